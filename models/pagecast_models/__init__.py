@@ -1,0 +1,1 @@
+"""The mathematics of pagecast: no I/O, no clocks."""

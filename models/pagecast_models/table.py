@@ -1,0 +1,28 @@
+"""Dataclasses of equally long arrays, used as small data frames."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from pagecast_models.arrays import Bools, Ints
+
+
+@dataclass
+class Table:
+    """Subclasses declare one array a column; the first axis is the row."""
+
+    def __len__(self) -> int:
+        return len(next(iter(vars(self).values())))
+
+    def __getitem__(self, rows: Ints | Bools | slice) -> Self:
+        return type(self)(**{name: column[rows] for name, column in vars(self).items()})
+
+    @classmethod
+    def concat(cls, tables: Sequence[Self]) -> Self:
+        """The rows of one or more tables, in order."""
+        if len(tables) == 1:
+            return tables[0]
+        names = vars(tables[0])
+        return cls(**{name: np.concatenate([vars(t)[name] for t in tables]) for name in names})

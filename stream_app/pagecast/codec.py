@@ -1,0 +1,38 @@
+"""State and internal messages as bytes: MessagePack of typed dataclasses, never pickle."""
+
+from functools import cache
+from typing import Any, TypeVar
+
+import msgspec
+import numpy as np
+
+T = TypeVar("T")
+
+
+def _pack(value: object) -> object:
+    if isinstance(value, np.generic):
+        return value.item()
+    if isinstance(value, np.ndarray) and not value.dtype.hasobject:
+        return value.dtype.str, value.shape, np.ascontiguousarray(value).reshape(-1).view("u1").data
+    raise NotImplementedError(f"cannot store a {type(value).__name__}")
+
+
+def _unpack(_: type, value: Any) -> object:
+    dtype, shape, data = value
+    return np.frombuffer(data, dtype).reshape(shape).copy()
+
+
+@cache
+def _decoder(kind: Any) -> msgspec.msgpack.Decoder[Any]:
+    return msgspec.msgpack.Decoder(kind, dec_hook=_unpack)
+
+
+def encode(value: object) -> bytes:
+    """Encode dataclasses of plain values, containers and numeric arrays."""
+    return msgspec.msgpack.encode(value, enc_hook=_pack)
+
+
+def decode(data: bytes, kind: type[T]) -> T:
+    """The inverse of `encode`. Raises `msgspec.DecodeError` if `data` is not a `kind`."""
+    value: T = _decoder(kind).decode(data)
+    return value
