@@ -1,0 +1,1 @@
+"""The engine: no I/O and no clock. Router, then Tracker, then Forecaster."""

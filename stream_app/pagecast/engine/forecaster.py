@@ -1,0 +1,36 @@
+"""The third stage: merge tallies, let each lane's models learn, and write records."""
+
+from dataclasses import dataclass, field
+
+from pagecast.engine.merge import Merger
+from pagecast.engine.messages import Lane, Tally
+from pagecast.engine.requests import RequestForecaster
+from pagecast.engine.uploads import UploadForecaster
+from pagecast.records import Record
+from pagecast.settings import Settings
+
+
+@dataclass
+class Forecaster:
+    """All tallies of a site must reach the same forecaster."""
+
+    parts: int = 1  # how many trackers there are
+    mergers: dict[Lane, Merger] = field(default_factory=dict)
+    requests: dict[str, RequestForecaster] = field(default_factory=dict)  # by site
+    uploads: dict[str, UploadForecaster] = field(default_factory=dict)
+
+    def handle(self, tally: Tally, settings: Settings) -> list[Record]:
+        """The records that fall due, now that one more tally is in."""
+        merged = self.mergers.setdefault(tally.lane, Merger()).add(tally, self.parts)
+        if merged is None:
+            return []
+        site = tally.lane.site
+        if tally.lane.stream == "requests":
+            if site not in self.requests:
+                self.requests[site] = RequestForecaster(site)
+            records = self.requests[site].advance(merged, settings)
+        else:
+            if site not in self.uploads:
+                self.uploads[site] = UploadForecaster(site)
+            records = self.uploads[site].advance(merged, settings)
+        return [record for record in records if record.type in settings.forecast.emit]

@@ -1,0 +1,124 @@
+"""One lane within a tracker: its open windows and its sessions."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from pagecast.engine.messages import TICK_S, WINDOW_S, Counts, Load, Pulse, Rows, Tally, Window
+from pagecast.engine.prefetch import Prefetches
+from pagecast.engine.sessions import Sessions
+from pagecast.events import Kind
+from pagecast.settings.forecast import ForecastSettings
+from pagecast_models.next_page import sample
+from pagecast_models.tally import ViewTally
+
+MAX_ANNOUNCED = 10_000
+
+
+@dataclass
+class LaneTracker:
+    # Silence closes windows by the wall clock. What then comes within the grace is still counted.
+    grace_s: int
+    through: int = 0
+    counts: Counts = field(default_factory=Counts)
+    waiting: list[Rows] = field(default_factory=list)
+    names: dict[int, str] = field(default_factory=dict)  # of the pages in `waiting`
+    announced: list[tuple[float, str]] = field(default_factory=list)
+    prefetches: Prefetches = field(default_factory=Prefetches)
+    sessions: Sessions = field(default_factory=Sessions)
+    views: int = 0
+    events: int = 0
+    updates: int = 0
+    late: int = 0  # requests or uploads that were on time for their source, but not here
+
+    def take(self, load: Load) -> None:
+        """Keep a load until its windows close."""
+        start = self.through // WINDOW_S * WINDOW_S
+        self.counts.add(load.counts)
+        overdue = self.counts.pop_before(start)
+        self.late += sum(overdue.pop_before(start - self.grace_s).events.values())
+        for ours, theirs in (
+            (self.counts.events, overdue.events),
+            (self.counts.updates, overdue.updates),
+        ):
+            if theirs:
+                ours[start] = ours.get(start, 0) + sum(theirs.values())
+
+        if load.views is not None:
+            views = load.views[load.views.time >= start - self.grace_s]
+            views.time = np.maximum(views.time, start)
+            views.tick = np.maximum(views.tick, self.through)
+            self.waiting.append(views)
+            self.names.update(load.names)
+
+        if load.announced:
+            recent = [entry for entry in load.announced if entry[0] >= start - 3600]
+            self.announced += [(max(time, self.through), page) for time, page in recent]
+            del self.announced[:-MAX_ANNOUNCED]
+
+    def close(self, tally: Tally, settings: ForecastSettings) -> Tally:
+        """Fill `tally` with everything before its `through`."""
+        end = tally.through // WINDOW_S * WINDOW_S
+        tally.counts = self.counts.pop_before(end)
+        self.events += sum(tally.counts.events.values())
+        self.updates += sum(tally.counts.updates.values())
+        tally.announced = [entry for entry in self.announced if entry[0] < tally.through]
+        self.announced = [entry for entry in self.announced if entry[0] >= tally.through]
+
+        if self.waiting:
+            rows = Rows.concat(self.waiting)
+            if "warm" in settings.emit:
+                due = (rows.tick >= self.through) & (rows.tick < tally.through)
+                tally.pulses = _pulses(rows[due & (rows.kind == Kind.VIEW)])
+            closed = rows.time < end
+            tally.windows = self._windows(rows[closed], end, settings)
+            self.waiting = [rows[~closed]]  # kept even if empty: open sessions still age
+            if tally.windows:
+                self.names = {page: self.names[page] for page in set(rows.page[~closed].tolist())}
+        self.through = tally.through
+        return tally
+
+    def _windows(self, rows: Rows, end: int, settings: ForecastSettings) -> list[Window]:
+        """A window for each minute before `end` that has a view or an open session."""
+        rows = rows[np.argsort(rows.time, kind="stable")]
+        windows, done = [], 0
+        start = self.through // WINDOW_S * WINDOW_S
+        while start < end:
+            if not len(self.sessions.open):
+                if done == len(rows):
+                    break
+                start = int(rows.time[done] // WINDOW_S * WINDOW_S)
+            stop = int(np.searchsorted(rows.time, start + WINDOW_S))
+            windows.append(self._window(start, rows[done:stop], settings))
+            start, done = start + WINDOW_S, stop
+        return windows
+
+    def _window(self, start: int, rows: Rows, settings: ForecastSettings) -> Window:
+        views = self.prefetches.resolve(rows, self.names)
+        self.views += len(views)
+        viewed, ended = self.sessions.advance(
+            views.time,
+            views.visitor,
+            views.page,
+            start + WINDOW_S,
+            settings.session_timeout_s,
+            settings.max_sessions,
+        )
+        names = {page: self.names[page] for page in set(views.page.tolist())}
+        tally = ViewTally.count(start + WINDOW_S, viewed, self.sessions.open, ended)
+        trails = viewed if "next_page" in settings.emit else sample(viewed)
+        return Window(start, names, tally, trails)
+
+
+def _pulses(views: Rows) -> list[Pulse]:
+    views = views[np.lexsort((views.page, views.tick))]
+    changes = np.ones(len(views), bool)
+    changes[1:] = (views.tick[1:] != views.tick[:-1]) | (views.page[1:] != views.page[:-1])
+    heads = np.flatnonzero(changes)
+    pages, counts = views.page[heads], np.diff(heads, append=len(views))
+    ticks, firsts = np.unique(views.tick[heads] // TICK_S * TICK_S, return_index=True)
+    bounds = [*firsts.tolist(), len(heads)]
+    return [
+        Pulse(tick, pages[low:high], counts[low:high])
+        for tick, low, high in zip(ticks.tolist(), bounds, bounds[1:], strict=False)
+    ]

@@ -1,0 +1,82 @@
+"""Add up the trackers' tallies, so that the number of trackers leaves no trace."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+import numpy as np
+
+from pagecast.engine.messages import WINDOW_S, Counts, Pulse, Tally, Window
+from pagecast_models.tally import ViewTally
+from pagecast_models.trails import Trails
+
+Timed = TypeVar("Timed", Window, Pulse)
+
+
+@dataclass
+class Merger:
+    """One lane's tallies that are waiting for the slowest tracker."""
+
+    through: dict[int, int] = field(default_factory=dict)  # by tracker
+    counts: Counts = field(default_factory=Counts)
+    windows: list[Window] = field(default_factory=list)
+    pulses: list[Pulse] = field(default_factory=list)
+    announced: list[tuple[float, str]] = field(default_factory=list)
+
+    def add(self, tally: Tally, parts: int) -> Tally | None:
+        """The sum of all trackers' tallies as far as they all go, if that is further now."""
+        if tally.through <= self.through.get(tally.part, 0):
+            return None  # seen before
+        before = self._reached(parts)
+        self.through[tally.part] = tally.through
+        self.counts.add(tally.counts)
+        self.windows += tally.windows
+        self.pulses += tally.pulses
+        self.announced += tally.announced
+        through = self._reached(parts)
+        if through == before:
+            return None
+
+        end = through // WINDOW_S * WINDOW_S
+        windows, self.windows = _due(self.windows, end)
+        pulses, self.pulses = _due(self.pulses, through)
+        announced = sorted(entry for entry in self.announced if entry[0] < through)
+        self.announced = [entry for entry in self.announced if entry[0] >= through]
+        return Tally(
+            tally.lane,
+            part=0,
+            through=through,
+            live=tally.live,
+            counts=self.counts.pop_before(end),
+            windows=[_merge_windows(same) for same in windows],
+            pulses=[_merge_pulses(same) for same in pulses],
+            announced=announced,
+        )
+
+    def _reached(self, parts: int) -> int:
+        return min(self.through.get(part, 0) for part in range(parts))
+
+
+def _due(items: list[Timed], end: int) -> tuple[list[list[Timed]], list[Timed]]:
+    """The items that start before `end`, grouped by start and in order; and the others."""
+    groups = defaultdict(list)
+    for item in items:
+        if item.start < end:
+            groups[item.start].append(item)
+    return [groups[start] for start in sorted(groups)], [i for i in items if i.start >= end]
+
+
+def _merge_windows(windows: list[Window]) -> Window:
+    if len(windows) == 1:
+        return windows[0]
+    names = {page: name for window in windows for page, name in window.names.items()}
+    tally = ViewTally.merge([window.tally for window in windows])
+    return Window(windows[0].start, names, tally, Trails.concat([w.trails for w in windows]))
+
+
+def _merge_pulses(pulses: list[Pulse]) -> Pulse:
+    if len(pulses) == 1:
+        return pulses[0]
+    pages, index = np.unique(np.concatenate([p.pages for p in pulses]), return_inverse=True)
+    views = np.bincount(index, np.concatenate([p.views for p in pulses]))
+    return Pulse(pulses[0].start, pages, views.astype(np.int64))

@@ -1,0 +1,124 @@
+"""What the engine's stages say to each other: Arrival, Parcel, Tally."""
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from pagecast.events import Batch
+from pagecast_models.arrays import Floats, Ids, Ints
+from pagecast_models.table import Table
+from pagecast_models.tally import ViewTally
+from pagecast_models.trails import Trails
+
+WINDOW_S = 60  # models learn once a window
+TICK_S = 15  # time moves, and warm records are written, once a tick
+
+
+class Lane(NamedTuple):
+    """A stream with its own clock, so that one history can be loaded after another."""
+
+    site: str
+    stream: Literal["requests", "uploads"]
+
+
+@dataclass
+class Arrival:
+    """A batch, and what the driver knows about its source."""
+
+    batch: Batch
+    read_at: float | None = None  # the wall clock; None in a replay
+    caught_up: bool = False  # the source held nothing more at `read_at`
+    ended: bool = False  # nothing will follow
+
+
+@dataclass
+class Rows(Table):
+    """Events of one lane, with visitors and pages replaced by their ids."""
+
+    time: Floats
+    kind: Ints
+    amount: Ints
+    visitor: Ids
+    page: Ids
+    referrer: Ids
+    tick: Ints  # the start of the first tick that was still open for the row
+
+
+@dataclass
+class Counts:
+    """Totals by the start of their window."""
+
+    events: dict[int, int] = field(default_factory=dict)  # requests or uploads, as the lane is
+    updates: dict[int, int] = field(default_factory=dict)
+
+    def add(self, other: "Counts") -> None:
+        for ours, theirs in ((self.events, other.events), (self.updates, other.updates)):
+            for start, amount in theirs.items():
+                ours[start] = ours.get(start, 0) + amount
+
+    def pop_before(self, end: int) -> "Counts":
+        def pop(totals: dict[int, int]) -> dict[int, int]:
+            return {start: totals.pop(start) for start in sorted(totals) if start < end}
+
+        return Counts(pop(self.events), pop(self.updates))
+
+
+@dataclass
+class Load:
+    """One tracker's share of a lane's events."""
+
+    counts: Counts = field(default_factory=Counts)
+    views: Rows | None = None  # views and prefetches
+    names: dict[int, str] = field(default_factory=dict)  # of the pages in `views`
+    announced: list[tuple[float, str]] = field(default_factory=list)  # pages just uploaded
+
+
+class Reading(NamedTuple):
+    """Where a source stands in a lane's time."""
+
+    clock: float  # confirmed by two events in a row
+    latest: float  # the latest event that was let in
+
+
+@dataclass
+class Parcel:
+    """From a router to a tracker. Every tracker gets every reading, with or without a load."""
+
+    source: int
+    loads: dict[Lane, Load]
+    readings: dict[Lane, Reading]  # of the lanes that had events
+    read_at: float | None
+    caught_up: bool
+    ended: bool
+
+
+@dataclass
+class Window:
+    """What the sessions did in one closed window."""
+
+    start: int
+    names: dict[int, str]  # of the pages viewed in it
+    tally: ViewTally
+    trails: Trails  # a sample of its views; all of them if `next_page` records are wanted
+
+
+@dataclass
+class Pulse:
+    """The views of one tick, by page."""
+
+    start: int
+    pages: Ids  # sorted
+    views: Ints
+
+
+@dataclass
+class Tally:
+    """From a tracker to a forecaster: all that it saw of a lane since its last tally."""
+
+    lane: Lane
+    part: int
+    through: int  # a multiple of TICK_S: nothing before it will follow
+    live: bool  # `through` is close to the wall clock
+    counts: Counts = field(default_factory=Counts)
+    windows: list[Window] = field(default_factory=list)
+    pulses: list[Pulse] = field(default_factory=list)
+    announced: list[tuple[float, str]] = field(default_factory=list)

@@ -1,0 +1,41 @@
+"""The three stages in one object, for programs that need no broker."""
+
+import secrets
+from dataclasses import dataclass, field
+
+from pagecast.engine.forecaster import Forecaster
+from pagecast.engine.messages import Arrival
+from pagecast.engine.router import Router
+from pagecast.engine.tracker import Tracker
+from pagecast.events import DEFAULT_SITE
+from pagecast.records import Record, Summary
+from pagecast.records.base import header
+from pagecast.settings import Settings
+
+
+@dataclass
+class Pipeline:
+    router: Router = field(default_factory=lambda: Router(secrets.token_bytes(32)))
+    tracker: Tracker = field(default_factory=Tracker)
+    forecaster: Forecaster = field(default_factory=Forecaster)
+
+    def handle(self, arrival: Arrival, settings: Settings) -> list[Record]:
+        (parcel,) = self.router.handle(arrival, settings)
+        tallies = self.tracker.handle(parcel, settings)
+        return [record for tally in tallies for record in self.forecaster.handle(tally, settings)]
+
+    def summary(self) -> Summary:
+        """What became of the input so far. Events count once their window has closed."""
+        lines, lanes = self.router.lines, self.tracker.lanes
+        sites = {lane.site for lane in lanes} or {DEFAULT_SITE}
+        time = max((tracker.through for tracker in lanes.values()), default=0)
+        return Summary(
+            **header("summary", sites.pop() if len(sites) == 1 else "*", time),
+            lines=lines.read,
+            accepted=lines.accepted,
+            views=sum(tracker.views for tracker in lanes.values()),
+            sessions=sum(tracker.sessions.started for tracker in lanes.values()),
+            uploads=sum(t.events for lane, t in lanes.items() if lane.stream == "uploads"),
+            updates=sum(tracker.updates for tracker in lanes.values()),
+            skipped=dict(sorted(lines.skipped.items())),
+        )

@@ -1,0 +1,92 @@
+"""Everything that one site's requests feed, a window at a time."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from pagecast.engine.accuracy import Scorer
+from pagecast.engine.alerts import RequestAlerts
+from pagecast.engine.history import History
+from pagecast.engine.messages import TICK_S, WINDOW_S, Tally, Window
+from pagecast.engine.next_page import NextPages
+from pagecast.engine.series import Series
+from pagecast.engine.visits import VisitForecaster
+from pagecast.engine.warm import WarmRanker
+from pagecast.records import Record
+from pagecast.settings import Settings
+from pagecast_models.outage import OutageDetector
+
+DORMANT_AFTER_S = 2 * 86_400  # a site this long silent writes nothing until it is back
+NEED_VISITS = {"visits", "alert", "warm", "accuracy"}
+NEED_TRAFFIC = {"traffic", "alert", "accuracy"}
+
+
+@dataclass
+class RequestForecaster:
+    """A part that no wanted record depends on is not run."""
+
+    site: str
+    time: int = 0  # everything before it has been learned
+    heard_at: int = 0  # the last window with a request
+    outage: OutageDetector = field(default_factory=OutageDetector)
+    visits: VisitForecaster = field(default_factory=VisitForecaster)
+    next_pages: NextPages = field(default_factory=NextPages)
+    traffic: Series = field(default_factory=lambda: Series("traffic"))
+    warm: WarmRanker = field(default_factory=WarmRanker)
+    alerts: RequestAlerts = field(default_factory=RequestAlerts)
+    scorer: Scorer = field(default_factory=Scorer)
+    history: History = field(default_factory=History)
+    announced: list[str] = field(default_factory=list)  # uploaded in the open window
+
+    def advance(self, tally: Tally, settings: Settings) -> list[Record]:
+        requests = tally.counts.events
+        windows = {window.start: window for window in tally.windows}
+        pulses = {pulse.start: pulse for pulse in tally.pulses}
+        announced = defaultdict(list)
+        for time, page in tally.announced:
+            announced[int(time // TICK_S * TICK_S)].append(page)
+        starts = iter(requests)
+
+        records: list[Record] = []
+        while self.time < tally.through:
+            if self.time - self.heard_at >= DORMANT_AFTER_S or not self.heard_at:
+                start = next((start for start in starts if start >= self.time), None)
+                if start is None:
+                    break
+                self.time = self.heard_at = start
+            tick, self.time = self.time, self.time + TICK_S
+            self.announced += announced.get(tick, [])
+            if self.time % WINDOW_S == 0:
+                start = self.time - WINDOW_S
+                records += self._close(start, requests.get(start, 0), windows.get(start), settings)
+            if "warm" in settings.forecast.emit:
+                uploaded = announced.get(tick, [])
+                window = windows.get(self.time - WINDOW_S)
+                records += self.warm.tick(
+                    self.site, self.time, pulses.get(tick), uploaded, window, self.visits, settings
+                )
+        return records
+
+    def _close(
+        self, start: int, requests: int, window: Window | None, settings: Settings
+    ) -> list[Record]:
+        site, end, wanted = self.site, start + WINDOW_S, settings.forecast.emit
+        if requests:
+            self.heard_at = start
+        dark = self.outage.observe(start, requests)
+        announced, self.announced = self.announced, []
+
+        records: list[Record] = []
+        if window is not None:
+            records += self.next_pages.advance(site, window, dark, settings)
+        if wanted & NEED_VISITS:
+            records += self.visits.advance(site, end, window, announced, dark, settings)
+        if wanted & NEED_TRAFFIC:
+            records += self.traffic.advance(site, {start: requests}, end, settings, dark=dark)
+        if "alert" in wanted:
+            records += self.alerts.advance(
+                site, end, requests, window, self.outage, self.visits, self.traffic, settings
+            )
+        if "accuracy" in wanted:
+            records += self.scorer.advance(site, {start: requests}, window, end, dark, records)
+        self.history.add({start: requests}, window, end, dark, records)
+        return records

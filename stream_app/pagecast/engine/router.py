@@ -1,0 +1,146 @@
+"""The first stage: judge each event's time, hash its visitor, and address it to a tracker."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from hashlib import blake2b
+
+import numpy as np
+
+from pagecast.engine.gate import Gate
+from pagecast.engine.messages import WINDOW_S, Arrival, Counts, Lane, Load, Parcel, Rows
+from pagecast.engine.sites import Sites
+from pagecast.events import Events, Kind, Lines, Texts
+from pagecast.settings import Settings
+from pagecast_models.arrays import Ids
+from pagecast_models.trails import NO_PAGE, page_id
+
+DAY_S = 86_400
+LONGEST_GAP_S = {"requests": DAY_S, "uploads": 90 * DAY_S}
+UPLOAD_GRACE_S = 3600  # feeds and webhooks report uploads after the fact
+
+
+@dataclass
+class Router:
+    """One for each input partition. Raw visitors go no further than `handle`."""
+
+    key: bytes = field(repr=False)  # for hashing visitors; all routers must share it
+    source: int = 0
+    parts: int = 1  # how many trackers there are
+    lines: Lines = field(default_factory=Lines)
+    sites: Sites = field(default_factory=Sites)
+    gates: dict[Lane, Gate] = field(default_factory=dict)
+    held_names: dict[int, str] = field(default_factory=dict)
+    busy_at: float = 0  # when the last events were read
+
+    def handle(self, arrival: Arrival, settings: Settings) -> list[Parcel]:
+        """One parcel for each tracker, in the trackers' order."""
+        now, events = arrival.read_at, arrival.batch.events
+        self.lines.add(arrival.batch.lines)
+        if now is not None and len(events):
+            self.busy_at = now
+        idle = arrival.caught_up and (now or 0) - self.busy_at >= settings.forecast.idle_s
+        final = arrival.ended or idle
+
+        names = dict(self.held_names)
+        lanes = {lane: self._rows(part, names) for lane, part in self._lanes(events, settings)}
+        for lane, gate in self.gates.items():
+            if final and gate.held is not None:
+                lanes.setdefault(lane, gate.held[:0])
+
+        parcels = [
+            Parcel(self.source, {}, {}, now, False, arrival.ended) for _ in range(self.parts)
+        ]
+        for lane, rows in lanes.items():
+            rows = self._admit(lane, rows, settings, now, final)
+            self._address(lane, rows, names, parcels)
+
+        held = [gate.held for gate in self.gates.values() if gate.held is not None]
+        self.held_names = {page: names[page] for rows in held for page in rows.page.tolist()}
+        for parcel in parcels:
+            parcel.caught_up = arrival.caught_up and not held
+        return parcels
+
+    def _lanes(self, events: Events, settings: Settings) -> Iterator[tuple[Lane, Events]]:
+        admitted, refused = self.sites.split(events, settings.input.max_sites)
+        self.lines.skip("too_many_sites", _accepted_lines(refused))
+        for site, part in admitted.items():
+            uploads = part.kind >= Kind.UPLOAD
+            if not uploads.all():
+                yield Lane(site, "requests"), part[~uploads] if uploads.any() else part
+            if uploads.any():
+                yield Lane(site, "uploads"), part[uploads]
+
+    def _rows(self, events: Events, names: dict[int, str]) -> Rows:
+        def named(page: str) -> int:
+            number = page_id(page) if page else NO_PAGE
+            names[number] = page
+            return number
+
+        keyed = blake2b(key=self.key, digest_size=8)
+
+        def hashed(visitor: str) -> int:
+            digest = keyed.copy()
+            digest.update(visitor.encode())
+            return int.from_bytes(digest.digest())
+
+        viewing = events.kind <= Kind.PREFETCH
+        visitor, referrer = np.zeros((2, len(events)), np.uint64)
+        visitor[viewing] = _ids(events.visitor[viewing], hashed)
+        referrer[viewing] = _ids(events.referrer[viewing], page_id)
+        page, tick = _ids(events.page, named), np.zeros(len(events), np.int64)
+        return Rows(events.time, events.kind, events.amount, visitor, page, referrer, tick)
+
+    def _admit(
+        self, lane: Lane, rows: Rows, settings: Settings, now: float | None, final: bool
+    ) -> Rows:
+        gate = self.gates.setdefault(lane, Gate(LONGEST_GAP_S[lane.stream]))
+        grace_s = UPLOAD_GRACE_S if lane.stream == "uploads" else 0
+        verdict = gate.admit(rows, settings.forecast.lateness_s, now, final, grace_s)
+        self.lines.skip("late", _accepted_lines(verdict.late))
+        self.lines.skip("wrong_clock", _accepted_lines(verdict.wrong_clock))
+        return verdict.on_time
+
+    def _address(
+        self, lane: Lane, rows: Rows, names: dict[int, str], parcels: list[Parcel]
+    ) -> None:
+        """Views go to their visitor's tracker. Counts add up anywhere, so they go to one."""
+        for parcel in parcels:
+            parcel.readings[lane] = self.gates[lane].reading
+        if not len(rows):
+            return
+        own = parcels[self.source % self.parts].loads
+        updates = rows.kind == Kind.UPDATE
+        counts = Counts(_by_window(rows[~updates]), _by_window(rows[updates]))
+        own.setdefault(lane, Load()).counts = counts
+
+        pages = rows[(rows.kind == Kind.UPLOAD) & (rows.page != NO_PAGE) & (rows.amount > 0)]
+        if len(pages):
+            own.setdefault(Lane(lane.site, "requests"), Load()).announced = [
+                (time, names[page])
+                for time, page in zip(pages.time.tolist(), pages.page.tolist(), strict=True)
+            ]
+
+        views = rows[rows.kind <= Kind.PREFETCH]
+        part = views.visitor % np.uint64(self.parts)
+        for number in np.unique(part).tolist():
+            load = parcels[number].loads.setdefault(lane, Load())
+            load.views = views[part == number]
+            load.names = {page: names[page] for page in set(load.views.page.tolist())}
+
+
+def _ids(texts: Texts, identify: Callable[[str], int]) -> Ids:
+    """Identify each distinct text once."""
+    column = texts.tolist()
+    known = {text: identify(text) for text in set(column)}
+    return np.fromiter(map(known.__getitem__, column), np.uint64, len(column))
+
+
+def _by_window(rows: Rows) -> dict[int, int]:
+    starts, window = np.unique(rows.tick // WINDOW_S * WINDOW_S, return_inverse=True)
+    totals = np.bincount(window, rows.amount).astype(np.int64)
+    return dict(zip(starts.tolist(), totals.tolist(), strict=True))
+
+
+def _accepted_lines(rows: Rows | Events) -> int:
+    """Noise and prefetches were already counted as skipped, under their own reasons."""
+    return int(((rows.kind != Kind.NOISE) & (rows.kind != Kind.PREFETCH)).sum())

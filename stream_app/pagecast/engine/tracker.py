@@ -1,0 +1,53 @@
+"""The second stage: hold events until their window closes, keep sessions, and tally them."""
+
+from dataclasses import dataclass, field
+from math import inf
+
+from pagecast.engine.frontier import Frontier
+from pagecast.engine.lane_tracker import LaneTracker
+from pagecast.engine.messages import TICK_S, Lane, Parcel, Tally
+from pagecast.settings import Settings
+
+LIVE_WITHIN_S = {"requests": 3600, "uploads": 7 * 86_400}
+FRESH_S = 300
+
+
+@dataclass
+class Tracker:
+    """One for each share of the visitors."""
+
+    part: int = 0
+    sources: int = 1  # how many routers there are
+    caught_up_at: dict[int, float] = field(default_factory=dict)  # by source
+    frontiers: dict[Lane, Frontier] = field(default_factory=dict)
+    lanes: dict[Lane, LaneTracker] = field(default_factory=dict)
+
+    def handle(self, parcel: Parcel, settings: Settings) -> list[Tally]:
+        """A tally for each lane whose time has moved."""
+        for lane, load in parcel.loads.items():
+            self._lane(lane).take(load)
+        for lane, reading in parcel.readings.items():
+            frontier = self.frontiers.setdefault(lane, Frontier(LIVE_WITHIN_S[lane.stream]))
+            frontier.hear(parcel.source, reading, parcel.read_at)
+        if parcel.caught_up and parcel.read_at is not None:
+            self.caught_up_at[parcel.source] = parcel.read_at
+
+        caught_up_at = [self.caught_up_at.get(source, -inf) for source in range(self.sources)]
+        tallies = []
+        for lane, frontier in self.frontiers.items():
+            mark = (
+                frontier.end
+                if parcel.ended
+                else frontier.watermark(caught_up_at, settings.forecast)
+            )
+            tracker = self._lane(lane)
+            if mark >= tracker.through + TICK_S:
+                behind_s = abs((parcel.read_at or inf) - mark - settings.forecast.lateness_s)
+                tally = Tally(lane, self.part, int(mark // TICK_S * TICK_S), behind_s <= FRESH_S)
+                tallies.append(tracker.close(tally, settings.forecast))
+        return tallies
+
+    def _lane(self, lane: Lane) -> LaneTracker:
+        if lane not in self.lanes:
+            self.lanes[lane] = LaneTracker(3600 if lane.stream == "uploads" else 60)
+        return self.lanes[lane]
