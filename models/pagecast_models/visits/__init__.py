@@ -1,0 +1,1 @@
+"""How many views each page will get: an open continuous-time Markov chain, learned online."""
