@@ -32,7 +32,7 @@ def encode(value: object) -> bytes:
     return msgspec.msgpack.encode(value, enc_hook=_pack)
 
 
-def decode(data: bytes, kind: type[T]) -> T:
+def decode(data: bytes | memoryview, kind: type[T]) -> T:
     """The inverse of `encode`. Raises `msgspec.DecodeError` if `data` is not a `kind`."""
     value: T = _decoder(kind).decode(data)
     return value

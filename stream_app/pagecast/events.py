@@ -73,6 +73,9 @@ class Lines:
         if lines:
             self.skipped[reason] = self.skipped.get(reason, 0) + lines
 
+    def copy(self) -> "Lines":
+        return Lines(self.read, dict(self.skipped))
+
     def add(self, other: "Lines") -> None:
         self.read += other.read
         for reason, lines in other.skipped.items():

@@ -1,13 +1,14 @@
 """The three stages in one object, for programs that need no broker."""
 
 import secrets
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from pagecast.engine.forecaster import Forecaster
 from pagecast.engine.messages import Arrival
 from pagecast.engine.router import Router
 from pagecast.engine.tracker import Tracker
-from pagecast.events import DEFAULT_SITE
+from pagecast.events import DEFAULT_SITE, Batch
 from pagecast.records import Record, Summary
 from pagecast.records.base import header
 from pagecast.settings import Settings
@@ -23,6 +24,12 @@ class Pipeline:
         (parcel,) = self.router.handle(arrival, settings)
         tallies = self.tracker.handle(parcel, settings)
         return [record for tally in tallies for record in self.forecaster.handle(tally, settings)]
+
+    def replay(self, batches: Iterable[Batch], settings: Settings) -> Iterator[list[Record]]:
+        """The records of a whole history, to the end of its last window."""
+        for batch in batches:
+            yield self.handle(Arrival(batch), settings)
+        yield self.handle(Arrival(Batch.of(), ended=True), settings)
 
     def summary(self) -> Summary:
         """What became of the input so far. Events count once their window has closed."""

@@ -1,0 +1,3 @@
+from pagecast.cli import main
+
+main()

@@ -1,0 +1,76 @@
+"""Hand the forecasters' state and records to readers without making either side wait."""
+
+import asyncio
+import time
+from collections import deque
+from collections.abc import AsyncIterator, Mapping
+from dataclasses import replace
+
+from pagecast import codec
+from pagecast.engine.forecaster import Forecaster
+from pagecast.engine.messages import Lane
+from pagecast.engine.requests import RequestForecaster
+from pagecast.engine.uploads import UploadForecaster
+from pagecast.host import Published
+from pagecast.records import Record
+
+SHORTEST_PAUSE_S = 0.5
+BACKLOG = 256  # batches that a subscriber may fall behind
+
+
+class Copier:
+    """Encodes each lane whose time has moved, pausing longer after larger ones."""
+
+    def __init__(self, bytes_per_s: float) -> None:
+        self._bytes_per_s = bytes_per_s
+        self._copied: dict[Lane, tuple[int, float]] = {}  # (the lane's time, not again before)
+
+    def copies(self, forecaster: Forecaster) -> dict[Lane, bytes]:
+        """Call it between the forecaster's jobs, and now and then when there are none."""
+        lanes: dict[Lane, RequestForecaster | UploadForecaster] = {
+            **{Lane(site, "requests"): lane for site, lane in forecaster.requests.items()},
+            **{Lane(site, "uploads"): lane for site, lane in forecaster.uploads.items()},
+        }
+        now, copies = time.monotonic(), {}
+        for lane, state in lanes.items():
+            copied, not_before = self._copied.get(lane, (0, now))
+            if state.time != copied and now >= not_before:
+                copies[lane] = codec.encode(state)
+                pause_s = max(len(copies[lane]) / self._bytes_per_s, SHORTEST_PAUSE_S)
+                self._copied[lane] = state.time, now + pause_s
+        return copies
+
+
+def updated(sites: Mapping[str, Published], copies: Mapping[Lane, bytes]) -> dict[str, Published]:
+    """A new `Host.sites`, with these copies in place of older ones."""
+    sites = dict(sites)
+    for (site, stream), data in copies.items():
+        old = sites.get(site, Published())
+        if stream == "requests":
+            sites[site] = replace(old, requests=codec.decode(data, RequestForecaster))
+        else:
+            sites[site] = replace(old, uploads=codec.decode(data, UploadForecaster))
+    return sites
+
+
+class Broadcast:
+    """`Host.subscribe`. Use it from one event loop."""
+
+    def __init__(self) -> None:
+        self._subscribers: dict[asyncio.Event, deque[list[Record]]] = {}
+
+    def send(self, records: list[Record]) -> None:
+        for ready, backlog in self._subscribers.items() if records else ():
+            backlog.append(records)
+            ready.set()
+
+    async def subscribe(self) -> AsyncIterator[list[Record]]:
+        ready = asyncio.Event()
+        backlog = self._subscribers[ready] = deque(maxlen=BACKLOG)
+        try:
+            while await ready.wait():
+                ready.clear()
+                while backlog:
+                    yield backlog.popleft()
+        finally:
+            del self._subscribers[ready]

@@ -1,0 +1,55 @@
+"""The command line. Commands import what they need when they run, so that `--help` is quick."""
+
+import os
+import sys
+from importlib import import_module
+
+import typer
+
+from pagecast.cli.logs import log_to_stderr
+from pagecast.errors import PagecastError
+
+# Each is a module of this package with a function, or a Typer group, of the same name.
+COMMANDS = [
+    "demo",
+    "replay",
+    "run",
+    "parse",
+    "backtest",
+    "analyze",
+    "warm",
+    "worker",
+    "ship",
+    "tail",
+    "state",
+]
+
+
+def build() -> typer.Typer:
+    app = typer.Typer(
+        help="Forecast a website's visits, uploads and spikes from its access logs.",
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+    )
+    for name in COMMANDS:
+        if not os.path.exists(os.path.join(os.path.dirname(__file__), name + ".py")):  # TEMP
+            continue
+        command = getattr(import_module(f"{__name__}.{name}"), name)
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command()(command)
+    return app
+
+
+def main() -> None:
+    # The matrices are small or sparse: BLAS threads would only spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    log_to_stderr()
+    try:
+        build()(prog_name="pagecast")
+    except (PagecastError, OSError) as error:
+        print(f"pagecast: {error}", file=sys.stderr)
+        sys.exit(1)

@@ -1,0 +1,48 @@
+"""Where a command's records go, and the line that sums them up."""
+
+import logging
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from pagecast.errors import PagecastError
+from pagecast.records import Summary
+
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def record_file(
+    path: Path, inputs: Iterable[list[Path]], *, append: bool = False
+) -> Iterator[BinaryIO]:
+    """A file that replaces `path` only if the command succeeds, unless it is appended to."""
+    if str(path) == "-":
+        yield sys.stdout.buffer
+        return
+    sources = [source for group in inputs for source in group if source.exists()]
+    if path.exists() and any(path.samefile(source) for source in sources):
+        raise PagecastError(f"--out {path} is also an input; choose another file")
+    if append or (path.exists() and not path.is_file()):
+        with path.open("ab") as file:
+            yield file
+        return
+    path = path.resolve()
+    if not path.parent.is_dir():
+        raise PagecastError(f"--out: there is no folder {path.parent}")
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        with partial.open("wb") as file:
+            yield file
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def describe(summary: Summary) -> None:
+    skipped = ", ".join(f"{count:,} {reason}" for reason, count in summary.skipped.items())
+    log.info(
+        f"{summary.lines:,} lines: {summary.views:,} views in {summary.sessions:,} sessions, "
+        f"{summary.uploads:,} uploads. Skipped: {skipped or 'none'}."
+    )

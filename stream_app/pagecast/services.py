@@ -1,0 +1,39 @@
+"""Run a driver beside its side services until a signal or an error stops them."""
+
+import asyncio
+import signal
+from collections.abc import Coroutine
+from typing import Any
+
+from pagecast.host import Host
+
+
+async def run_with_services(host: Host, *drivers: Coroutine[Any, Any, None]) -> None:
+    """Returns after SIGINT or SIGTERM, which cancel every task. Raises the first error."""
+    from pagecast.alerts.notifier import notify
+    from pagecast.warming.service import serve as warm
+
+    work = [*drivers, notify(host), warm(host)]
+    if host.settings.web.port is not None:
+        from pagecast.web.server import serve
+
+        work.insert(0, serve(host))
+
+    loop = asyncio.get_running_loop()
+    tasks = [loop.create_task(coroutine) for coroutine in work]
+
+    def stop() -> None:
+        for task in tasks:
+            if not task.cancelling():
+                task.cancel()
+
+    for number in signal.SIGINT, signal.SIGTERM:
+        loop.add_signal_handler(number, stop)
+    try:
+        await asyncio.wait(tasks, return_when=asyncio.FIRST_EXCEPTION)
+    finally:
+        stop()
+        outcomes = await asyncio.gather(*tasks, return_exceptions=True)
+    for outcome in outcomes:
+        if isinstance(outcome, Exception):
+            raise outcome

@@ -1,0 +1,25 @@
+"""All settings, one table a module."""
+
+from zoneinfo import ZoneInfo
+
+from pagecast.settings.alerts import AlertsSettings
+from pagecast.settings.cluster import ClusterSettings
+from pagecast.settings.forecast import ForecastSettings
+from pagecast.settings.input import InputSettings
+from pagecast.settings.section import Section
+from pagecast.settings.series import SeriesSettings
+from pagecast.settings.warming import WarmingSettings
+from pagecast.settings.web import WebSettings
+
+
+class Settings(Section):
+    """`Settings()` is the defaults; `pagecast.settings.load` adds the file and environment."""
+
+    timezone: ZoneInfo | None = None
+    input: InputSettings = InputSettings()
+    forecast: ForecastSettings = ForecastSettings()
+    series: SeriesSettings = SeriesSettings()
+    alerts: AlertsSettings = AlertsSettings()
+    warming: WarmingSettings = WarmingSettings()
+    web: WebSettings = WebSettings()
+    cluster: ClusterSettings = ClusterSettings()

@@ -1,0 +1,33 @@
+"""The version of everything that is stored."""
+
+from typing import TypeVar
+
+import msgspec
+
+from pagecast import codec
+from pagecast.errors import PagecastError
+
+T = TypeVar("T")
+
+# A new field with a default needs no new version. Any other change to a stored dataclass does,
+# with a migration here. tests/store/ opens a saved state of each version.
+FORMAT = 1
+_MAGIC = b"pagecast"
+
+
+def seal(value: object) -> bytes:
+    """`value` as bytes that say which format they are in."""
+    return b"".join((_MAGIC, FORMAT.to_bytes(2), codec.encode(value)))
+
+
+def unseal(data: bytes, kind: type[T]) -> T:
+    """The inverse of `seal`. Raises `PagecastError` for other data or a later format."""
+    head = len(_MAGIC) + 2
+    if not data.startswith(_MAGIC):
+        raise PagecastError("this is not pagecast state")
+    if (version := int.from_bytes(data[len(_MAGIC) : head])) != FORMAT:
+        raise PagecastError(f"the state has format {version}, not {FORMAT}; upgrade pagecast")
+    try:
+        return codec.decode(memoryview(data)[head:], kind)
+    except msgspec.DecodeError as error:
+        raise PagecastError(f"the state is damaged ({error}); restore an export") from error
