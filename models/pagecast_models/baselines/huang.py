@@ -1,0 +1,152 @@
+"""Huang, Yang, Huang and Ng, "Mining of Web-Page Visiting Patterns with Continuous-Time Markov
+Models", as its text describes it. Numbers in brackets are the paper's sections.
+"""
+
+from dataclasses import dataclass, field
+from math import ceil, log2
+from typing import Self
+
+import numpy as np
+
+from pagecast_models.arrays import Floats, Ids, Ints
+from pagecast_models.baselines.visits import pick
+from pagecast_models.table import Table
+
+SESSION_GAP_S = 1800
+TRAINING_S = 39_608  # the length of the paper's experiment
+REFIT_S = 3600
+MAX_VIEWS = 300_000
+
+
+@dataclass
+class Views(Table):
+    time: Floats
+    visitor: Ids
+    page: Ids
+
+
+@dataclass
+class Clicks(Table):
+    source: Ids
+    target: Ids
+    dwell_s: Floats
+    time: Floats
+
+    @classmethod
+    def of(cls, views: Views) -> Self:
+        """Moves within sessions. A long gap or a repeated page starts a new session [3.1]."""
+        views = views[np.lexsort((views.time, views.visitor))]
+        before, after = views[:-1], views[1:]
+        moves = cls(before.page, after.page, after.time - before.time, after.time)
+        same_session = (moves.dwell_s <= SESSION_GAP_S) & (moves.source != moves.target)
+        return moves[same_session & (before.visitor == after.visitor)]
+
+
+def leave_rate(dwell_s: Floats) -> float:
+    """The mean of -ln(1 - F(t)) / t over the observed stays t but the longest [2.2].
+
+    A stay of 0 s has no such term. Where no term is left the paper is silent: one over the mean.
+    """
+    stay_s, count = np.unique(dwell_s, return_counts=True)
+    left = np.cumsum(count) / len(dwell_s)
+    usable = (stay_s > 0) & (left < 1)
+    if not usable.any():
+        return 1 / max(float(dwell_s.mean()), 1)
+    return float(np.mean(-np.log1p(-left[usable]) / stay_s[usable]))
+
+
+def error_rate(predicted: Floats | Ints, actual: Floats | Ints) -> float:
+    """The mean over source pages of the relative error, which counts as 1 at most [3.4]."""
+    return float(np.mean(np.minimum(np.abs(predicted - actual) / np.maximum(actual, 1), 1)))
+
+
+@dataclass
+class Chain:
+    """A closed chain: nobody arrives, and nobody leaves."""
+
+    pages: Ids  # sorted
+    clicks: Floats  # N_ij
+    rates: Floats  # R
+
+    @classmethod
+    def fit(cls, clicks: Clicks, max_pages: int | None = None) -> Self:
+        pages, uses = np.unique(np.concatenate([clicks.source, clicks.target]), return_counts=True)
+        pages = np.sort(pages[np.argsort(-uses, kind="stable")[:max_pages]])
+        clicks = clicks[np.isin(clicks.source, pages) & np.isin(clicks.target, pages)]
+        source, target = pages.searchsorted(clicks.source), pages.searchsorted(clicks.target)
+        counts = np.zeros((len(pages), len(pages)))
+        np.add.at(counts, (source, target), 1)
+        rates = np.zeros_like(counts)
+        for page in np.unique(source):
+            rate = leave_rate(clicks.dwell_s[source == page])
+            rates[page] = rate * counts[page] / counts[page].sum()
+            rates[page, page] = -rate
+        return cls(pages, counts, rates)
+
+    def steps(self, t_s: float) -> int:
+        """An n so large that even the briefest stay lasts several steps. A power of two."""
+        fastest = float(-self.rates.min(initial=0))
+        return int(2 ** ceil(log2(max(4 * fastest * t_s, 256))))
+
+    def probabilities(self, t_s: float) -> Floats:
+        """P(t), as (I + Rt/n)^n [3.2]."""
+        n = self.steps(t_s)
+        return np.linalg.matrix_power(np.eye(len(self.pages)) + self.rates * t_s / n, n)
+
+    def moves(self, probabilities: Floats) -> Floats:
+        """int(P_ij x N_i), from each page i that has led to j before [3.4]."""
+        expected = probabilities * self.clicks.sum(axis=1, keepdims=True)
+        return np.where(self.clicks > 0, np.floor(expected), 0)
+
+    def next_page(self, page: int, within_s: int = 600) -> tuple[int, int] | None:
+        """The page for which int(P_ij x N_ij) first reaches 1, and the second it does [3.3]."""
+        at = np.flatnonzero(self.pages == page)
+        second = self.probabilities(1)
+        row, counts = second[at].sum(axis=0), self.clicks[at].sum(axis=0)
+        for t_s in range(1, within_s + 1):
+            if (row * counts >= 1).any():
+                return int(self.pages[np.argmax(row * counts)]), t_s
+            row = row @ second
+        return None
+
+
+@dataclass
+class Huang:
+    """The paper's forecast on a rolling basis: refitted hourly on as long a log as it used."""
+
+    max_pages: int = 300  # P(t) is dense
+    recent: list[Views] = field(default_factory=list)
+    held: int = 0  # views in `recent`
+    chain: Chain | None = None
+    fitted_at: float = -np.inf
+    powers: dict[int, Floats] = field(default_factory=dict)  # P(t) by t
+
+    def learn(self, views: Views) -> None:
+        if not len(views):
+            return
+        self.recent.append(views)
+        self.held += len(views)
+        now = float(views.time.max())
+        while len(self.recent) > 1 and (
+            self.held > MAX_VIEWS or self.recent[0].time[0] < now - TRAINING_S
+        ):
+            self.held -= len(self.recent.pop(0))
+        if now - self.fitted_at >= REFIT_S:
+            self.chain = Chain.fit(Clicks.of(Views.concat(self.recent)), self.max_pages)
+            self.fitted_at, self.powers = now, {}
+
+    def forecast(self, pages: Ids, horizon_s: int, present: Ids | None = None) -> Floats:
+        """Views of `pages`. The paper's N counts every past click, which overshoots by far.
+
+        Given the page of each open session as `present`, N counts those instead, unrounded.
+        """
+        if self.chain is None:
+            return np.zeros(len(pages))
+        chain = self.chain
+        if horizon_s not in self.powers:
+            self.powers[horizon_s] = chain.probabilities(horizon_s)
+        power = self.powers[horizon_s]
+        if present is None:
+            return pick(chain.pages, chain.moves(power).sum(axis=0), pages)
+        visitors = pick(*np.unique(present, return_counts=True), chain.pages)
+        return pick(chain.pages, visitors @ power - visitors * power.diagonal(), pages)
