@@ -10,12 +10,12 @@ class Score(msgspec.Struct, frozen=True):
 
     forecast: str  # visits, traffic or uploads
     horizon_s: int
-    measure: str
+    measure: str  # deviance (Poisson, a page) or rmse
     error: float
-    baseline: str
+    baseline: str  # the best of those tried
     baseline_error: float
     coverage: float  # the share of outcomes inside the 90% interval
-    scored: int
+    scored: int  # forecasts so far; the latest weigh most
 
 
 class Accuracy(Record, tag="accuracy", frozen=True):
