@@ -1,0 +1,1 @@
+"""Replay history through the production engine, and score it beside baselines."""

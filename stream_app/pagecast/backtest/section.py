@@ -1,0 +1,56 @@
+"""A section of a backtest: it watches one site's run, then gives a result."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from pagecast.engine.messages import WINDOW_S, Pulse, Window
+from pagecast.engine.requests import RequestForecaster
+from pagecast.records import Record
+from pagecast.report.blocks import Block
+from pagecast.settings import Settings
+
+WARM_UP_S = 7200  # requests are not scored this soon after the start, or after an outage
+
+
+@dataclass(frozen=True)
+class Minute:
+    """One minute of a site's requests, just after the engine has learned it."""
+
+    start: int
+    requests: int
+    window: Window | None  # its trails hold every view
+    pulses: list[Pulse]  # only if some section needs `warm` records
+    announced: list[tuple[float, str]]
+    records: list[Record]  # written in (start, end], and `next_page` for each of its views
+    dark: bool  # in an outage, which is recognised only after some minutes of silence
+    settled: bool  # not dark, and past the warm-up: forecasts made now may be scored
+    engine: RequestForecaster  # as it stands at `end`: read it at once, and change nothing
+
+    @property
+    def end(self) -> int:
+        return self.start + WINDOW_S
+
+
+class Section:
+    """Subclasses take `settings`, and override the observers that they need."""
+
+    key: ClassVar[str]  # of the result in the JSON object
+    title: ClassVar[str]
+    needs: ClassVar[frozenset[str]]  # record types
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+
+    def on_minute(self, minute: Minute) -> None:
+        """Called for every minute in order, save those of a site that has been silent for days."""
+
+    def on_uploads(self, counts: dict[int, int], end: int, records: list[Record]) -> None:
+        """Uploads by minute up to `end`, and the records written meanwhile."""
+
+    def result(self) -> object:
+        """Anything that msgspec can encode; None or empty if nothing could be scored."""
+        raise NotImplementedError
+
+    def blocks(self) -> list[Block]:
+        """The result for people. Called only if there is one."""
+        raise NotImplementedError
