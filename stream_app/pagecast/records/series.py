@@ -5,11 +5,18 @@ import msgspec
 from pagecast.records.base import Record, State
 
 
-class Step(msgspec.Struct, frozen=True):
+class Step(msgspec.Struct, frozen=True, gc=False):
+    """`mean` is `trend + season + remainder + spike`; `usual` is `trend + season`."""
+
     mean: float
     low: float
     high: float
     spike_probability: float
+    usual: float = 0
+    trend: float = 0
+    season: float = 0
+    remainder: float = 0
+    spike: float = 0
 
 
 class SeriesRecord(Record, frozen=True):
@@ -19,10 +26,14 @@ class SeriesRecord(Record, frozen=True):
     step_s: int
     spike_threshold: float
     steps: list[Step]
+    periods_s: tuple[int, ...] = ()  # found in the data, strongest first
+    spike_shape: str | None = None  # "split", "tailing" or "fronting", once spikes were seen
 
 
 class Uploads(SeriesRecord, tag="uploads", frozen=True):
     """Pages published."""
+
+    updates: int = 0  # changes to existing pages in the step before `time`; never forecast
 
 
 class Traffic(SeriesRecord, tag="traffic", frozen=True):
