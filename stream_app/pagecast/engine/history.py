@@ -61,6 +61,11 @@ class History:
     revision: UploadsRevision | None = None
     alerts: list[Alert] = field(default_factory=list)
 
+    @property
+    def totals(self) -> dict[int, int]:
+        """The views of each window."""
+        return {start: window.total for start, window in self.views.items()}
+
     def add(
         self,
         counts: dict[int, int],

@@ -8,10 +8,11 @@ import hmac
 import re
 
 from starlette.datastructures import Headers
-from starlette.responses import JSONResponse
+from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from pagecast.settings.web import WebSettings
+from pagecast.web.replies import refuse
 
 OPEN = re.compile(r"/|/healthz|/readyz|/static/.*")  # these say nothing about any site
 # Any other name could be a stranger's, pointed at this machine after its page has loaded.
@@ -37,11 +38,11 @@ def from_another_origin(headers: Headers) -> bool:
     return "origin" in headers and headers["origin"].partition("://")[2] != headers.get("host")
 
 
-def token_needed(settings: WebSettings, what: str) -> JSONResponse:
+def token_needed(settings: WebSettings, what: str) -> HTTPException:
     if settings.token is None:
-        return JSONResponse({"detail": f"{what} needs a token; set web.token"}, 403)
+        return HTTPException(403, f"{what} needs a token; set web.token")
     detail = f"{what} needs the header `Authorization: Bearer TOKEN`, with the value of web.token"
-    return JSONResponse({"detail": detail}, 401, {"www-authenticate": "Bearer"})
+    return HTTPException(401, detail, {"www-authenticate": "Bearer"})
 
 
 class Guard:
@@ -58,7 +59,8 @@ class Guard:
 
         headers = Headers(scope=scope)
         scope["has_token"] = self._has_token(headers)
-        await (self._refusal(scope, headers) or self.app)(scope, receive, send_with_headers)
+        refusal = self._refusal(scope, headers)
+        await (refuse(refusal) if refusal else self.app)(scope, receive, send_with_headers)
 
     def _has_token(self, headers: Headers) -> bool:
         scheme, _, offered = headers.get("authorization", "").partition(" ")
@@ -70,9 +72,9 @@ class Guard:
             )
         )
 
-    def _refusal(self, scope: Scope, headers: Headers) -> JSONResponse | None:
+    def _refusal(self, scope: Scope, headers: Headers) -> HTTPException | None:
         if from_another_origin(headers):
-            return JSONResponse({"detail": "pages of other origins may not use this server"}, 403)
+            return HTTPException(403, "pages of other origins may not use this server")
         if scope["has_token"]:
             return None
         if scope["method"] not in ("GET", "HEAD"):

@@ -13,6 +13,7 @@ from pagecast.errors import PagecastError
 from pagecast.host import Host
 from pagecast.settings.web import WebSettings
 from pagecast.web.app import create_app
+from pagecast.web.context import Context
 
 log = logging.getLogger(__name__)
 
@@ -58,9 +59,9 @@ async def serve(host: Host) -> None:
 
 async def serve_on(listener: socket.socket, host: Host) -> None:
     address, port = listener.getsockname()[:2]
-    stopping = asyncio.Event()
+    context = Context(host)
     config = uvicorn.Config(
-        create_app(host, stopping, loopback=ip_address(address).is_loopback),
+        create_app(context, loopback=ip_address(address).is_loopback),
         lifespan="off",
         ws="none",
         log_config=None,
@@ -77,6 +78,6 @@ async def serve_on(listener: socket.socket, host: Host) -> None:
     try:
         await asyncio.shield(serving)
     finally:
-        stopping.set()
+        context.stopping.set()
         server.should_exit = True
         await serving

@@ -1,0 +1,137 @@
+"""Prometheus metrics, read from the host at each scrape."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import get_args
+
+from prometheus_client.metrics_core import Metric
+
+from pagecast.engine.messages import WINDOW_S
+from pagecast.engine.requests import RequestForecaster
+from pagecast.host import Host
+from pagecast.records.alerts import Phase, Subject
+from pagecast.records.base import State
+from pagecast.records.series import Step
+from pagecast.records.visits import Count
+from pagecast.warming.report import Report, Verdict
+from pagecast.web.site import Forecaster, Site
+from pagecast.web.timeline import counted
+
+PREFIX = "pagecast_"
+HELP = {
+    "ready": "1 once the state is loaded and the input can be reached",
+    "caught_up": "1 if the input held nothing more when it was last read",
+    "input_backlog": "Unread input: bytes of files, or Kafka records",
+    "lines_read_total": "Lines read",
+    "lines_skipped_total": "Lines that are no page view or upload, by reason",
+    "learned_through_timestamp_seconds": "Every event before this time has been learned",
+    "last_event_timestamp_seconds": "The end of the last minute with an event",
+    "forecast_state": "1 for the state that the forecasts are in",
+    "forecast_views": "Page views forecast for the coming horizon",
+    "forecast_page_views": "Views forecast for each of the busiest pages",
+    "observed_views": "Page views in the horizon just ended",
+    "forecast_events": "Requests or uploads forecast for the step under way",
+    "observed_events": "Requests or uploads in the last whole step",
+    "spike_threshold_events": "A step with more requests or uploads than this is a spike",
+    "spike_probability": "The chance that the step under way is a spike",
+    "visitors": "Visitors who are expected to click again",
+    "alerts_firing": "Alerts that are firing",
+    "forecast_error": "The recent error of a forecast",
+    "baseline_error": "The recent error of the best simple baseline",
+    "interval_coverage_ratio": "The share of recent outcomes inside the 90% interval",
+    "warming_verdict": "1 for the warmer's verdict on its own work",
+    "warming_requests_total": "Pages fetched by the warmer, by outcome",
+    "warming_dropped_total": "Pages that were outdated before their turn to be warmed",
+    "warming_checks_total": "Second requests for a warmed page, by what they found",
+}
+
+Sample = tuple[str, dict[str, str], float]
+
+
+@dataclass
+class Collector:
+    host: Host
+    warming: Report | None
+
+    def collect(self) -> list[Metric]:
+        families = {}
+        for name, text in HELP.items():
+            kind = "counter" if name.endswith("_total") else "gauge"
+            families[name] = Metric(PREFIX + name.removesuffix("_total"), text, kind)
+        for name, labels, value in self._samples():
+            families[name].add_sample(PREFIX + name, labels, float(value))
+        return list(families.values())
+
+    def _samples(self) -> Iterator[Sample]:
+        status = self.host.status
+        yield "ready", {}, status.ready
+        yield "caught_up", {}, status.caught_up
+        yield "input_backlog", {}, status.lag
+        yield "lines_read_total", {}, status.lines.read
+        for reason, lines in list(status.lines.skipped.items()):
+            yield "lines_skipped_total", {"reason": reason}, lines
+        for site in Site.every(self.host):
+            for name, labels, value in _site(site):
+                yield name, {"site": site.name, **labels}, value
+        if self.warming is not None:
+            yield from _warming(self.warming)
+
+
+def _site(site: Site) -> Iterator[Sample]:
+    for stream, lane in site.lanes.items():
+        for name, labels, value in _lane(site, lane):
+            yield name, {"stream": stream, **labels}, value
+    if site.requests is not None and not site.stale(site.requests):
+        yield from _views(site, site.requests)
+    firing = [(alert.subject, alert.phase) for alert in site.firing()]
+    for subject in get_args(Subject):
+        for phase in get_args(Phase):
+            labels = {"subject": subject, "phase": phase}
+            yield "alerts_firing", labels, firing.count((subject, phase))
+    for score in accuracy.scores if (accuracy := site.accuracy()) else []:
+        labels = {"forecast": score.forecast, "horizon_seconds": str(score.horizon_s)}
+        yield "forecast_error", labels, score.error
+        yield "baseline_error", labels, score.baseline_error
+        yield "interval_coverage_ratio", labels, score.coverage
+
+
+def _lane(site: Site, lane: Forecaster) -> Iterator[Sample]:
+    """Stale forecasts are left out, so that nothing scales down on a dead feed."""
+    current = "stale" if site.stale(lane) else site.feed(lane).state
+    for state in get_args(State):
+        yield "forecast_state", {"state": state}, state == current
+    yield "learned_through_timestamp_seconds", {}, lane.time
+    if lane.history.heard_until:
+        yield "last_event_timestamp_seconds", {}, lane.history.heard_until
+    if current != "stale" and (latest := site.series(lane)):
+        yield from _bounds("forecast_events", {}, latest.steps[0])
+        yield "spike_threshold_events", {}, latest.spike_threshold
+        yield "spike_probability", {}, latest.steps[0].spike_probability
+        issued = int(latest.time.timestamp())
+        yield "observed_events", {}, counted(lane.history.counts, issued - latest.step_s, issued)
+
+
+def _views(site: Site, lane: RequestForecaster) -> Iterator[Sample]:
+    yield "visitors", {}, sum(lane.visits.present().values())
+    now, views = lane.time // WINDOW_S * WINDOW_S, lane.history.totals
+    for record in site.visits():
+        labels = {"horizon_seconds": str(record.horizon_s)}
+        yield from _bounds("forecast_views", labels, record.total)
+        yield "observed_views", labels, counted(views, now - record.horizon_s, now)
+        for row in record.pages[: site.host.settings.web.metric_pages]:
+            yield "forecast_page_views", {**labels, "page": row.page}, row.mean
+
+
+def _bounds(name: str, labels: dict[str, str], count: Count | Step) -> Iterator[Sample]:
+    for bound in "mean", "low", "high":
+        yield name, {**labels, "bound": bound}, getattr(count, bound)
+
+
+def _warming(report: Report) -> Iterator[Sample]:
+    for verdict in get_args(Verdict):
+        yield "warming_verdict", {"verdict": verdict}, verdict == report.verdict
+    for outcome, requests in report.requests.items():
+        yield "warming_requests_total", {"outcome": outcome}, requests
+    yield "warming_dropped_total", {}, report.dropped
+    yield "warming_checks_total", {"result": "hit"}, report.checks_hit
+    yield "warming_checks_total", {"result": "miss"}, report.checks_missed

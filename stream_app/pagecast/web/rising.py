@@ -1,0 +1,57 @@
+"""Which pages are busiest, and which are forecast furthest above their last hour."""
+
+import msgspec
+import numpy as np
+
+from pagecast.engine.history import VIEWS_SPAN_S
+from pagecast.engine.messages import WINDOW_S
+from pagecast.engine.requests import RequestForecaster
+from pagecast.records.visits import Count
+from pagecast.web.timeline import shown_until, views_by_minute
+
+USUAL_OVER_S = 3600
+CANDIDATES = 300
+ROWS = 8
+
+
+class Trend(msgspec.Struct, frozen=True):
+    """`usual` is the page's average over its last hour, for the same horizon as `forecast`."""
+
+    page: str
+    forecast: Count
+    usual: float
+    minutes: list[float | None]
+
+
+def trends(lane: RequestForecaster, horizon_s: int) -> tuple[list[Trend], list[Trend]]:
+    """The rising pages, and the busiest. Once the feed is dead, the busiest before it died."""
+    forecast = lane.visits.forecast([horizon_s])
+    live = not lane.outage.dark and lane.time - shown_until(lane, VIEWS_SPAN_S) < WINDOW_S
+    if live:
+        chosen = np.argsort(-forecast.mean[0], kind="stable")[:CANDIDATES]
+    else:
+        seen = [page for window in lane.history.views.values() for page in window.pages.tolist()]
+        chosen = np.flatnonzero(np.isin(forecast.ids, np.array(seen, np.uint64)))
+    mean = forecast.mean[0, chosen]
+    least, most = views_by_minute(lane, forecast.ids[chosen], USUAL_OVER_S)
+    # A page that was not among a minute's busiest is taken at its most: no rise is invented.
+    minutes = np.maximum(np.isfinite(most).sum(axis=1), 1)
+    usual = np.nansum(most, axis=1) / minutes * horizon_s / WINDOW_S
+    rise = (mean - usual) / np.sqrt(usual + 1)  # in standard deviations of a Poisson count
+    low, high = lane.visits.interval(mean, horizon_s)
+
+    def rows(order: np.ndarray) -> list[Trend]:
+        return [
+            Trend(
+                forecast.names[chosen[row]],
+                Count(float(mean[row]), int(low[row]), int(high[row])),
+                float(usual[row]),
+                least[row].tolist(),  # NaN is written as null
+            )
+            for row in order[:ROWS]
+        ]
+
+    if not live:
+        return [], rows(np.argsort(-np.nansum(least, axis=1), kind="stable"))
+    by_rise = np.argsort(-rise, kind="stable")
+    return rows(by_rise[rise[by_rise] > 1]), rows(np.arange(len(chosen)))

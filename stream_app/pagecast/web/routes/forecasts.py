@@ -1,0 +1,66 @@
+"""The latest records. Without `site`, the lists hold every site's."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request
+
+from pagecast.records import Accuracy, Alert, NextPage, Traffic, Uploads, UploadsRevision, Visits
+from pagecast.web.context import Context, Page, SiteName, Top, one_site, sites
+from pagecast.web.replies import Reply, gives
+
+router = APIRouter(prefix="/v1", tags=["forecasts"])
+
+
+@router.get("/next", responses=gives(NextPage))
+async def next_page(
+    request: Request,
+    page: Page,
+    previous: Annotated[
+        list[str], Query(max_length=100, description="Earlier pages of the visit, oldest first")
+    ] = [],  # noqa: B006 (FastAPI copies it)
+    waited_s: Annotated[float, Query(ge=0, le=86_400, description="Time on `page` so far")] = 0,
+    top: Top = 10,
+    name: SiteName = None,
+) -> Reply:
+    """Where a visitor on `page` goes next, and when."""
+    path = list(map(Context.of(request).page, [*previous, page]))
+    return Reply(one_site(request, name).next_page(path, waited_s, top))
+
+
+@router.get("/visits", responses=gives(list[Visits]))
+async def visits(request: Request, name: SiteName = None) -> Reply:
+    """The latest forecast of page views for each horizon."""
+    return Reply([record for site in sites(request, name) for record in site.visits()])
+
+
+@router.get("/traffic", responses=gives(list[Traffic]))
+async def traffic(request: Request, name: SiteName = None) -> Reply:
+    """The latest forecast of all requests."""
+    return Reply(
+        [record for site in sites(request, name) if (record := site.series(site.requests))]
+    )
+
+
+@router.get("/uploads", responses=gives(list[Uploads | UploadsRevision]))
+async def uploads(request: Request, name: SiteName = None) -> Reply:
+    """The latest forecast of uploads, then the revision of its first step if there is one."""
+    latest = [(site.series(site.uploads), *site.revisions()) for site in sites(request, name)]
+    return Reply([record for records in latest for record in records if record])
+
+
+@router.get("/alerts", responses=gives(list[Alert]))
+async def alerts(request: Request, name: SiteName = None) -> Reply:
+    """The alerts that are firing."""
+    return Reply([alert for site in sites(request, name) for alert in site.firing()])
+
+
+@router.get("/alerts/history", responses=gives(list[Alert]))
+async def alert_history(request: Request, name: SiteName = None) -> Reply:
+    """Recent firings and resolutions, oldest first."""
+    return Reply([alert for site in sites(request, name) for alert in site.past_alerts()])
+
+
+@router.get("/accuracy", responses=gives(list[Accuracy]))
+async def accuracy(request: Request, name: SiteName = None) -> Reply:
+    """How recent forecasts turned out, beside the best simple baseline."""
+    return Reply([record for site in sites(request, name) if (record := site.accuracy())])

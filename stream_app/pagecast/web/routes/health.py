@@ -1,0 +1,62 @@
+"""Whether the process is alive, ready and keeping up."""
+
+from datetime import datetime
+
+import msgspec
+from fastapi import APIRouter, HTTPException, Request
+
+from pagecast.records.base import moment
+from pagecast.web.context import Context
+from pagecast.web.replies import Reply, gives
+from pagecast.web.site import Feed, Site
+
+router = APIRouter(tags=["health"])
+
+
+class Health(msgspec.Struct, frozen=True):
+    status: str
+
+
+class SiteStatus(msgspec.Struct, frozen=True):
+    site: str
+    firing: int
+    requests: Feed | None = None
+    uploads: Feed | None = None
+
+
+class Status(msgspec.Struct, frozen=True):
+    """`lag` is unread input: bytes of files, or Kafka records. `lines` are this process's."""
+
+    now: datetime
+    ready: bool
+    caught_up: bool
+    lag: int
+    lines: int
+    skipped: dict[str, int]
+    sites: list[SiteStatus]
+
+
+@router.get("/healthz", responses=gives(Health))
+async def healthz() -> Reply:
+    """200 while the process answers."""
+    return Reply(Health("ok"))
+
+
+@router.get("/readyz", responses=gives(Health))
+async def readyz(request: Request) -> Reply:
+    """200 once its state is loaded and its input can be reached; otherwise 503."""
+    if not Context.of(request).host.status.ready:
+        raise HTTPException(503, "the state is not loaded, or the input cannot be reached")
+    return Reply(Health("ready"))
+
+
+@router.get("/v1/status", responses=gives(Status))
+async def status(request: Request) -> Reply:
+    """The sites, how fresh each is, and what became of the input."""
+    host = Context.of(request).host
+    own, sites = host.status, []
+    for site in Site.every(host):
+        feeds = {stream: site.feed(lane) for stream, lane in site.lanes.items()}
+        sites.append(SiteStatus(site.name, len(site.firing()), **feeds))
+    lines = own.lines.read, own.lines.skipped
+    return Reply(Status(moment(host.now()), own.ready, own.caught_up, own.lag, *lines, sites))

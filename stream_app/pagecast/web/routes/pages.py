@@ -1,0 +1,104 @@
+"""Questions for the Markov chain: one page, who is where, and the flow between pages."""
+
+from collections.abc import Callable
+from typing import Annotated
+
+import msgspec
+from fastapi import APIRouter, HTTPException, Query, Request
+
+from pagecast.engine.requests import RequestForecaster
+from pagecast.records.visits import Count
+from pagecast.web.context import Context, Page, SiteName, Top, one_site
+from pagecast.web.replies import Reply, gives
+from pagecast.web.site import Feed, Site
+from pagecast.web.timeline import Minutes, page_minutes
+from pagecast_models.visits.answers import Flow, Profile, Sources, Whereabouts
+
+router = APIRouter(prefix="/v1", tags=["pages"])
+
+
+class Outlook(msgspec.Struct, frozen=True):
+    """A page's views over one horizon, and the steps that bring them."""
+
+    horizon_s: int
+    views: Count
+    sources: Sources | None
+
+
+class PageDetail(msgspec.Struct, frozen=True):
+    site: str
+    page: str
+    feed: Feed
+    forecasts: list[Outlook]
+    profile: Profile | None
+    recent: Minutes
+
+
+class Present(msgspec.Struct, frozen=True):
+    """Visitors who are expected to click again, in all and by the page that they are on."""
+
+    total: float
+    pages: dict[str, float]
+
+
+def present_on(lane: RequestForecaster | None, top: int) -> Present:
+    pages = lane.visits.present() if lane else {}
+    return Present(sum(pages.values()), dict(list(pages.items())[:top]))
+
+
+def _detail(site: Site, lane: RequestForecaster, page: str, top: int) -> PageDetail | None:
+    forecasts = [
+        Outlook(horizon_s, views, lane.visits.sources(page, horizon_s, top))
+        for horizon_s in site.host.settings.forecast.horizons_s
+        if (views := lane.visits.page(page, horizon_s)) is not None
+    ]
+    if not forecasts:
+        return None
+    profile, recent = lane.visits.profile(page, top), page_minutes(lane, page)
+    return PageDetail(site.name, page, site.feed(lane), forecasts, profile, recent)
+
+
+async def _about_a_page(
+    request: Request, site: Site, ask: Callable[[RequestForecaster], object]
+) -> Reply:
+    lane = site.requests
+    answer = await Context.of(request).slowly(lambda: ask(lane)) if lane else None
+    if answer is None:
+        raise HTTPException(404, "this page has not been seen, or not for a long time")
+    return Reply(answer)
+
+
+@router.get("/page", responses=gives(PageDetail))
+async def page(request: Request, page: Page, top: Top = 20, name: SiteName = None) -> Reply:
+    """One page's forecast, where those views will come from, and its recent views."""
+    site, page = one_site(request, name), Context.of(request).page(page)
+    return await _about_a_page(request, site, lambda lane: _detail(site, lane, page, top))
+
+
+@router.get("/whereabouts", responses=gives(Whereabouts))
+async def whereabouts(
+    request: Request,
+    page: Page,
+    after_s: Annotated[float, Query(ge=0, le=3600)] = 60,
+    top: Top = 20,
+    name: SiteName = None,
+) -> Reply:
+    """Where a visitor is `after_s` after opening `page`: a row of the chain's P(t)."""
+    site, page = one_site(request, name), Context.of(request).page(page)
+    return await _about_a_page(
+        request, site, lambda lane: lane.visits.transition(page, after_s, top)
+    )
+
+
+@router.get("/present", responses=gives(Present))
+async def present(request: Request, top: Top = 20, name: SiteName = None) -> Reply:
+    """How many visitors are on the site now, and on which pages."""
+    lane = one_site(request, name).requests
+    return Reply(await Context.of(request).slowly(lambda: present_on(lane, top)))
+
+
+@router.get("/flows", responses=gives(list[Flow]))
+async def flows(request: Request, top: Top = 20, name: SiteName = None) -> Reply:
+    """The busiest steps from one page to another."""
+    lane = one_site(request, name).requests
+    return Reply(await Context.of(request).slowly(lambda: lane.visits.flows(top)) if lane else [])

@@ -1,0 +1,51 @@
+// Alerts: those firing, those past, and their places on the charts.
+
+import { empty, h } from "./dom.js";
+import { clock, count, moment, percent, seconds, span } from "./format.js";
+import { pageLink } from "./route.js";
+
+const SUBJECTS = { traffic: "All requests", uploads: "Uploads", feed: "The input went quiet" };
+const UNITS = { page: "views", traffic: "requests", uploads: "uploads" };
+const SHOWN = 4;
+
+const subject = (alert) => (alert.page == null ? SUBJECTS[alert.subject] : pageLink(alert.page));
+const tone = (alert) => (alert.phase === "predicted" ? "warn" : "bad");
+const phase = (alert) => (alert.subject === "feed" ? "No data" : alert.phase === "predicted" ? "Spike predicted" : "Spike under way");
+const size = (alert) => alert.subject === "feed"
+  ? `usually ${count(alert.usual)} requests in ${span(alert.window_s)}`
+  : `${count(alert.forecast)} ${UNITS[alert.subject]} in ${span(alert.window_s)}, usually ${count(alert.usual)}`;
+
+export function firing(episodes, now) {
+  const open = episodes.filter((episode) => !episode.resolved_at);
+  return [
+    open.slice(0, SHOWN).map(({ alert }) => h(`p.notice.alarm.${tone(alert)}`,
+      h(`span.pill.${tone(alert)}`, phase(alert)), h("b", subject(alert)), h("span", size(alert)),
+      h("span.quiet", alert.phase === "predicted"
+        ? `expected at ${clock(seconds(alert.expected_at))} · ${percent(alert.probability)} likely`
+        : `fired at ${moment(seconds(alert.since), now)}`))),
+    open.length > SHOWN && h("p.notice.bad", `${open.length - SHOWN} more are firing; see Recent alerts.`),
+  ];
+}
+
+export function recent(episodes, now) {
+  if (!episodes.length) return empty("None.");
+  return h("ul.episodes", episodes.map(({ alert, resolved_at }) => {
+    const since = seconds(alert.since);
+    return h("li",
+      h("p", subject(alert), resolved_at ? h("span.pill.quiet", "Resolved") : h(`span.pill.${tone(alert)}`, "Firing")),
+      h("p.quiet", `${moment(since, now)}, for ${span((resolved_at ? seconds(resolved_at) : now) - since)} · ${size(alert)}`));
+  }));
+}
+
+/** The stretches of time in which any alert that passes `test` was firing. */
+export function spans(episodes, until, test) {
+  const merged = [];
+  const all = episodes.filter(({ alert }) => test(alert))
+    .map(({ alert, resolved_at }) => ({ from: seconds(alert.since), to: resolved_at ? seconds(resolved_at) : until, kind: "bad" }));
+  for (const next of all.sort((a, b) => a.from - b.from)) {
+    const last = merged.at(-1);
+    if (last && next.from <= last.to) last.to = Math.max(last.to, next.to);
+    else merged.push(next);
+  }
+  return merged;
+}

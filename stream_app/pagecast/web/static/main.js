@@ -1,0 +1,98 @@
+// Ask for the status every second, and for a site's overview whenever its time has moved.
+// Every age is measured on the server's clock.
+
+import { Refusal, get, setToken, token } from "./api.js";
+import { showBoard, untilLabel } from "./board.js";
+import { showDetail } from "./detail.js";
+import { $, fill, h } from "./dom.js";
+import { seconds, zonedClock } from "./format.js";
+import { input, warming } from "./quality.js";
+import { go, route } from "./route.js";
+import { judge, showState } from "./state.js";
+
+const POLL_MS = 1000;
+let shown; // what the cards were last drawn from
+let pressed = false; // a link that is replaced between press and release loses its click
+let wake = () => {};
+
+function showHeader(status, site) {
+  const firing = status.sites.reduce((sum, each) => sum + each.firing, 0);
+  document.title = `${firing ? `(${firing}) ` : ""}${site ? `${site.site} · ` : ""}pagecast`;
+  fill($("#clock"), zonedClock(seconds(status.now)));
+  fill($("#site"), status.sites.map(({ site, firing }) => h("option", { value: site }, site, firing > 0 && ` (${firing} firing)`)));
+  $("#site").hidden = !site;
+  $("#site").value = site?.site;
+  showState(...judge(status, site));
+}
+
+async function refresh() {
+  const status = await get("status");
+  const { site: name, horizon, page } = route();
+  const site = status.sites.find((each) => each.site === name) ?? status.sites[0];
+  $("#login").hidden = true;
+  showHeader(status, site);
+  fill($("#input .body"), input(status));
+
+  const version = JSON.stringify([site, location.hash]);
+  if (version === shown || document.hidden) return;
+  const overviewFor = (horizon_s) => get("overview", { site: site.site, horizon_s });
+  const [overview, report] = await Promise.all([
+    site && overviewFor(horizon).catch((error) => (error.status === 422 ? overviewFor() : Promise.reject(error))),
+    get("warming").catch(() => undefined),
+  ]);
+  if (pressed) return;
+  showBoard(overview, site, seconds(status.now));
+  fill($("#warming .body"), warming(report, site?.site, seconds(status.now)));
+  await showDetail(page, overview, overview?.views && untilLabel(site.requests, overview.views.timeline.until));
+  shown = version;
+}
+
+function showFailure(error) {
+  if (error.status !== 401) {
+    const cause = error instanceof Refusal ? error.message : "it does not answer";
+    return showState("offline", `Cannot read from pagecast: ${cause}. Nothing here is current; trying again.`);
+  }
+  showState("waiting");
+  $("#login").hidden = false;
+  fill($("#login-hint"), token() ? "That token was refused." : "It is the value of web.token, and is kept until this tab closes.");
+}
+
+function redraw() {
+  shown = null;
+  wake();
+}
+
+const prefersDark = matchMedia("(prefers-color-scheme: dark)");
+function applyTheme() {
+  document.documentElement.dataset.theme = localStorage.getItem("pagecast-theme") ?? (prefersDark.matches ? "dark" : "light");
+  redraw();
+}
+
+const onSubmit = (form, act) => form.addEventListener("submit", (event) => {
+  event.preventDefault();
+  act(form.querySelector("input").value.trim());
+  form.reset();
+  redraw();
+});
+onSubmit($("#login"), setToken);
+onSubmit($("#find"), (page) => go({ page }));
+$("#site").addEventListener("change", ({ target }) => go({ site: target.value, page: null }));
+$("#theme").addEventListener("click", () => {
+  const dark = document.documentElement.dataset.theme !== "dark";
+  if (dark === prefersDark.matches) localStorage.removeItem("pagecast-theme");
+  else localStorage.setItem("pagecast-theme", dark ? "dark" : "light");
+  applyTheme();
+});
+prefersDark.addEventListener("change", applyTheme);
+addEventListener("hashchange", redraw);
+document.addEventListener("visibilitychange", redraw);
+for (const type of ["pointerdown", "pointerup", "pointermove", "pointercancel", "contextmenu"]) {
+  addEventListener(type, (event) => (pressed = type.startsWith("pointer") && event.buttons === 1));
+}
+
+applyTheme();
+for (;;) {
+  const woken = new Promise((resolve) => (wake = resolve));
+  await refresh().catch(showFailure);
+  await Promise.race([woken, new Promise((resolve) => setTimeout(resolve, POLL_MS))]);
+}
