@@ -135,10 +135,10 @@ class Huang:
             self.chain = Chain.fit(Clicks.of(Views.concat(self.recent)), self.max_pages)
             self.fitted_at, self.powers = now, {}
 
-    def forecast(self, pages: Ids, horizon_s: int, present: Ids | None = None) -> Floats:
+    def forecast(self, pages: Ids, horizon_s: int, live: bool = False) -> Floats:
         """Views of `pages`. The paper's N counts every past click, which overshoots by far.
 
-        Given the page of each open session as `present`, N counts those instead, unrounded.
+        With `live`, N counts the open sessions on each page instead, and nothing is rounded.
         """
         if self.chain is None:
             return np.zeros(len(pages))
@@ -146,7 +146,14 @@ class Huang:
         if horizon_s not in self.powers:
             self.powers[horizon_s] = chain.probabilities(horizon_s)
         power = self.powers[horizon_s]
-        if present is None:
+        if not live:
             return pick(chain.pages, chain.moves(power).sum(axis=0), pages)
-        visitors = pick(*np.unique(present, return_counts=True), chain.pages)
+        visitors = pick(*np.unique(self._present(), return_counts=True), chain.pages)
         return pick(chain.pages, visitors @ power - visitors * power.diagonal(), pages)
+
+    def _present(self) -> Ids:
+        """The latest page of each open session."""
+        views = Views.concat(self.recent)
+        views = views[views.time >= views.time.max() - SESSION_GAP_S]
+        views = views[np.argsort(-views.time, kind="stable")]
+        return views.page[np.unique(views.visitor, return_index=True)[1]]

@@ -4,7 +4,7 @@ from math import isnan
 from typing import Any
 
 import numpy as np
-from river import linear_model, time_series
+from river import compose, linear_model, time_series
 
 from pagecast_models.arrays import Floats
 
@@ -52,6 +52,7 @@ class Snarimax(_BestOf):
     """SNARIMAX (2, 0, 1) x (0, 1, 1), by least squares: the default gradient descent diverges."""
 
     def __init__(self, season: int) -> None:
-        regressor = linear_model.BayesianLinearRegression()
+        with_intercept = compose.FuncTransformer(lambda lags: {"intercept": 1, **lags})
+        regressor = with_intercept | linear_model.BayesianLinearRegression()
         model = time_series.SNARIMAX(2, 0, 1, m=season, sd=1, sq=1, regressor=regressor)
         super().__init__(season, [model])

@@ -22,6 +22,14 @@ def weekends_differ(counts: Floats, weekend: Bools) -> bool:
     return bool(len(weekends) and len(weekdays) and weekends.mean() < weekdays.mean() / 2)
 
 
+def fill_gaps(counts: Floats, day: int) -> Floats:
+    """Each NaN becomes the count of a day before, so that no forecast learns of what followed."""
+    counts = counts.copy()
+    for step in np.flatnonzero(np.isnan(counts)).tolist():
+        counts[step] = counts[step - day if step >= day else step - 1] if step else 0
+    return counts
+
+
 @dataclass(frozen=True)
 class Fit:
     period: int
@@ -102,7 +110,7 @@ class Calzarossa:
         for kind in set(ahead.tolist()):
             past = counts[self.kinds[:now] == kind]
             if len(past) >= LEAST_CYCLES * self.day:
-                past = interpolate(past, np.isnan(past))
+                past = fill_gaps(past, self.day)
                 if kind not in self.fits:
                     self.fits[kind] = Fit.of(past, self.day)
                 origin, wanted = np.array([len(past)]), ahead == kind
