@@ -1,0 +1,46 @@
+"""`pagecast analyze`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pagecast.cli import findings, options
+
+
+def analyze(
+    file: Annotated[
+        Path,
+        typer.Argument(metavar="FILE", help="Uploads as CSV or JSON Lines; - is standard input."),
+    ],
+    report: findings.Report = None,
+    as_json: findings.Json = False,
+    traffic: Annotated[
+        bool, typer.Option("--traffic", help="FILE holds requests: counts, or an access log.")
+    ] = False,
+    topics: Annotated[int, typer.Option(min=2, max=12, metavar="N", help="Among titles.")] = 3,
+    log_format: options.Format = None,
+    site: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Of several.  [default: the busiest]")
+    ] = None,
+    timezone: options.Timezone = None,
+    config: options.Config = None,
+) -> None:
+    """Study an upload or traffic history: periods, spikes, a model, and topics."""
+    from pagecast.analysis import require_extra
+
+    require_extra("analyze")
+
+    from pagecast.analysis.history import collect
+    from pagecast.analysis.study import Study
+    from pagecast.cli.progress import progress
+    from pagecast.ingest.history import read_history
+    from pagecast.settings.load import load
+
+    settings = load(config, options.input_flags(log_format, site, timezone))
+    inputs = ([], [], [file]) if traffic else ([], [file], [])
+    with findings.publisher(f"pagecast analyze: {file.name}", as_json, report, inputs) as publish:
+        with progress("Analyzing") as advance:
+            history = collect(read_history(*inputs, settings, advance), site, settings.timezone)
+            study = Study(history, topics)
+        publish(study)

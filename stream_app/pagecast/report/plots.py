@@ -1,0 +1,61 @@
+"""Drawings that several reports share."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from pagecast_models.arrays import Floats, Ints
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+INK = "#39434e"  # what happened, as against what was modelled
+FAINT = "#9aa3ad"
+
+
+def dates(seconds: Floats | Ints) -> Any:
+    return seconds.astype("datetime64[s]")
+
+
+def panels(figure: "Figure", rows: int = 1, columns: int = 1, **shared: Any) -> list["Axes"]:
+    return list(figure.subplots(rows, columns, squeeze=False, **shared).flat)
+
+
+def legend(figure: "Figure") -> None:
+    """Below the figure, naming each label once."""
+    named = {}
+    for axes in figure.axes:
+        handles, labels = axes.get_legend_handles_labels()
+        named |= dict(zip(labels, handles, strict=True))
+    figure.legend(named.values(), named, loc="outside lower center", ncols=6)
+
+
+def against_actual(
+    axes: "Axes", x: Any, actual: Floats, mean: Floats, bounds: Sequence[Floats] = ()
+) -> None:
+    """A forecast, its interval if it has one, and what happened. NaN leaves a gap."""
+    if bounds:
+        axes.fill_between(x, *bounds, color="C0", alpha=0.18, linewidth=0, label="90% interval")
+    axes.plot(x, mean, color="C0", label="forecast")
+    axes.plot(x, actual, ".", color=INK, markersize=3, label="actual")
+    axes.set_ylim(bottom=0)
+
+
+def reliability(
+    axes: "Axes", title: str, forecast: Sequence[float], actual: Sequence[float], label: str = ""
+) -> None:
+    """Calibrated forecasts lie on the diagonal."""
+    ends = np.array([*forecast, *actual] or [0, 1])
+    axes.plot(*[[ends.min(), ends.max()]] * 2, "--", color=FAINT, linewidth=1)
+    axes.plot(forecast, actual, "o-", markersize=4, label=label)
+    axes.set(title=title, xlabel="forecast", ylabel="actual")
+
+
+def logarithmic(axes: "Axes", which: str = "xy") -> None:
+    """Log scales, with ticks as plain numbers."""
+    for name in which:
+        axes.set(**{f"{name}scale": "log"})
+        getattr(axes, f"{name}axis").set_major_formatter("{x:g}")
+    axes.minorticks_off()
