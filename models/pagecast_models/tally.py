@@ -6,22 +6,79 @@ from typing import Self
 
 import numpy as np
 
-from pagecast_models.arrays import Ids, Ints
+from pagecast_models.arrays import Floats, Ids, Ints
+from pagecast_models.table import Table
 from pagecast_models.trails import Trails
+
+SLOT_S = 10  # how finely the time of a visitor's latest view is known
+WAIT_BINS = 64
+WAIT_BINS_PER_DOUBLING = 4
+
+
+def wait_of_bin(bins: Ints) -> Floats:
+    """The seconds in the middle of each bin of `ViewTally.waits`."""
+    return np.exp2((bins + 0.5) / WAIT_BINS_PER_DOUBLING) - 1
+
+
+@dataclass
+class Pairs(Table):
+    """A count for each pair of a page and a key: sorted, and never zero."""
+
+    page: Ids
+    key: Ints
+    count: Ints  # int32
+
+    def summed(self) -> Self:
+        """The canonical form of rows that may repeat."""
+        if not len(self.page):
+            return self
+        order = np.lexsort((self.key, self.page))
+        page, key = self.page[order], self.key[order]
+        first = np.ones(len(page), bool)
+        first[1:] = (page[1:] != page[:-1]) | (key[1:] != key[:-1])
+        heads = first.nonzero()[0]
+        count = np.add.reduceat(self.count[order], heads, dtype=np.int32)
+        heads = heads[count != 0]
+        return type(self)(page[heads], key[heads], count[count != 0])
 
 
 @dataclass
 class ViewTally:
+    """Only what changed: its size follows the window's views, not the open sessions."""
+
     pages: Ids  # sorted: the pages viewed in the window
     views: Ints  # how often each was
+    clicks: Pairs  # page left, id of the page reached; the other views began a session
+    waits: Pairs  # page left, bin of the time spent on it
+    presence: Pairs  # page, slots before the window's last: the change in sessions resting there
 
     @classmethod
-    def count(cls, end: int, viewed: Trails, still_open: Trails, ended: Trails) -> Self:
-        return cls(*np.unique(viewed.pages[:, 0], return_counts=True))
+    def count(cls, end: int, viewed: Trails, *_: Trails) -> Self:
+        """Count the views of the window that ends at `end`."""
+        page, ones = viewed.pages[:, 0], np.ones(len(viewed), np.int32)
+        clicked = viewed.depth > 1
+        source, wait_s = viewed.pages[clicked, 1], viewed.waits_s[clicked, 0].astype(float)
+        each = ones[clicked]
+        bins = np.minimum(np.log2(wait_s + 1) * WAIT_BINS_PER_DOUBLING, WAIT_BINS - 1)
+        times = np.concatenate([viewed.time, viewed.time[clicked] - wait_s])
+        slots = (end // SLOT_S - 1 - times // SLOT_S).astype(np.int16)
+        return cls(
+            *np.unique(page, return_counts=True),
+            clicks=Pairs(source, page[clicked].view(np.int64), each).summed(),
+            waits=Pairs(source, bins.astype(np.int8), each).summed(),
+            presence=Pairs(
+                np.concatenate([page, source]), slots, np.concatenate([ones, -each])
+            ).summed(),
+        )
 
     @classmethod
     def merge(cls, tallies: Sequence[Self]) -> Self:
+        """The tally of all the visitors together."""
         pages, index = np.unique(np.concatenate([t.pages for t in tallies]), return_inverse=True)
         return cls(
-            pages, np.bincount(index, np.concatenate([t.views for t in tallies])).astype(int)
+            pages,
+            np.bincount(index, np.concatenate([t.views for t in tallies])).astype(np.int64),
+            clicks=Pairs.concat([t.clicks for t in tallies]).summed(),
+            waits=Pairs.concat([t.waits for t in tallies]).summed(),
+            presence=Pairs.concat([t.presence for t in tallies]).summed(),
         )

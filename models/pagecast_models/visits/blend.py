@@ -1,0 +1,62 @@
+"""Weights for the hints, and the spread of the errors, learned from past forecasts."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from pagecast_models.arrays import Floats, Ids, Ints
+from pagecast_models.visits.dispersion import Dispersion, tamed
+from pagecast_models.visits.hints import PRIORS
+from pagecast_models.visits.keys import values_at
+
+KEEP = 0.5 ** (1 / 1000)  # by lesson
+LEAST_VARIANCE = 0.02
+
+
+@dataclass
+class Lesson:
+    """A forecast that waits for the truth."""
+
+    due: int
+    ids: Ids  # sorted
+    chain: Floats
+    hints: Floats  # [hint, page]
+    mean: Floats
+    total: float
+    actual: Floats
+    actual_total: int = 0
+
+
+@dataclass
+class Blend:
+    """One horizon's ridge regression, weighted by the counts' variance."""
+
+    horizon_s: int
+    every_s: int  # between lessons
+    weights: Floats = field(default_factory=lambda: PRIORS[:, 0].copy())
+    gram: Floats = field(default_factory=lambda: np.zeros((len(PRIORS), len(PRIORS))))
+    moment: Floats = field(default_factory=lambda: np.zeros(len(PRIORS)))
+    pages: Dispersion = field(default_factory=Dispersion)
+    total: Dispersion = field(default_factory=Dispersion)
+    waiting: list[Lesson] = field(default_factory=list)
+
+    def learn(self, end: int, pages: Ids, views: Ints) -> None:
+        """Take a window's views, and learn from the forecasts whose horizon it completes."""
+        for lesson in self.waiting:
+            lesson.actual += values_at(lesson.ids, pages, views)
+            lesson.actual_total += int(views.sum())
+        while self.waiting and self.waiting[0].due <= end:
+            lesson = self.waiting.pop(0)
+            variance = self.pages.variance(lesson.mean) + LEAST_VARIANCE
+            target = lesson.mean + tamed(lesson.actual - lesson.mean, variance) - lesson.chain
+            # A hint far larger than its forecast is an outlier, which may not settle a weight.
+            variance += 0.01 * np.square(lesson.hints).max(0)
+            weighted = lesson.hints / (variance * max(self.horizon_s / self.every_s, 1))
+            self.gram = self.gram * KEEP + weighted @ lesson.hints.T
+            self.moment = self.moment * KEEP + weighted @ target
+            prior, precision = PRIORS[:, 0], PRIORS[:, 1] ** -2
+            self.weights = np.linalg.solve(
+                self.gram + np.diag(precision), self.moment + precision * prior
+            )
+            self.pages.learn(lesson.mean, lesson.actual)
+            self.total.learn(np.array([lesson.total]), np.array([float(lesson.actual_total)]))

@@ -1,0 +1,71 @@
+"""The open continuous-time Markov chain, and e^{Rt} applied to a vector by uniformisation.
+
+A state is a page and a phase. With L the fastest leave rate, e^{Rt} is the sum over m of
+Poisson(m; Lt) (I + R/L)^m. Every term is non-negative and costs one sparse product.
+
+Huang, Yang, Huang and Ng, "Mining of Web-Page Visiting Patterns with Continuous-Time Markov
+Models", give the closed chain with one phase.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from scipy.special import pdtrc
+
+from pagecast_models.arrays import Floats
+from pagecast_models.visits.pages import PHASES_S
+
+TICKS_PER_S = 1 / PHASES_S.min()
+_LEAVES = PHASES_S.min() / PHASES_S  # the chance that a tick ends each phase
+
+
+@dataclass(frozen=True)
+class Chain:
+    phases: Floats  # [phase, page]: the phase that a view begins; short of 1 by the exits
+    route: Callable[[Floats], Floats]  # from clicks made on each page to clicks that reach each
+
+    def clicks(
+        self, readers: Floats, arrivals_per_s: Floats | float, times_s: Sequence[float]
+    ) -> Floats:
+        """The clicks expected on each page within each time, as [time, page]."""
+        weights = [_ticks_within(t_s) for t_s in times_s]
+        total = np.zeros((len(times_s), readers.shape[1]))
+        ticks = self._ticks(readers, arrivals_per_s / TICKS_PER_S)
+        for tick, (_, clicks) in zip(range(max(map(len, weights))), ticks, strict=False):
+            for row, weight in zip(total, weights, strict=True):
+                if tick < len(weight):
+                    row += weight[tick] * clicks
+        return total
+
+    def after(self, readers: Floats, t_s: float) -> Floats:
+        """`readers` times e^{Rt}: where they are after `t_s`, as [phase, page]."""
+        chances = -np.diff(_more_ticks_than(t_s, reach=6), prepend=1)
+        total = np.zeros(readers.shape)
+        for chance, (state, _) in zip(chances, self._ticks(readers, 0), strict=False):
+            total += chance * state
+        return total
+
+    def _ticks(self, readers: Floats, arrivals: Floats | float) -> Iterator[tuple[Floats, Floats]]:
+        """The state before each tick, and the clicks made at it."""
+        state, stays = readers.copy(), (1 - _LEAVES)[:, None]
+        while True:
+            clicks = _LEAVES @ state
+            yield state, clicks
+            state *= stays
+            state += self.phases * (self.route(clicks) + arrivals)
+
+
+def _more_ticks_than(t_s: float, reach: float) -> Floats:
+    """P(more than m ticks within `t_s`), for m up to `reach` standard deviations."""
+    mean = TICKS_PER_S * t_s
+    return pdtrc(np.arange(int(mean + reach * (mean**0.5 + 1)) + 1), mean)  # type: ignore[no-any-return]
+
+
+@lru_cache(maxsize=64)
+def _ticks_within(t_s: float) -> list[float]:
+    """Each tick's weight in the integral. The last stands for all later ones, which are alike."""
+    weights = _more_ticks_than(t_s, reach=2)
+    weights[-1] += TICKS_PER_S * t_s - weights.sum()
+    return weights.tolist()  # type: ignore[no-any-return]

@@ -1,0 +1,77 @@
+"""Read-only questions about the chain: who is where, and where visits come from and go."""
+
+import numpy as np
+
+from pagecast_models.arrays import Floats, Ids, Ints
+from pagecast_models.visits.answers import Flow, Profile, Sources, Whereabouts
+from pagecast_models.visits.keys import largest, unpack
+from pagecast_models.visits.links import FIRST_PAGE
+from pagecast_models.visits.memory import DAY, QUARTER, WINDOW_S
+from pagecast_models.visits.outlook import Outlook
+from pagecast_models.visits.pages import PHASES_S
+
+NEGLIGIBLE = 1e-9
+
+
+def ranked(outlook: Outlook, values: Floats, top: int) -> dict[str, float]:
+    """The largest of the pages' values, by name."""
+    at = largest(values, top)
+    at = at[values[at] > NEGLIGIBLE]
+    names = outlook.pages.names
+    return {names[i]: value for i, value in zip(at.tolist(), values[at].tolist(), strict=True)}
+
+
+def sources(outlook: Outlook, page: int, horizon_s: float, mean: float, top: int) -> Sources:
+    """Split a page's forecast `mean` as the chain splits its own."""
+    clicks = outlook.clicks([horizon_s])[0] * outlook.routing.into(page)
+    arrivals = outlook.arrivals.per_s[page] * horizon_s
+    if (chain := clicks.sum() + arrivals) < NEGLIGIBLE:
+        return Sources(mean, {}, 0.0)
+    clicks *= mean / chain
+    pages = ranked(outlook, clicks, top)
+    return Sources(float(arrivals * mean / chain), pages, _rest(clicks, pages))
+
+
+def whereabouts(outlook: Outlook, page: int, t_s: float, top: int) -> Whereabouts:
+    start = outlook.phases * (np.arange(len(outlook.pages)) == page)
+    chances = outlook.chain.after(start, t_s).sum(0)
+    pages = ranked(outlook, chances, top)
+    return Whereabouts(pages, _rest(chances, pages), float(1 - chances.sum()))
+
+
+def follow_ups(outlook: Outlook, ids: Ids, views: Ints, t_s: float) -> Floats:
+    """The views that fresh ones lead to within `t_s`."""
+    at, known = outlook.pages.find(ids)
+    readers = outlook.phases * np.bincount(at, views[known], len(outlook.pages))
+    return outlook.routing(outlook.chain.clicks(readers, 0, [t_s])[0])
+
+
+def flows(outlook: Outlook, top: int) -> list[Flow]:
+    """The busiest links of the last quarter of an hour or so."""
+    links, names = outlook.counts.links, outlook.pages.names
+    target, source = unpack(links.keys)
+    rows = (source >= FIRST_PAGE).nonzero()[0]
+    rates = links.faded(outlook.counts.windows, QUARTER)[rows]
+    rates *= outlook.faded[QUARTER] * WINDOW_S / outlook.exposure_s[QUARTER]
+    return [
+        Flow(names[source[rows[i]] - FIRST_PAGE], names[target[rows[i]]], float(rates[i]))
+        for i in largest(rates, top)
+        if rates[i] > NEGLIGIBLE
+    ]
+
+
+def profile(outlook: Outlook, page: int, top: int) -> Profile:
+    links, phases = outlook.counts.links, outlook.phases[:, page]
+    target, source = unpack(links.keys)
+    mine = source == FIRST_PAGE + page
+    counts = links.faded(outlook.counts.windows, DAY)[mine]
+    return Profile(
+        views=round(float(outlook.pages.views[DAY, page]), 9),
+        exit_probability=float(1 - phases.sum()),
+        leave_rate_per_s=float(phases.sum() / (phases @ PHASES_S)),
+        transitions=ranked(outlook, np.bincount(target[mine], counts, len(outlook.pages)), top),  # type: ignore[arg-type]
+    )
+
+
+def _rest(values: Floats, listed: dict[str, float]) -> float:
+    return max(float(values.sum()) - sum(listed.values()), 0.0)

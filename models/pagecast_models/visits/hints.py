@@ -1,0 +1,95 @@
+"""What the chain leaves out. Each hint is a number of views, which a learned weight scales."""
+
+import numpy as np
+
+from pagecast_models.arrays import Floats
+from pagecast_models.visits.debuts import AGES, Debuts
+from pagecast_models.visits.memory import (
+    DAY,
+    HOUR,
+    HOURS,
+    MINUTES,
+    MOMENT,
+    QUARTER,
+    WINDOW_S,
+    Drift,
+)
+from pagecast_models.visits.outlook import Outlook
+from pagecast_models.visits.rhythm import Rhythm
+
+SECTION_PRIOR_VIEWS = 40
+ECHO_S = 150  # how long a recent view goes on to matter
+
+# A hint's weight before any lesson, and how far from it the weight is likely to end.
+PRIORS = np.array(
+    [
+        # Times the views that clicks bring
+        (0, 0.1),  # 1
+        *[(0.1, 0.15), (0.3, 0.15), (0.1, 0.15), (0, 0.1)],  # the page's residuals
+        *[(0, 0.15)] * 2,  # its trends
+        (0, 0.15),  # its section's residual
+        # Times the views that arrivals bring
+        (0, 0.1),  # 1
+        *[(0.2, 0.2), (0.3, 0.2), (0.1, 0.15), (0, 0.1)],  # the page's residuals
+        *[(0, 0.15)] * 2,  # its trends
+        # Times all the chain's views
+        *[(0, 0.2)] * 3,  # the site's residuals
+        (0.3, 0.3),  # the daily rhythm
+        # Other opinions, less the chain's
+        (0.1, 0.15),  # a moving average
+        (0.2, 0.3),  # the curve of the section's uploads
+        # Echoes of the last minutes
+        (0, 0.2),  # next clicks of the quickest readers
+        *[(0, 0.1)] * 2,  # links from pages just left, as by the back button or a second tab
+        *[(0, 0.05)] * 3,  # returns to pages just left, and to those just viewed
+    ]
+)
+
+
+class Hints:
+    def __init__(self, outlook: Outlook, debuts: Debuts, rhythm: Rhythm) -> None:
+        self._outlook, self._rhythm = outlook, rhythm
+        pages, routing, arrivals = outlook.pages, outlook.routing, outlook.arrivals
+        self._of_clicks = np.vstack([_of_drift(routing.drift), _of_section(outlook)])
+        self._of_entries = _of_drift(arrivals.drift)
+        self._of_site = arrivals.residual[[HOURS, HOUR, MINUTES]]
+        drift = outlook.drift
+        self._average_per_s = outlook.rates[DAY] * drift.gain * np.exp(drift.residual[HOUR])
+        self._debuts, self._debut_curves = debuts.expected(pages, outlook.exposure_s)
+        per_window = (outlook.faded * WINDOW_S / outlook.exposure_s)[MINUTES:, None]
+        left, viewed = pages.departures[MINUTES:] * per_window, outlook.rates[MINUTES] * WINDOW_S
+        self._echoes = np.vstack([routing(outlook.readers[0]), *map(routing, left), left, viewed])
+
+    def at(self, horizon_s: float) -> tuple[Floats, Floats]:
+        """The views of each page before any correction, and the hints as [hint, page]."""
+        outlook, debuts = self._outlook, self._debuts
+        clicks, entries = outlook.views(horizon_s)
+        borrowed = self._debut_curves @ np.clip(horizon_s / WINDOW_S - np.arange(AGES), 0, 1)
+        views, by_debut = clicks + entries, np.zeros(len(clicks))
+        by_debut[debuts] = borrowed - views[debuts]
+        hints = np.vstack(
+            [
+                self._of_clicks * clicks,
+                self._of_entries * entries,
+                np.outer([*self._of_site, self._rhythm.rise(outlook.time, horizon_s)], views),
+                self._average_per_s * horizon_s - views,
+                by_debut,
+                self._echoes * -np.expm1(-horizon_s / ECHO_S),
+            ]
+        )
+        unseen = outlook.pages.windows[debuts] == 0  # the chain knows nothing of these
+        views[debuts[unseen]], hints[:, debuts[unseen]] = borrowed[unseen], 0
+        return views, hints
+
+
+def _of_drift(drift: Drift) -> Floats:
+    ones = np.ones(len(drift.gain))
+    return np.vstack([ones, drift.residual[HOURS:MOMENT], drift.trend[QUARTER:MOMENT]])
+
+
+def _of_section(outlook: Outlook) -> Floats:
+    """How far the share of each page's section is from its usual one."""
+    pages = outlook.pages
+    usual, lately = pages.by_section(outlook.rates[[DAY, HOUR]]) * outlook.exposure_s[HOUR]
+    usual *= (lately.sum() + 1) / (usual.sum() + 1)
+    return ((lately - usual) / (lately + usual + SECTION_PRIOR_VIEWS) * 2)[pages.section]  # type: ignore[no-any-return]

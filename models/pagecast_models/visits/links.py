@@ -1,0 +1,74 @@
+"""Transition counts: the clicks to each page from each page, from each section and in all."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from pagecast_models.arrays import Bools, Floats, Ints
+from pagecast_models.visits.keys import pack, unite, unpack
+from pagecast_models.visits.memory import DAY, KEEP, SCALES, TINY
+from pagecast_models.visits.pages import FORGOTTEN, SECTIONS
+
+# Sources are numbered: the sections, the whole site, then the pages.
+SITE = SECTIONS
+FIRST_PAGE = SITE + 1
+
+_LOG_KEEP = np.log(KEEP)
+
+
+@dataclass
+class Links:
+    """A link's counts are faded only when it is used, so a window costs what it changes."""
+
+    keys: Ints = field(default_factory=lambda: np.zeros(0, np.int64))  # (target, source), sorted
+    stamps: Ints = field(default_factory=lambda: np.zeros(0, np.int64))  # last used, in windows
+    counts: Floats = field(default_factory=lambda: np.zeros((0, SCALES)))  # as they were then
+
+    def add(self, source: Ints, section: Ints, target: Ints, clicks: Ints, now: int) -> None:
+        """Count clicks between pages, given by position, in window number `now`."""
+        sources = np.array([source + FIRST_PAGE, section, np.full(len(source), SITE)])
+        keys, index = np.unique(pack(target, sources).ravel(), return_inverse=True)
+        self.keys, rows = unite(self.keys, keys)
+        if rows is not None:
+            if not len(self.stamps):
+                self.stamps, self.counts = np.zeros(1, np.int64), np.zeros((1, SCALES))
+            self.stamps, self.counts = self.stamps.take(rows), self.counts.take(rows, 0)
+            self.counts[(rows < 0).nonzero()] = 0
+        at = self.keys.searchsorted(keys)
+        added = np.bincount(index, np.concatenate([clicks] * len(sources)))
+        self.counts[at] = self.at(at, now) + added[:, None]
+        self.stamps[at] = now
+
+    def at(self, rows: Ints, now: int) -> Floats:
+        """The [row, scale] counts of some links."""
+        return self.counts[rows] * _left((now - self.stamps[rows])[:, None] * _LOG_KEEP)
+
+    def faded(self, now: int, scale: int) -> Floats:
+        """The count of every link in one memory."""
+        return self.counts[:, scale] * _left((now - self.stamps) * _LOG_KEEP[scale])
+
+    def renumber(self, position: Ints) -> None:
+        """Follow the pages to their new positions; -1 is gone."""
+        target, source = unpack(self.keys)
+        target = position[target]
+        moved = np.where(position < 0, -1, position + FIRST_PAGE)
+        source = np.concatenate([np.arange(FIRST_PAGE), moved])[source]
+        self.keys = pack(target, source)
+        self._keep((target >= 0) & (source >= 0))
+
+    def prune(self, cap: int, now: int) -> None:
+        """Forget the links that have faded, and the weakest beyond `cap`."""
+        counts = self.faded(now, DAY)
+        kept = counts > FORGOTTEN
+        if len(counts) > cap:
+            kept[np.argsort(-counts, kind="stable")[cap:]] = False
+        self._keep(kept)
+
+    def _keep(self, kept: Bools) -> None:
+        if not kept.all():
+            self.keys, self.stamps = self.keys[kept], self.stamps[kept]
+            self.counts = self.counts.compress(kept, 0)
+
+
+def _left(logs: Floats) -> Floats:
+    return np.exp(np.maximum(logs, np.log(TINY)))  # type: ignore[no-any-return]

@@ -1,0 +1,74 @@
+"""Counts that fade at several speeds, and the choice of how far back to trust them.
+
+The choice follows Lepski's rule: use the longest memory that no shorter one contradicts.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from pagecast_models.arrays import Floats, Ints
+
+WINDOW_S = 60
+HALF_LIVES_S = np.array([86_400, 14_400, 3600, 900, 180, 20])
+DAY, HOURS, HOUR, QUARTER, MINUTES, MOMENT = range(SCALES := len(HALF_LIVES_S))
+KEEP = 0.5 ** (WINDOW_S / HALF_LIVES_S)  # what is left of a count after a window
+TINY = 1e-30  # counts stop fading here: ratios stay finite, and denormal numbers are slow
+
+DOUBT_FROM = 3.0  # standard deviations at which a shorter memory starts to take over
+DOUBT_IN_FLUX = 1.0  # the same, for a rate that has just been seen to move
+DOUBT_SPAN = 2.0  # and how many more until it has taken over
+PRIOR_COUNT = 5.0
+
+
+def exposure_s(windows: int) -> Floats:
+    """The seconds that each memory holds after so many windows."""
+    return WINDOW_S * (1 - KEEP ** max(windows, 1)) / (1 - KEEP)  # type: ignore[no-any-return]
+
+
+def surprise(counts: Floats, expected: Floats) -> Floats:
+    """How many standard deviations a Poisson count is off, by Anscombe's transform."""
+    return 2 * np.abs(np.sqrt(counts + 0.375) - np.sqrt(expected + 0.375))
+
+
+@dataclass(frozen=True)
+class Drift:
+    """How each of many rates has moved away from its long-run estimate."""
+
+    moved: Ints  # the rates for which the longest memory is contradicted
+    trust: Floats  # [scale, moved]: the weight of each memory
+    gain: Floats  # the present rate over the long-run one
+    residual: Floats  # [scale, rate]: log ratios that were too weak to act on
+    trend: Floats  # [scale, rate]: those that were acted on
+
+    @classmethod
+    def of(cls, counts: Floats, expected: Floats) -> Self:
+        """Compare [scale, rate] counts with those expected at the long-run rates."""
+        moved = (surprise(counts[1:], expected[1:]).max(0) > DOUBT_FROM).nonzero()[0]
+        residual = np.log((counts + PRIOR_COUNT) / (expected + PRIOR_COUNT))
+        gain, trend = np.ones(counts.shape[1]), np.zeros(counts.shape)
+        trust = np.zeros((SCALES, len(moved)))
+        if len(moved):
+            gain[moved], residual[:, moved], trend[:, moved] = _descend(
+                counts[:, moved], expected[:, moved] + TINY, trust
+            )
+        return cls(moved, trust, gain, residual, trend)
+
+
+def _descend(counts: Floats, expected: Floats, trust: Floats) -> tuple[Floats, Floats, Floats]:
+    """Let each memory overrule the longer ones as far as it contradicts them. Fills `trust`."""
+    gains, doubts = np.ones(counts.shape), np.zeros(counts.shape)
+    ratios = counts / expected
+    for scale in range(1, SCALES):
+        gain = gains[scale - 1]
+        threshold = DOUBT_FROM + (DOUBT_IN_FLUX - DOUBT_FROM) * doubts[scale - 1]
+        excess = surprise(counts[scale], expected[scale] * gain) - threshold
+        doubts[scale] = np.minimum(np.maximum(excess / DOUBT_SPAN, 0), 1)
+        gains[scale] = gain + doubts[scale] * (ratios[scale] - gain)
+    standing = np.ones(counts.shape)  # what the shorter memories leave of each
+    standing[:-1] = np.cumprod(1 - doubts[:0:-1], axis=0)[::-1]
+    trust[:] = standing * doubts
+    trust[DAY] = standing[DAY]
+    off = np.log((counts + PRIOR_COUNT) / (expected * np.roll(gains, 1, 0) + PRIOR_COUNT))
+    return gains[-1], off * standing * (1 - doubts), np.tanh(off) * doubts

@@ -1,0 +1,146 @@
+"""The visit model of one site: `learn` a window, then `forecast`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from pagecast_models.arrays import Floats
+from pagecast_models.tally import ViewTally
+from pagecast_models.trails import page_id
+from pagecast_models.visits.blend import Blend, Lesson
+from pagecast_models.visits.counts import Counts
+from pagecast_models.visits.debuts import Debuts
+from pagecast_models.visits.dispersion import variance_of
+from pagecast_models.visits.hints import Hints
+from pagecast_models.visits.keys import largest, values_at
+from pagecast_models.visits.memory import HOUR, MINUTES, WINDOW_S
+from pagecast_models.visits.outlook import Outlook
+from pagecast_models.visits.presence import Presence
+from pagecast_models.visits.rhythm import Rhythm
+
+LESSONS_S = {60: 300, 300: 300, 600: 300, 3600: 3600}  # horizon: time between its lessons
+LESSON_PAGES = 250
+MOST_CORRECTION = 4  # the factor by which hints can lower a forecast
+
+
+@dataclass
+class VisitModel:
+    time: int = 0  # everything before it has been learned
+    dark: bool = False  # in an outage
+    counts: Counts = field(default_factory=Counts)
+    debuts: Debuts = field(default_factory=Debuts)
+    rhythm: Rhythm = field(default_factory=Rhythm)
+    blends: list[Blend] = field(default_factory=lambda: [Blend(*s) for s in LESSONS_S.items()])
+
+    def learn(
+        self,
+        end: int,
+        tally: ViewTally,
+        names: dict[int, str],
+        uploaded: Sequence[str],
+        max_pages: int,
+        timeout_s: int,
+    ) -> None:
+        """Take the window that ends at `end`. `names` are those of the pages viewed in it."""
+        if end != self.time + WINDOW_S:
+            self._drop_lessons()
+        self.time, self.dark = end, False
+        self._drop_caches()
+        counts, debuts = self.counts, self.debuts
+
+        announced = {page_id(name): name for name in uploaded}
+        counts.admit(names | announced)
+        if announced:
+            debuts.follow(np.array(list(announced), np.uint64), counts.pages)
+        if len(tally.pages):
+            counts.learn(tally, end)
+        else:
+            counts.silent += 1
+        counts.presence.expire(end, timeout_s)
+        counts.trim(max_pages, spared=debuts.followed.ids)
+        if len(debuts.followed):
+            debuts.learn(values_at(debuts.followed.ids, tally.pages, tally.views))
+        self.rhythm.learn(end - WINDOW_S, int(tally.views.sum()))
+
+        for blend in self.blends:
+            blend.learn(end, tally.pages, tally.views)
+        for blend in self.blends:
+            if end % blend.every_s == 0 and len(counts.pages):
+                blend.waiting.append(self._lesson(blend.horizon_s))
+
+    def skip(self, end: int) -> None:
+        """Pass a window of an outage. It teaches nothing, nor does the silence that led to it."""
+        if not self.dark:
+            self.counts.silent, self.counts.presence = 0, Presence()
+            self._drop_lessons()
+            self._drop_caches()
+        self.time, self.dark = end, True
+
+    @cached_property
+    def outlook(self) -> Outlook:
+        return Outlook(self.counts, self.time)
+
+    def forecast(self, horizons_s: Sequence[float]) -> list[Floats]:
+        """For each horizon, the expected views of each page."""
+        outlook, means = self.outlook, self._means
+        missing = [horizon_s for horizon_s in horizons_s if horizon_s not in means]
+        if self.dark:  # nobody is in sight, so the chain has nowhere to start
+            means.update({horizon_s: outlook.rates[HOUR] * horizon_s for horizon_s in missing})
+        else:
+            outlook.clicks(missing)  # in one pass
+            for horizon_s in missing:
+                self._blend(horizon_s)
+        return [means[horizon_s] for horizon_s in horizons_s]
+
+    def total(self, horizon_s: float) -> tuple[Floats, Floats]:
+        """The mean and variance of the site's views, with those of pages beyond the cap."""
+        outlook = self.outlook
+        beyond = max(self.counts.views[MINUTES] - outlook.pages.views[MINUTES].sum(), 0)
+        beyond *= outlook.faded[MINUTES] / outlook.exposure_s[MINUTES] * horizon_s
+        mean = self.forecast([horizon_s])[0].sum(keepdims=True) + beyond
+        terms = self._between([blend.total.terms for blend in self.blends], horizon_s)
+        return mean, variance_of(mean, terms)
+
+    def variance(self, mean: Floats, horizon_s: float) -> Floats:
+        """The variance of pages' views with these means."""
+        terms = self._between([blend.pages.terms for blend in self.blends], horizon_s)
+        return variance_of(mean, terms)
+
+    @cached_property
+    def _hints(self) -> Hints:
+        return Hints(self.outlook, self.debuts, self.rhythm)
+
+    @cached_property
+    def _means(self) -> dict[float, Floats]:
+        return {}
+
+    def _blend(self, horizon_s: float) -> tuple[Floats, Floats]:
+        """Work out a forecast. Returns what it was made of: the chain's views and the hints."""
+        views, hints = self._hints.at(horizon_s)
+        weights = self._between([blend.weights for blend in self.blends], horizon_s)
+        self._means[horizon_s] = np.maximum(views + weights @ hints, views / MOST_CORRECTION)
+        return views, hints
+
+    def _between(self, values: list[Floats], horizon_s: float) -> Floats:
+        """Interpolate what has been learned at a few horizons."""
+        horizons_s = [blend.horizon_s for blend in self.blends]
+        at, past = divmod(float(np.interp(horizon_s, horizons_s, range(len(values)))), 1)
+        return values[int(at)] * (1 - past) + values[int(at + (past > 0))] * past
+
+    def _lesson(self, horizon_s: int) -> Lesson:
+        views, hints = self._blend(horizon_s)
+        mean = self._means[horizon_s]
+        at = np.sort(largest(mean, LESSON_PAGES))
+        ids, total = self.counts.pages.ids[at], float(self.total(horizon_s)[0][0])
+        due = self.time + horizon_s
+        return Lesson(due, ids, views[at], hints.take(at, 1), mean[at], total, np.zeros(len(at)))
+
+    def _drop_lessons(self) -> None:
+        for blend in self.blends:
+            blend.waiting.clear()
+
+    def _drop_caches(self) -> None:
+        for name in ("outlook", "_hints", "_means"):
+            vars(self).pop(name, None)

@@ -1,0 +1,66 @@
+"""The chain as it stands at the end of one window, and what it expects."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from pagecast_models.arrays import Floats
+from pagecast_models.visits import dwell
+from pagecast_models.visits.arrivals import Arrivals
+from pagecast_models.visits.chain import Chain
+from pagecast_models.visits.counts import Counts
+from pagecast_models.visits.memory import DAY, KEEP, Drift, exposure_s
+from pagecast_models.visits.routing import Routing
+
+USUAL_HORIZONS_S = (60, 300, 600)  # worked out together, since one pass gives them all
+
+
+class Outlook:
+    """Derived from the counts and never stored. Each part is worked out when first needed."""
+
+    def __init__(self, counts: Counts, time: int) -> None:
+        self.counts, self.pages, self.time = counts, counts.pages, time
+        self.faded = KEEP**counts.silent
+        self.exposure_s = exposure_s(counts.windows + counts.silent)
+        self._clicks: dict[float, Floats] = {}
+
+    @cached_property
+    def rates(self) -> Floats:
+        """Views a second, as [scale, page]."""
+        return self.pages.views * (self.faded / self.exposure_s)[:, None]
+
+    @cached_property
+    def drift(self) -> Drift:
+        held_s = self.exposure_s[:, None]
+        return Drift.of(self.rates * held_s, self.rates[DAY] * held_s)
+
+    @cached_property
+    def phases(self) -> Floats:
+        return dwell.phases(self.pages)
+
+    @cached_property
+    def routing(self) -> Routing:
+        return Routing(self.counts)
+
+    @cached_property
+    def chain(self) -> Chain:
+        return Chain(self.phases, self.routing)
+
+    @cached_property
+    def readers(self) -> Floats:
+        return self.counts.presence.readers(self.phases, self.time)
+
+    @cached_property
+    def arrivals(self) -> Arrivals:
+        return Arrivals(self.pages.entries, self.exposure_s, self.faded)
+
+    def clicks(self, horizons_s: Sequence[float]) -> list[Floats]:
+        """For each horizon, the clicks that will be made on each page."""
+        if missing := set(horizons_s) - self._clicks.keys():
+            times_s = sorted(missing.union(USUAL_HORIZONS_S) - self._clicks.keys())
+            found = self.chain.clicks(self.readers, self.arrivals.per_s, times_s)
+            self._clicks.update(zip(times_s, found, strict=True))
+        return [self._clicks[horizon_s] for horizon_s in horizons_s]
+
+    def views(self, horizon_s: float) -> tuple[Floats, Floats]:
+        """The chain's expected views of each page: those from clicks, and those from arrivals."""
+        return self.routing(self.clicks([horizon_s])[0]), self.arrivals.per_s * horizon_s

@@ -1,0 +1,92 @@
+"""The pages that the model knows, with their fading counts."""
+
+import re
+from dataclasses import dataclass, field
+from itertools import compress
+
+import numpy as np
+
+from pagecast_models.arrays import Bools, Floats, Ids, Ints
+from pagecast_models.trails import page_id
+from pagecast_models.visits.memory import DAY, MINUTES, SCALES
+
+SECTIONS = 509  # sections are hashed into this many, so that they need no cap of their own
+PHASES_S = np.array([25.0, 100.0, 500.0])  # the mean stay of each kind of reader
+FORGOTTEN = 0.01  # views: what is left of one after a week
+NEWCOMER_SHARE = 0.1  # of the cap
+
+_SECTION = re.compile(r"(?:/[^/\d?]+(?=/[^?])){0,2}")
+
+
+def section_of(name: str) -> int:
+    """A page's first two folders, short of any with a digit, which is a date or an id."""
+    found = _SECTION.match(name)
+    return page_id(found[0] if found else "") % SECTIONS
+
+
+@dataclass
+class Pages:
+    """In order of id. The page is the last axis of every array."""
+
+    names: list[str] = field(default_factory=list)
+    ids: Ids = field(default_factory=lambda: np.zeros(0, np.uint64))
+    section: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
+    windows: Ints = field(default_factory=lambda: np.zeros(0, np.int64))  # that had a view of it
+    views: Floats = field(default_factory=lambda: np.zeros((SCALES, 0)))
+    entries: Floats = field(default_factory=lambda: np.zeros((SCALES, 0)))  # began a session
+    departures: Floats = field(default_factory=lambda: np.zeros((SCALES, 0)))  # led to a click
+    # By phase: the departures, and the views whose click would be yet to come.
+    stays: Floats = field(default_factory=lambda: np.zeros((len(PHASES_S), 0)))
+    undecided: Floats = field(default_factory=lambda: np.zeros((len(PHASES_S), 0)))
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def find(self, ids: Ids) -> tuple[Ints, Bools]:
+        """The positions of the known ones among `ids`, and which those are."""
+        at = self.ids.searchsorted(ids)
+        known = self.ids.take(at, mode="clip") == ids if len(self) else np.zeros(len(ids), bool)
+        return at[known], known
+
+    def admit(self, names: dict[int, str]) -> Ints | None:
+        """Add the unknown pages. If there were any, returns the new position of each old page."""
+        ids = np.array(sorted(names), np.uint64)
+        ids = ids[~self.find(ids)[1]]
+        if not len(ids):
+            return None
+        old, added = len(self), [names[page] for page in ids.tolist()]
+        order = np.concatenate([self.ids, ids]).argsort(kind="stable")
+        given = {"ids": ids, "section": np.array([section_of(name) for name in added])}
+        for key, column in self._arrays().items():
+            blank = np.zeros((*column.shape[:-1], len(ids)), column.dtype)
+            setattr(self, key, np.concatenate([column, given.get(key, blank)], -1).take(order, -1))
+        self.names = np.array(self.names + added, object)[order].tolist()
+        return (order < old).nonzero()[0]
+
+    def evict(self, cap: int, spared: Ids) -> Ints | None:
+        """Drop what has faded or does not fit. Returns each page's new position, or -1.
+
+        Pages that were asked for again rank above all that were not, so a flood of unique URLs
+        only competes for the share that is set aside for the latest arrivals.
+        """
+        fresh = self.views[MINUTES].copy()
+        fresh[self.find(spared)[0]] += 1.5
+        kept = (self.views[DAY] > FORGOTTEN) | (fresh > 1)
+        if kept.sum() > cap:
+            standing = np.where(self.windows > 1, self.views[DAY], -1 / (self.views[DAY] + 1))
+            established = np.argsort(-standing * kept + ~kept * 2, kind="stable")
+            fresh[established[: int(cap * (1 - NEWCOMER_SHARE))]] = np.inf
+            kept[np.argsort(-fresh * kept, kind="stable")[cap:]] = False
+        if kept.all():
+            return None
+        for key, column in self._arrays().items():
+            setattr(self, key, column.compress(kept, -1))
+        self.names = list(compress(self.names, kept.tolist()))
+        return np.where(kept, kept.cumsum() - 1, -1)
+
+    def by_section(self, values: Floats) -> Floats:
+        """Sum [row, page] values into [row, section]."""
+        return np.array([np.bincount(self.section, row, SECTIONS) for row in values], float)
+
+    def _arrays(self) -> dict[str, Floats]:
+        return {key: column for key, column in vars(self).items() if key != "names"}
