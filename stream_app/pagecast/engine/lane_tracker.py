@@ -1,16 +1,19 @@
 """One lane within a tracker: its open windows and its sessions."""
 
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import numpy as np
 
 from pagecast.engine.messages import TICK_S, WINDOW_S, Counts, Load, Pulse, Rows, Tally, Window
 from pagecast.engine.prefetch import Prefetches
+from pagecast.engine.public import Witnesses
 from pagecast.engine.sessions import Sessions
 from pagecast.events import Kind
 from pagecast.settings.forecast import ForecastSettings
 from pagecast_models.next_page import sample
 from pagecast_models.tally import ViewTally
+from pagecast_models.warming.moves import Follower, run_starts
 
 MAX_ANNOUNCED = 10_000
 
@@ -26,6 +29,7 @@ class LaneTracker:
     announced: list[tuple[float, str]] = field(default_factory=list)
     prefetches: Prefetches = field(default_factory=Prefetches)
     sessions: Sessions = field(default_factory=Sessions)
+    follower: Follower = field(default_factory=Follower)
     views: int = 0
     events: int = 0
     updates: int = 0
@@ -69,7 +73,7 @@ class LaneTracker:
             rows = Rows.concat(self.waiting)
             if "warm" in settings.emit:
                 due = (rows.tick >= self.through) & (rows.tick < tally.through)
-                tally.pulses = _pulses(rows[due & (rows.kind == Kind.VIEW)])
+                tally.pulses = self._pulses(rows[due & (rows.kind == Kind.VIEW)], settings)
             closed = rows.time < end
             tally.windows = self._windows(rows[closed], end, settings)
             self.waiting = [rows[~closed]]  # kept even if empty: open sessions still age
@@ -77,6 +81,15 @@ class LaneTracker:
                 self.names = {page: self.names[page] for page in set(rows.page[~closed].tolist())}
         self.through = tally.through
         return tally
+
+    def _pulses(self, views: Rows, settings: ForecastSettings) -> list[Pulse]:
+        if not len(views):
+            return []
+        moves = self.follower.follow(
+            views.visitor, views.tick // TICK_S, views.time, views.page, settings.max_sessions
+        )
+        bounds = pairwise([*run_starts(moves.tick).tolist(), len(moves)])
+        return [Pulse(int(moves.tick[low]) * TICK_S, moves[low:high]) for low, high in bounds]
 
     def _windows(self, rows: Rows, end: int, settings: ForecastSettings) -> list[Window]:
         """A window for each minute before `end` that has a view or an open session."""
@@ -107,18 +120,7 @@ class LaneTracker:
         names = {page: self.names[page] for page in set(views.page.tolist())}
         tally = ViewTally.count(start + WINDOW_S, viewed, self.sessions.open, ended)
         trails = viewed if "next_page" in settings.emit else sample(viewed)
-        return Window(start, names, tally, trails)
-
-
-def _pulses(views: Rows) -> list[Pulse]:
-    views = views[np.lexsort((views.page, views.tick))]
-    changes = np.ones(len(views), bool)
-    changes[1:] = (views.tick[1:] != views.tick[:-1]) | (views.page[1:] != views.page[:-1])
-    heads = np.flatnonzero(changes)
-    pages, counts = views.page[heads], np.diff(heads, append=len(views))
-    ticks, firsts = np.unique(views.tick[heads] // TICK_S * TICK_S, return_index=True)
-    bounds = [*firsts.tolist(), len(heads)]
-    return [
-        Pulse(tick, pages[low:high], counts[low:high])
-        for tick, low, high in zip(ticks.tolist(), bounds, bounds[1:], strict=False)
-    ]
+        window = Window(start, names, tally, trails)
+        if len(views) and (settings.learn_next_page or settings.emit & {"warm", "next_page"}):
+            window.witnesses = Witnesses.of(views.page, views.visitor)
+        return window

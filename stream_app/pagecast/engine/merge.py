@@ -4,11 +4,11 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-import numpy as np
-
 from pagecast.engine.messages import WINDOW_S, Counts, Pulse, Tally, Window
+from pagecast.engine.public import Witnesses
 from pagecast_models.tally import ViewTally
 from pagecast_models.trails import Trails
+from pagecast_models.warming.moves import Moves
 
 Timed = TypeVar("Timed", Window, Pulse)
 
@@ -71,12 +71,12 @@ def _merge_windows(windows: list[Window]) -> Window:
         return windows[0]
     names = {page: name for window in windows for page, name in window.names.items()}
     tally = ViewTally.merge([window.tally for window in windows])
-    return Window(windows[0].start, names, tally, Trails.concat([w.trails for w in windows]))
+    trails = Trails.concat([window.trails for window in windows])
+    witnesses = Witnesses.merge([window.witnesses for window in windows])
+    return Window(windows[0].start, names, tally, trails, witnesses)
 
 
 def _merge_pulses(pulses: list[Pulse]) -> Pulse:
     if len(pulses) == 1:
         return pulses[0]
-    pages, index = np.unique(np.concatenate([p.pages for p in pulses]), return_inverse=True)
-    views = np.bincount(index, np.concatenate([p.views for p in pulses]))
-    return Pulse(pulses[0].start, pages, views.astype(np.int64))
+    return Pulse(pulses[0].start, Moves.concat([pulse.moves for pulse in pulses]).summed())

@@ -3,11 +3,13 @@
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from pagecast.engine.public import Witnesses
 from pagecast.events import Batch
 from pagecast_models.arrays import Floats, Ids, Ints
 from pagecast_models.table import Table
 from pagecast_models.tally import ViewTally
 from pagecast_models.trails import Trails
+from pagecast_models.warming.moves import Moves
 
 WINDOW_S = 60  # models learn once a window
 TICK_S = 15  # time moves, and warm records are written, once a tick
@@ -99,15 +101,15 @@ class Window:
     names: dict[int, str]  # of the pages viewed in it
     tally: ViewTally
     trails: Trails  # a sample of its views; all of them if `next_page` records are wanted
+    witnesses: Witnesses = field(default_factory=Witnesses)
 
 
 @dataclass
 class Pulse:
-    """The views of one tick, by page."""
+    """The views of one tick."""
 
     start: int
-    pages: Ids  # sorted
-    views: Ints
+    moves: Moves
 
 
 @dataclass

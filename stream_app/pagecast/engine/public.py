@@ -22,8 +22,8 @@ class Witnesses(Table):
     Which ones are kept depends on the visitor key, but how many does not.
     """
 
-    page: Ids
-    visitor: Ids
+    page: Ids = field(default_factory=lambda: np.zeros(0, np.uint64))
+    visitor: Ids = field(default_factory=lambda: np.zeros(0, np.uint64))
 
     @classmethod
     def of(cls, page: Ids, visitor: Ids) -> Self:

@@ -8,6 +8,7 @@ from pagecast.engine.alerts import RequestAlerts
 from pagecast.engine.history import History
 from pagecast.engine.messages import TICK_S, WINDOW_S, Tally, Window
 from pagecast.engine.next_page import NextPages
+from pagecast.engine.public import PublicPages
 from pagecast.engine.series import Series
 from pagecast.engine.visits import VisitForecaster
 from pagecast.engine.warm import WarmRanker
@@ -16,8 +17,8 @@ from pagecast.settings import Settings
 from pagecast_models.outage import OutageDetector
 
 DORMANT_AFTER_S = 2 * 86_400  # a site this long silent writes nothing until it is back
-NEED_VISITS = {"visits", "alert", "warm", "accuracy"}
-NEED_TRAFFIC = {"traffic", "alert", "accuracy"}
+NEED_VISITS = {"visits", "alert", "accuracy"}
+NEED_TRAFFIC = {"traffic", "accuracy"}
 
 
 @dataclass
@@ -31,6 +32,7 @@ class RequestForecaster:
     visits: VisitForecaster = field(default_factory=VisitForecaster)
     next_pages: NextPages = field(default_factory=NextPages)
     traffic: Series = field(default_factory=lambda: Series("traffic"))
+    public: PublicPages = field(default_factory=PublicPages)
     warm: WarmRanker = field(default_factory=WarmRanker)
     alerts: RequestAlerts = field(default_factory=RequestAlerts)
     scorer: Scorer = field(default_factory=Scorer)
@@ -54,15 +56,16 @@ class RequestForecaster:
                     break
                 self.time = self.heard_at = start
             tick, self.time = self.time, self.time + TICK_S
-            self.announced += announced.get(tick, [])
+            if uploaded := announced.get(tick, []):
+                self.announced += uploaded
+                self.public.announce(uploaded, settings.forecast.max_pages)
             if self.time % WINDOW_S == 0:
                 start = self.time - WINDOW_S
                 records += self._close(start, requests.get(start, 0), windows.get(start), settings)
             if "warm" in settings.forecast.emit:
-                uploaded = announced.get(tick, [])
-                window = windows.get(self.time - WINDOW_S)
+                pulse, dark = pulses.get(tick), self.outage.dark
                 records += self.warm.tick(
-                    self.site, self.time, pulses.get(tick), uploaded, window, self.visits, settings
+                    self.site, self.time, pulse, uploaded, self.public, dark, settings
                 )
         return records
 
@@ -77,6 +80,8 @@ class RequestForecaster:
 
         records: list[Record] = []
         if window is not None:
+            needed, limit = settings.warming.min_visitors, settings.forecast.max_pages
+            self.public.observe(end, window.witnesses, window.names, needed, limit)
             records += self.next_pages.advance(site, window, dark, settings)
         if wanted & NEED_VISITS:
             records += self.visits.advance(site, end, window, announced, dark, settings)
@@ -84,7 +89,7 @@ class RequestForecaster:
             records += self.traffic.advance(site, {start: requests}, end, settings, dark=dark)
         if "alert" in wanted:
             records += self.alerts.advance(
-                site, end, requests, window, self.outage, self.visits, self.traffic, settings
+                site, end, requests, window, self.outage, self.visits, settings.alerts
             )
         if "accuracy" in wanted:
             records += self.scorer.advance(site, {start: requests}, window, end, dark, records)

@@ -1,0 +1,80 @@
+"""Views, counted by where each visitor came from. Counts add in any order."""
+
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+
+from pagecast_models.arrays import Bools, Floats, Ids, Ints
+from pagecast_models.table import Table
+from pagecast_models.trails import NO_PAGE
+
+FOLLOWED_TICKS = 40  # a visitor who is silent for longer counts as a new arrival
+
+
+@dataclass
+class Moves(Table):
+    """Ticks are numbered. `source` is the visitor's previous page, or NO_PAGE for an arrival."""
+
+    tick: Ints
+    page: Ids
+    source: Ids
+    stay: Ints  # twice the ticks spent on `source`, plus one if the visitor had arrived there
+    views: Ints
+    first: Floats  # the time of the earliest of those views
+    last: Floats
+
+    def summed(self) -> Self:
+        """One row for each kind of move, in order of tick and page."""
+        rows = self[np.lexsort((self.stay, self.source, self.page, self.tick))]
+        heads = run_starts(rows.tick, rows.page, rows.source, rows.stay)
+        total = rows[heads]
+        total.views = np.add.reduceat(rows.views, heads)
+        total.first = np.minimum.reduceat(rows.first, heads)
+        total.last = np.maximum.reduceat(rows.last, heads)
+        return total
+
+
+@dataclass
+class _Latest(Table):
+    visitor: Ids = field(default_factory=lambda: np.zeros(0, np.uint64))
+    tick: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
+    time: Floats = field(default_factory=lambda: np.zeros(0))
+    page: Ids = field(default_factory=lambda: np.zeros(0, np.uint64))
+    arrived: Bools = field(default_factory=lambda: np.zeros(0, bool))
+
+
+@dataclass
+class Follower:
+    """Each visitor's latest view. Sessions move once a window, which is too slow for warming."""
+
+    latest: _Latest = field(default_factory=_Latest)
+
+    def follow(self, visitor: Ids, tick: Ints, time: Floats, page: Ids, limit: int) -> Moves:
+        """The moves of one or more views. Their ticks must be later than all that came before."""
+        new = _Latest(visitor, tick, time, page, np.zeros(len(page), bool))
+        rows = _Latest.concat([self.latest, new])
+        order = np.lexsort((rows.page, rows.time, rows.tick, rows.visitor))
+        rows, at = rows[order], np.flatnonzero(order >= len(self.latest))
+
+        newest = np.append(rows.visitor[1:] != rows.visitor[:-1], True)
+        ticks = rows.tick[at] - rows.tick[at - 1]
+        arrived = newest[at - 1] | (ticks > FOLLOWED_TICKS)
+        rows.arrived[at] = arrived
+        source = np.where(arrived, np.uint64(NO_PAGE), rows.page[at - 1])
+        stay = np.where(arrived, 0, 2 * ticks + rows.arrived[at - 1])
+
+        self.latest = rows[newest & (rows.tick >= tick.max() - FOLLOWED_TICKS)]
+        if len(self.latest) > limit:
+            self.latest = self.latest[np.argsort(self.latest.time, kind="stable")[-limit:]]
+        time, ones = rows.time[at], np.ones(len(at), np.int64)
+        return Moves(rows.tick[at], rows.page[at], source, stay, ones, time, time).summed()
+
+
+def run_starts(*columns: Ids | Ints) -> Ints:
+    """The rows that differ from the row before, in any column."""
+    changed = np.zeros(len(columns[0]), bool)
+    changed[:1] = True
+    for column in columns:
+        changed[1:] |= column[1:] != column[:-1]
+    return changed.nonzero()[0]

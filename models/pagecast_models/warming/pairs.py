@@ -1,0 +1,61 @@
+"""Weights for pairs of small integers: a sparse matrix that is cheap to add a few cells to."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from pagecast_models.arrays import Bools, Floats, Ints
+
+_SHIFT = 32
+
+
+@dataclass
+class Pairs:
+    keys: Ints  # sorted
+    weights: Floats  # [pair, column]
+
+    @classmethod
+    def empty(cls, columns: int) -> Self:
+        return cls(np.zeros(0, np.int64), np.zeros((0, columns)))
+
+    @property
+    def left(self) -> Ints:
+        return self.keys >> _SHIFT
+
+    @property
+    def right(self) -> Ints:
+        return self.keys & (1 << _SHIFT) - 1
+
+    def add(self, left: Ints | int, right: Ints, amounts: Ints) -> None:
+        """To every column. A pair may be named more than once."""
+        at, found = self.find(left, right)
+        if not found.all():
+            keys = np.concatenate([self.keys, np.unique((left << _SHIFT | right)[~found])])
+            order = keys.argsort(kind="stable")  # two sorted runs, merged in linear time
+            blank = np.zeros((len(keys) - len(self.keys), self.weights.shape[1]))
+            self.keys = keys[order]
+            self.weights = np.concatenate([self.weights, blank]).take(order, axis=0)
+            at = self.keys.searchsorted(left << _SHIFT | right)
+        np.add.at(self.weights, at, amounts[:, None].astype(float))
+
+    def find(self, left: Ints | int, right: Ints) -> tuple[Ints, Bools]:
+        keys = left << _SHIFT | right
+        at = self.keys.searchsorted(keys)
+        return at, self.keys.searchsorted(keys, "right") > at
+
+    def starting_with(self, left: Ints) -> tuple["Pairs", Ints]:
+        """The pairs of each of `left` in turn, and how many each has."""
+        starts = self.keys.searchsorted(left << _SHIFT)
+        counts = self.keys.searchsorted(left + 1 << _SHIFT) - starts
+        at = (starts + counts - counts.cumsum()).repeat(counts)
+        at += np.arange(len(at))
+        return Pairs(self.keys[at], self.weights.take(at, axis=0)), counts
+
+    def keep(self, kept: Bools) -> None:
+        self.keys, self.weights = self.keys[kept], self.weights[kept]
+
+    def rename(self, left: Ints, right: Ints) -> None:
+        """Give the pairs new numbers in the same order, and drop those with a negative one."""
+        self.keys = left << _SHIFT | right
+        self.keep((left >= 0) & (right >= 0))

@@ -1,0 +1,88 @@
+"""Rank a site's public pages by the cache misses that fetching each now would avoid."""
+
+from dataclasses import dataclass, field
+from itertools import islice
+
+import numpy as np
+
+from pagecast.engine.messages import TICK_S, Pulse
+from pagecast.engine.public import PublicPages
+from pagecast.engine.url_policy import may_fetch
+from pagecast.records import Record, Warm
+from pagecast.records.base import State, header
+from pagecast.records.warm import HORIZON_S, WarmPage
+from pagecast.settings import Settings
+from pagecast_models.trails import page_id
+from pagecast_models.warming.demand import Demand
+
+LEARNING_S = 3600
+LEAST_VIEWS = 0.01  # expected within HORIZON_S, for a page to be listed
+VIEWED_A_PAGE = 10  # `viewed_s_ago` holds at most this many times `forecast.top` pages
+
+
+@dataclass
+class WarmRanker:
+    demand: Demand = field(default_factory=Demand)
+    latest: Warm | None = None  # also when it lists no page
+
+    def tick(
+        self,
+        site: str,
+        time: int,
+        pulse: Pulse | None,
+        uploaded: list[str],
+        public: PublicPages,
+        dark: bool,
+        settings: Settings,
+    ) -> list[Record]:
+        """The tick that ends at `time` is over."""
+        pages: list[WarmPage] = []
+        if pulse or uploaded or not dark:
+            moves, new = pulse and pulse.moves, [page_id(page) for page in uploaded]
+            self.demand.observe(time // TICK_S - 1, moves, new, settings.forecast.max_pages)
+        if not (dark or self.demand.idle):
+            pages = self._ranked(public, settings)
+        views = int(pulse.moves.views.sum()) if pulse else 0
+        viewed = _viewed(time, pulse, public, settings) if pulse and pages else {}
+        ready = self.demand.ticks * TICK_S >= LEARNING_S
+        state: State = "stale" if dark else "ready" if ready else "learning"
+        head = header("warm", site, time)
+        self.latest = Warm(**head, pages=pages, state=state, views=views, viewed_s_ago=viewed)
+        return [self.latest] if pages else []
+
+    def _ranked(self, public: PublicPages, settings: Settings) -> list[WarmPage]:
+        """The next minute decides for longer lifetimes too: a later visit can wait its turn."""
+        demand, warming = self.demand, settings.warming
+        expected = demand.expected()
+        listed = (expected >= LEAST_VIEWS).nonzero()[0]
+        views = expected[listed]
+        probability = -np.expm1(-views)
+        # A fetch must come before the visitors, who refill a busy page within moments.
+        gain = probability / (1 + views * (TICK_S / HORIZON_S / 2))
+        # A visitor has just cached the page, unless a warmer did earlier and it is about to expire.
+        gain[demand.filled_at[listed] == demand.tick - 1] /= 2
+
+        order = (-gain).argsort(kind="stable")
+        names = map(public.names.get, demand.ids[listed[order]].tolist())
+        pages = (
+            WarmPage(name, chance)
+            for name, chance in zip(names, probability[order].round(3).tolist(), strict=True)
+            if name and may_fetch(name, warming)
+        )
+        return list(islice(pages, settings.forecast.top))
+
+
+def _viewed(
+    time: int, pulse: Pulse, public: PublicPages, settings: Settings
+) -> dict[str, tuple[float, float]]:
+    viewed: dict[str, tuple[float, float]] = {}
+    moves, limit = pulse.moves, VIEWED_A_PAGE * settings.forecast.top
+    columns = moves.page.tolist(), (time - moves.first).tolist(), (time - moves.last).tolist()
+    for page, first, last in zip(*columns, strict=True):
+        name = public.names.get(page, "")
+        if name in viewed:
+            first, last = max(first, viewed[name][0]), min(last, viewed[name][1])
+        elif len(viewed) >= limit or not (name and may_fetch(name, settings.warming)):
+            continue
+        viewed[name] = round(first, 1), round(last, 1)
+    return viewed
