@@ -1,10 +1,14 @@
-"""What a response's headers say about the cache that it came through."""
+"""What an answer says about the cache that it came through."""
 
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import dataclass, field
 from email.utils import mktime_tz, parsedate_tz
 from typing import Literal, TypeAlias
+
+from pagecast.settings.warming import BROWSER_ENCODINGS, WarmingSettings
+from pagecast.warming.report import Outcome
 
 CacheStatus: TypeAlias = Literal["hit", "miss", "bypass"]
 Headers: TypeAlias = Mapping[str, str]  # lower-case names; repeated fields joined by commas
@@ -24,6 +28,44 @@ _WORDS: dict[CacheStatus, str] = {
     "miss": "miss|expired|stale|updating|revalidated|refresh",
     "hit": "hit",
 }
+
+
+@dataclass(frozen=True)
+class Answer:
+    status: int = 0  # 0: there was none, and `error` says why
+    headers: Headers = field(default_factory=dict)
+    too_large: bool = False
+    error: str = ""
+
+
+def outcome(answer: Answer) -> tuple[Outcome, str]:
+    """What came of a request, and the reason if it was no good."""
+    code = answer.status
+    if not code:
+        return "failed", answer.error
+    if code >= 300:
+        kind: Outcome = "overloaded" if code == 429 or code >= 500 else "refused"
+        hint = " (is warming.target the address that visitors end up at?)" if code < 400 else ""
+        return kind, f"the target answers {code}{hint}"
+    if answer.too_large:
+        return "refused", "the body is larger than warming.max_body_bytes"
+    match cache_status(answer.headers):
+        case "hit":
+            return "already_cached", ""
+        case "miss":
+            return "filled", ""
+        case "bypass":
+            return "uncacheable", obstacle(answer.headers) or "the cache passes them through"
+    reason = obstacle(answer.headers)
+    return "uncacheable" if reason else "unknown", reason
+
+
+def why_missed(answer: Answer, settings: WarmingSettings) -> str:
+    """Why a page that `answer` should have cached was a miss again."""
+    varies = "accept-encoding" in answer.headers.get("vary", "").lower()
+    if varies and settings.accept_encoding != BROWSER_ENCODINGS:
+        return "the cache varies by Accept-Encoding, and warming.accept_encoding is no browser's"
+    return obstacle(answer.headers) or "a second request was a miss too"
 
 
 def cache_status(headers: Headers) -> CacheStatus | None:

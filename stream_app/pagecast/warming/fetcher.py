@@ -2,14 +2,13 @@
 
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, field
 from typing import TypeAlias
 
 import aiohttp
 from yarl import URL
 
 from pagecast.settings.warming import BROWSER_ENCODINGS, WarmingSettings
-from pagecast.warming.answers import Headers
+from pagecast.warming.answers import Answer
 from pagecast.warming.hints import as_url
 
 # Readers skip log lines with "pagecast-warm", so warming never feeds the model.
@@ -19,14 +18,6 @@ CHECK_HEADERS = {
     "User-Agent": "Mozilla/5.0 (compatible; pagecast-warm; check)",
     "Accept-Encoding": BROWSER_ENCODINGS,
 }
-
-
-@dataclass(frozen=True)
-class Answer:
-    status: int = 0  # 0: there was none, and `error` says why
-    headers: Headers = field(default_factory=dict)
-    too_large: bool = False
-    error: str = ""
 
 
 Fetch: TypeAlias = Callable[[str, bool], Awaitable[Answer]]  # a page, and whether it is a check

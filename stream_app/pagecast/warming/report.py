@@ -37,7 +37,7 @@ class Report(msgspec.Struct):
 
 
 def judge(recent: Sequence[tuple[Outcome, str]], confirmed: bool) -> tuple[Verdict, str]:
-    """A verdict on the latest outcomes and their reasons. `confirmed`: a recent check hit."""
+    """A verdict on the latest outcomes and their reasons. `confirmed`: a check has hit."""
     counts, total = Counter(outcome for outcome, _ in recent), len(recent)
     filled, cached = counts["filled"], counts["already_cached"]
     troubles = Counter(reason for _, reason in recent if reason)

@@ -1,0 +1,90 @@
+"""Where `pagecast warm` gets records, besides the output topic: JSON Lines, or a running server."""
+
+import asyncio
+import logging
+import sys
+import threading
+from collections.abc import AsyncIterator
+from concurrent.futures import CancelledError
+from contextlib import suppress
+from pathlib import Path
+
+import aiohttp
+import msgspec
+
+from pagecast.errors import PagecastError
+from pagecast.records import Record, Warm
+
+log = logging.getLogger(__name__)
+
+MAX_RECORD_BYTES = 16 * 2**20
+RECONNECT_S = 3
+SILENCE_S = 60  # the server pings every 15 s
+
+
+class _Typed(msgspec.Struct):
+    type: str
+
+
+def parse(line: bytes) -> list[Record]:
+    """The line's record, if it is a warm one. Raises `ValueError` if it is no record."""
+    if not line.strip() or msgspec.json.decode(line, type=_Typed).type != "warm":
+        return []
+    return [msgspec.json.decode(line, type=Warm)]
+
+
+async def from_file(path: Path) -> AsyncIterator[list[Record]]:
+    """`-` is standard input. A bad line is reported and passed over."""
+    loop = asyncio.get_running_loop()
+    lines: asyncio.Queue[bytes] = asyncio.Queue(16)
+    standard = str(path) == "-"
+    # Not sys.stdin.buffer, whose lock would hold up the interpreter's exit.
+    file = open(sys.stdin.fileno() if standard else path, "rb", closefd=not standard)  # noqa: SIM115
+
+    def read() -> None:
+        with file, suppress(RuntimeError, CancelledError):  # the loop has gone
+            line = b"\n"
+            while line:
+                line = file.readline(MAX_RECORD_BYTES)
+                asyncio.run_coroutine_threadsafe(lines.put(line), loop).result()
+
+    threading.Thread(target=read, daemon=True).start()  # a pipe may block for ever
+    number = 0
+    while line := await lines.get():
+        number += 1
+        try:
+            yield parse(line)
+        except (ValueError, msgspec.DecodeError, RecursionError) as error:
+            if number == 1:
+                raise PagecastError(f"{path}: this is not JSON Lines of records: {error}") from None
+            log.warning("%s, line %d is no record: %s", path, number, error)
+
+
+async def from_server(url: str, token: str | None) -> AsyncIterator[list[Record]]:
+    """Its event stream. A server that answered once is waited for when it goes away."""
+    headers = {"Authorization": f"Bearer {token}"} if token else {}
+    timeout = aiohttp.ClientTimeout(sock_connect=10, sock_read=SILENCE_S)
+    stream, connected = f"{url.rstrip('/')}/v1/stream?types=warm", False
+    async with aiohttp.ClientSession(
+        headers=headers, timeout=timeout, read_bufsize=MAX_RECORD_BYTES
+    ) as session:
+        while True:
+            try:
+                async with session.get(stream, allow_redirects=False) as response:
+                    if response.status in (401, 403):
+                        raise PagecastError("--from: the server refuses; set its web.token")
+                    if response.status == 200 and response.content_type == "text/event-stream":
+                        connected = True
+                        log.info("Following the server's warm records.")
+                        async for line in response.content:
+                            if line.startswith(b"data:"):
+                                yield parse(line.removeprefix(b"data:"))
+            except (aiohttp.ClientError, TimeoutError, ValueError, msgspec.DecodeError):
+                pass
+            if not connected:
+                raise PagecastError(
+                    "--from: no pagecast answers there; give the address of "
+                    "`pagecast run --port N`, as in http://127.0.0.1:8000"
+                )
+            log.warning("Lost the server; trying again in %d s.", RECONNECT_S)
+            await asyncio.sleep(RECONNECT_S)
