@@ -1,0 +1,161 @@
+"""Cache warming against no warming, top N and warm-on-publish, at equal numbers of requests."""
+
+from dataclasses import dataclass
+from itertools import product
+
+from msgspec.structs import replace
+
+from pagecast.backtest.caches import Cache, Popularity, Unwarmed, Warmed
+from pagecast.backtest.section import Minute, Section
+from pagecast.engine.messages import WINDOW_S
+from pagecast.engine.url_policy import may_fetch
+from pagecast.records import Warm
+from pagecast.report.blocks import Block, Cell, Grid, Text, percent, span
+from pagecast.settings import Settings
+from pagecast.settings.forecast import ForecastSettings
+from pagecast.warming.chooser import Chooser
+from pagecast_models.trails import page_id
+
+TTLS_S = (60, 300)
+BUDGETS = (0.5, 1.0, 2.0)
+LISTED = ForecastSettings().top  # a backtest asks for longer records than a warmer gets
+
+
+@dataclass(frozen=True)
+class Row:
+    """Avoided misses are shares of `misses`, those of a cache that nobody warms."""
+
+    ttl_s: int
+    budget: float
+    views: int
+    misses: int
+    requests_per_view: float  # as spent; top N makes as many
+    misses_avoided: float
+    top_n: float
+    top_n_misses_avoided: float
+    delay_s: int  # by which live records trail the clock
+    delayed_requests_per_view: float
+    delayed_misses_avoided: float
+    delayed_top_n_misses_avoided: float
+    on_publish_requests_per_view: float
+    on_publish_misses_avoided: float
+
+
+class Trial:
+    """One lifetime and budget."""
+
+    def __init__(self, ttl_s: int, budget: float, delay_s: int) -> None:
+        self.ttl_s, self.budget, self.delay_s = ttl_s, budget, delay_s
+        self.prompt, self.delayed, self.on_publish = (Warmed(Cache(ttl_s)) for _ in range(3))
+        self._choosers = Chooser(ttl_s, budget), Chooser(ttl_s, budget)
+        self._publish_credit = 0.0
+
+    def on_minute(
+        self,
+        minute: Minute,
+        views: list[tuple[float, int]],
+        records: list[Warm],
+        uploads: list[tuple[float, int]],
+        scored: bool,
+    ) -> None:
+        for record in records:
+            self.prompt.follow(self._choosers[0], record, 0)
+            self.delayed.follow(self._choosers[1], record, self.delay_s)
+        afforded = uploads[: int(self._publish_credit)]
+        self._publish_credit += self.budget * len(views) - len(afforded)
+        self.on_publish.due.extend(afforded)
+        for warmed in self.prompt, self.delayed, self.on_publish:
+            warmed.serve(views, minute.end, scored)
+
+
+class WarmingSection(Section):
+    key = "warming"
+    title = "Cache warming"
+    needs = frozenset({"warm"})
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        ttls_s = sorted({*TTLS_S, settings.warming.ttl_s})
+        delay_s = settings.forecast.lateness_s
+        self._trials = [Trial(*pair, delay_s) for pair in product(ttls_s, BUDGETS)]
+        self._unwarmed = {ttl_s: Unwarmed(Cache(ttl_s)) for ttl_s in ttls_s}
+        self._popularity = Popularity()
+        self._views = self._scored_s = 0
+        self._settled = False
+
+    def on_minute(self, minute: Minute) -> None:
+        scored, self._settled = self._settled and not minute.dark, minute.settled
+        views: list[tuple[float, int]] = []
+        if minute.window is not None:
+            trails = minute.window.trails
+            views = sorted(zip(trails.time.tolist(), trails.pages[:, 0].tolist(), strict=True))
+        if views:
+            ranks = self._popularity.rank_then_learn([page for _, page in views], WINDOW_S)
+            for unwarmed in self._unwarmed.values():
+                unwarmed.serve(views, ranks, scored)
+
+        records = [
+            replace(r, pages=r.pages[:LISTED]) for r in minute.records if isinstance(r, Warm)
+        ]
+        policy = self.settings.warming
+        uploads = sorted((at, page_id(p)) for at, p in minute.announced if may_fetch(p, policy))
+        for trial in self._trials:
+            trial.on_minute(minute, views, records, uploads, scored)
+        self._views += scored * len(views)
+        # Nobody would charge top N for hours in which the site has no visitor.
+        self._scored_s += scored * bool(views or records) * WINDOW_S
+
+    def result(self) -> list[Row]:
+        return [self._row(t) for t in self._trials if self._unwarmed[t.ttl_s].misses]
+
+    def _row(self, trial: Trial) -> Row:
+        unwarmed = self._unwarmed[trial.ttl_s]
+
+        def own(warmed: Warmed) -> tuple[float, float]:
+            avoided = 1 - warmed.misses / unwarmed.misses
+            return round(warmed.fetches / self._views, 4), round(avoided, 4)
+
+        def top_n(warmed: Warmed) -> tuple[float, float]:
+            pages = warmed.fetches * trial.ttl_s / self._scored_s
+            return round(pages, 1), round(unwarmed.avoided_by_top(pages) / unwarmed.misses, 4)
+
+        return Row(
+            trial.ttl_s,
+            trial.budget,
+            self._views,
+            unwarmed.misses,
+            *own(trial.prompt),
+            *top_n(trial.prompt),
+            trial.delay_s,
+            *own(trial.delayed),
+            top_n(trial.delayed)[1],
+            *own(trial.on_publish),
+        )
+
+    def blocks(self) -> list[Block]:
+        rows = self.result()
+        delay = span(rows[0].delay_s)
+        columns = ["Lifetime", "Budget", "Unwarmed misses", "Spent", "Forecast", "Top N"]
+        columns += [f"{delay} late", "Its top N", "On publish"]
+        return [
+            Grid(
+                "Visitors' misses avoided, in a simulated cache", columns, list(map(_cells, rows))
+            ),
+            Text(
+                "Budget and Spent are warming requests for each view; top N makes as many as the "
+                f"forecast beside it. Live records trail the clock by forecast.lateness_s, so "
+                f'expect the "{delay} late" column unless you lower that.'
+            ),
+        ]
+
+
+def _cells(row: Row) -> list[Cell]:
+    shares = (
+        row.misses_avoided,
+        row.top_n_misses_avoided,
+        row.delayed_misses_avoided,
+        row.delayed_top_n_misses_avoided,
+        row.on_publish_misses_avoided,
+    )
+    setting = span(row.ttl_s), f"{row.budget:g}", percent(row.misses / row.views)
+    return [*setting, row.requests_per_view, *map(percent, shares)]
