@@ -4,10 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from pagecast_models.arrays import Floats, Ids
+from pagecast_models.arrays import Bools, Floats, Ids, Ints
 from pagecast_models.trails import TRAIL_LENGTH, Trails
-
-_BACK = np.arange(TRAIL_LENGTH)
 
 
 @dataclass
@@ -20,55 +18,94 @@ class Sessions:
     def advance(
         self, time: Floats, visitor: Ids, page: Ids, end: int, timeout_s: int, cap: int
     ) -> tuple[Trails, Trails]:
-        """Take the views of the window that ends at `end`.
+        """Take the views of the window that ends at `end`, which is no longer than the timeout.
 
         Returns the trail of each view, and the last trail of each session that ended.
         """
-        # Ties go by page, not by arrival, which differs with the partitioning.
-        order = np.lexsort((page, time, visitor))
+        order = _by_visitor(time, visitor, page)
         time, visitor, page = time[order], visitor[order], page[order]
         first = np.ones(len(time), bool)
         first[1:] = visitor[1:] != visitor[:-1]
+        heads = first.nonzero()[0]
+        views = np.diff(heads, append=len(time))
 
         old = self.open
-        at = np.searchsorted(old.visitor, visitor)
+        at = np.searchsorted(old.visitor, visitor[heads])
         resumed = at < len(old)
-        near = at[resumed]
-        heads = np.maximum.accumulate(np.where(first, np.arange(len(time)), 0))
-        resumed[resumed] = (old.visitor[near] == visitor[resumed]) & (
-            time[heads][resumed] - old.time[near] <= timeout_s
+        near, views_near = at[resumed], heads[resumed]
+        resumed[resumed] = (old.visitor[near] == visitor[views_near]) & (
+            time[views_near] - old.time[near] <= timeout_s
         )
-        viewed = _extend(old, at, resumed, heads, time, visitor, page)
-        self.started += int((first & ~resumed).sum())
+        viewed = _trails(time, visitor, page, views, resumed, old[at[resumed]])
+        self.started += len(heads) - int(resumed.sum())
 
         ended = old.time < end - timeout_s
-        ended[at[resumed]] = False
         kept = ~ended
-        kept[at[resumed]] = False
-        merged = Trails.concat([old[kept], viewed[np.roll(first, -1)]])
-        self.open = _capped(merged[np.argsort(merged.visitor, kind="stable")], cap)
-        return viewed, old[ended]
+        ended[at[resumed]] = kept[at[resumed]] = False
+        closed = old[ended.nonzero()[0]]
+        self.open = _capped(_spliced(old, kept, viewed[heads + views - 1], at), cap)
+        return viewed, closed
 
 
-def _extend(old, at, resumed, heads, time, visitor, page) -> Trails:  # type: ignore[no-untyped-def]
-    """Each view's trail: this window's views, then those of the session it resumes."""
-    rows = np.arange(len(time))
-    position = rows - heads
-    before = old[at[resumed]]
+def _by_visitor(time: Floats, visitor: Ids, page: Ids) -> Ints:
+    """Each visitor's views in order of time. Ties go by page: arrival differs with partitioning."""
+    order = np.argsort(time)
+    moment = np.empty(len(time), np.int64)
+    moment[order] = np.cumsum(np.diff(time[order], prepend=-np.inf) > 0)
+    order = np.argsort(visitor)
+    sorted_visitor = visitor[order]
+    key = moment[order]
+    key[1:] += np.cumsum(sorted_visitor[1:] != sorted_visitor[:-1]) * (len(time) + 1)
+    # One integer sort, then pages for the few ties, is several times faster than a lexsort.
+    within = np.argsort(key)
+    order, key = order[within], key[within]
+    repeats = (key[1:] == key[:-1]).nonzero()[0]
+    if len(repeats):
+        tied = np.union1d(repeats, repeats + 1)
+        order[tied] = order[tied][np.lexsort((page[order[tied]], key[tied]))]
+    return order
 
-    previous = np.where(position > 0, time[rows - 1], time)
-    previous[resumed] = np.where(position[resumed] > 0, previous[resumed], before.time)
-    depth, entry = position + 1, page[heads]
-    depth[resumed] += before.depth
+
+def _trails(
+    time: Floats, visitor: Ids, page: Ids, views: Ints, resumed: Bools, before: Trails
+) -> Trails:
+    """The trail of each view. Visitor i has `views[i]` of them, after `before` if `resumed[i]`."""
+    # Lay every visitor's older trail and new views on one tape: a trail is then a slice of it.
+    heads = np.cumsum(views) - views
+    owner = np.repeat(np.arange(len(views)), views)
+    place = np.arange(len(time)) + (owner + 1) * TRAIL_LENGTH
+    older = place[heads[resumed], None] - 1 - np.arange(TRAIL_LENGTH)
+    trail = place[:, None] - np.arange(TRAIL_LENGTH)
+
+    previous = np.concatenate([time[:1], time[:-1]])
+    previous[heads] = time[heads]
+    previous[heads[resumed]] = before.time
+    length = len(time) + len(views) * TRAIL_LENGTH
+    pages, waits_s = np.zeros(length, np.uint64), np.zeros(length, np.float32)
+    pages[place], pages[older] = page, before.pages
+    waits_s[place], waits_s[older] = time - previous, before.waits_s
+
+    entry, offset = page[heads], 1 - heads
     entry[resumed] = before.entry
+    offset[resumed] += before.depth
+    depth, copies = np.arange(len(time)) + offset[owner], np.ones(len(time), np.int64)
+    return Trails(visitor, time, depth, entry[owner], pages[trail], waits_s[trail], copies)
 
-    beyond = _BACK - position[:, None] - 1  # the column of the older trail, where not negative
-    source = np.where(beyond < 0, rows[:, None] - _BACK, -1)
-    older = len(time) + np.arange(len(before))[:, None] * TRAIL_LENGTH + beyond[resumed]
-    source[resumed] = np.where(beyond[resumed] < 0, source[resumed], older)
-    pages = np.concatenate([page, before.pages.ravel(), np.zeros(1, np.uint64)])
-    waits_s = np.concatenate([time - previous, before.waits_s.ravel(), [0]], dtype=np.float32)
-    return Trails(visitor, time, depth, entry, pages[source], waits_s[source])
+
+def _spliced(old: Trails, kept: Bools, new: Trails, at: Ints) -> Trails:
+    """The `kept` rows of `old`, and each of `new` before row `at`: one copy of the big table."""
+    rows = kept.nonzero()[0]
+    if not len(rows):
+        return new
+    places = np.searchsorted(rows, at) + np.arange(len(new))
+    is_old = np.ones(len(rows) + len(new), bool)
+    is_old[places] = False
+    source = np.zeros(len(is_old), np.int64)
+    source[is_old] = rows
+    columns = {name: column.take(source, axis=0) for name, column in vars(old).items()}
+    for name, column in columns.items():
+        column[places] = getattr(new, name)
+    return Trails(**columns)
 
 
 def _capped(sessions: Trails, cap: int) -> Trails:
