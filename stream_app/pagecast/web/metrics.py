@@ -48,7 +48,7 @@ HELP = {
 Sample = tuple[str, dict[str, str], float]
 
 
-@dataclass
+@dataclass(eq=False)
 class Collector:
     host: Host
     warming: Report | None

@@ -20,7 +20,7 @@ class Reply(Response):
     media_type = "application/json"
 
     def render(self, content: object) -> bytes:
-        return msgspec.json.encode(content)
+        return msgspec.json.encode(content, enc_hook=float)  # for NumPy scalars
 
 
 def refuse(error: HTTPException) -> Reply:

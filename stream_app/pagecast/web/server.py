@@ -39,12 +39,15 @@ def listen(settings: WebSettings) -> socket.socket:
                 f"listening on {host} would show this site's traffic to other machines; "
                 "set web.token, or listen on 127.0.0.1"
             )
-        return socket.create_server(address, family=family)
+        listener = socket.create_server(address, family=family)
     except (OSError, UnicodeError) as error:
         cause = str(getattr(error, "strerror", error)).partition(" (while")[0]
         raise PagecastError(
             f"cannot listen on {host} port {port}: {cause}; choose another --port or web.host"
         ) from error
+    # Connections inherit it. Otherwise each body waits 40 ms for its headers to be acknowledged.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 async def serve(host: Host) -> None:

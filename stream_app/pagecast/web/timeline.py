@@ -7,7 +7,7 @@ import numpy as np
 
 from pagecast.engine.history import VIEWS_SPAN_S, Band, History
 from pagecast.engine.messages import WINDOW_S
-from pagecast.engine.requests import RequestForecaster
+from pagecast.engine.requests import DORMANT_AFTER_S, RequestForecaster
 from pagecast.records.series import SeriesRecord
 from pagecast.web.site import Forecaster
 from pagecast_models.arrays import Floats, Ids
@@ -40,9 +40,12 @@ def counted(counts: dict[int, int], start: int, end: int) -> int:
 
 
 def shown_until(lane: Forecaster, span_s: int) -> int:
-    """Where a chart ends: now, or at the last event if silence would fill half of it."""
+    """Where a chart ends: now, or at the last event if an outage would fill half of it."""
     now, heard_until = lane.time // WINDOW_S * WINDOW_S, lane.history.heard_until
-    return heard_until if heard_until and now - heard_until > span_s / 2 else now
+    dead = isinstance(lane, RequestForecaster) and (
+        lane.outage.dark or lane.time - lane.heard_at >= DORMANT_AFTER_S
+    )
+    return heard_until if dead and now - heard_until > span_s / 2 else now
 
 
 def views_timeline(lane: RequestForecaster, horizon_s: int) -> Timeline:

@@ -19,7 +19,8 @@ function showHeader(status, site) {
   const firing = status.sites.reduce((sum, each) => sum + each.firing, 0);
   document.title = `${firing ? `(${firing}) ` : ""}${site ? `${site.site} · ` : ""}pagecast`;
   fill($("#clock"), zonedClock(seconds(status.now)));
-  fill($("#site"), status.sites.map(({ site, firing }) => h("option", { value: site }, site, firing > 0 && ` (${firing} firing)`)));
+  fill($("#site"), status.sites.map((each) =>
+    h("option", { value: each.site }, each.site, each !== site && each.firing > 0 && ` (${each.firing} firing)`)));
   $("#site").hidden = !site;
   $("#site").value = site?.site;
   showState(...judge(status, site));

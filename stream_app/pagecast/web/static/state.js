@@ -12,6 +12,8 @@ const LOOKS = {
   offline: ["bad", "Offline"],
 };
 
+export const isCurrent = (feed) => feed?.state === "ready" || feed?.state === "learning";
+
 export function showState(state, text) {
   const [tone, name] = LOOKS[state];
   $("#state").className = `pill ${tone}`;
@@ -30,10 +32,10 @@ export function judge(status, site) {
   }
   const [now, through, last] = [status.now, feed.through, feed.last_event ?? feed.through].map(seconds);
   const texts = {
-    learning: `Still learning this site's ${events}. Forecasts are rough until it has seen more.`,
+    learning: `Still learning this site's ${events}. Forecasts are rough until pagecast has seen more.`,
     lagging: `Working through a backlog: now at ${moment(through, now)}, ${span(now - through)} behind the clock.`,
     stale: `${status.ready ? "" : "The input cannot be reached. "}No ${events} since ${moment(last, now)}, ` +
-      `${span(now - last)} ago. These are the last known figures; do not act on the forecasts.`,
+      `${span(now - last)} ago. This is how things stood then.`,
   };
   return [feed.state, texts[feed.state]];
 }

@@ -2,6 +2,7 @@
 
 import { h } from "./dom.js";
 import { clock, count, percent, range, seconds, span } from "./format.js";
+import { isCurrent } from "./state.js";
 
 const NOTABLE_CHANCE = 0.2;
 
@@ -16,7 +17,11 @@ function stepTile(name, { latest, revision, so_far }) {
     [count(step.mean), h("small", range(step))], `${count(so_far)} so far · `, chance);
 }
 
-export function tiles({ views, traffic, uploads, horizon_s }) {
+/** They speak of the present, so a feed that is stale or lagging has none. */
+export function tiles(overview, site) {
+  const { horizon_s } = overview;
+  const [views, traffic] = isCurrent(site.requests) ? [overview.views, overview.traffic] : [];
+  const uploads = isCurrent(site.uploads) && overview.uploads;
   const before = views?.timeline.actual.findLast((value) => value != null);
   const [busiest] = Object.keys(views?.present.pages ?? {});
   return [

@@ -1,0 +1,38 @@
+import shutil
+
+import msgspec
+import pytest
+
+from pagecast.simulate import NewsSite
+from pagecast.warming.report import Report
+from tests.web.helper import NOW, START, HandHost, serving
+
+
+@pytest.fixture(scope="session")
+def news():
+    """Four simulated hours that end ten minutes into a surge. Fork it; do not change it."""
+    site = NewsSite(start=START, sessions_per_minute=15, surge_at=NOW - 600)
+    return HandHost().feed(site.until(NOW), NOW)
+
+
+@pytest.fixture
+def host(news):
+    host = news.fork()
+    report = Report("http://127.0.0.1", False, "default", verdict="working", checks_hit=3)
+    report.requests["filled"] = 41
+    host.notes["warming"] = msgspec.json.encode(report)
+    return host
+
+
+@pytest.fixture
+def client(host):
+    with serving(host) as client:
+        yield client
+
+
+@pytest.fixture(scope="session")
+def program():
+    def find(name, package):
+        return shutil.which(name) or pytest.skip(f"no {name}: apt-get install {package}")
+
+    return find
