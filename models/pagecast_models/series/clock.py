@@ -1,0 +1,58 @@
+"""Tell from the counts whose daylight saving a site follows."""
+
+from dataclasses import replace
+from zoneinfo import ZoneInfo
+
+import numpy as np
+
+from pagecast_models.arrays import Floats, Ints
+from pagecast_models.series.calendar import DAY_S, HOUR_S, SATURDAY, Calendar
+from pagecast_models.series.history import History
+from pagecast_models.series.periods import fold
+
+# One zone for each widespread rule. None never changes its clocks.
+ZONES = (None, "America/New_York", "Europe/Berlin", "Australia/Sydney")
+WINDOW_DAYS = 21
+MARGIN = 20  # noise variances that a rival must gain: neighbouring errors are not independent
+MAX_ERROR = 0.5  # and its error as a share of the present zone's
+
+
+def in_zone(calendar: Calendar, zone: str | None) -> Calendar:
+    return calendar if zone is None else replace(calendar, zone=ZoneInfo(zone))
+
+
+def likeliest_zone(history: History, current: str | None) -> str | None:
+    """`current`, unless a clock change in another zone lines the days up clearly better."""
+    times, counts = history.last_days(WINDOW_DAYS)
+    if not len(times):
+        return current
+    wall = in_zone(Calendar(), current).wall(times)
+    best, least = current, MAX_ERROR
+    for zone in ZONES:
+        shift = in_zone(Calendar(), zone).wall(times) - wall
+        shift -= shift[0]
+        change = int((shift != 0).argmax())
+        if change >= 2 * history.per_day:
+            error = _error_if_shifted(wall, shift, np.sqrt(counts), change)
+            if error < least:
+                best, least = zone, error
+    return best
+
+
+def _error_if_shifted(wall: Ints, shift: Ints, values: Floats, change: int) -> float:
+    """How the profile before `change` fits what came after: shifted, as a share of unshifted."""
+    slots, before, after = _slots(wall), values[:change], values[change:]
+    hourly = fold(slots[:change], before, 24)
+    profile = np.tile(hourly, 2) + fold(slots[:change], before - hourly[slots[:change] % 24], 48)
+    noise = max((before - profile[slots[:change]]).var(), 0.05)
+
+    def error(fit: Floats) -> float:
+        return float(after @ after - (fit @ after) ** 2 / (fit @ fit + 1e-9))  # at the best scale
+
+    kept, shifted = error(profile[slots[change:]]), error(profile[_slots(wall + shift)[change:]])
+    return shifted / kept if kept - shifted > MARGIN * noise else 1
+
+
+def _slots(wall: Ints) -> Ints:
+    """The hour of the day, plus 24 at weekends."""
+    return wall % DAY_S // HOUR_S + 24 * (Calendar().weekday(wall // DAY_S) >= SATURDAY)

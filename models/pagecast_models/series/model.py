@@ -1,0 +1,152 @@
+"""The whole forecaster: trend + seasons + remainder + spikes."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from pagecast_models.arrays import Floats
+from pagecast_models.series.arrivals import Arrivals
+from pagecast_models.series.calendar import DAY_S, HOUR_S, Calendar
+from pagecast_models.series.classifier import SpikeClassifier
+from pagecast_models.series.clock import in_zone, likeliest_zone
+from pagecast_models.series.history import STEPS, History, PastDays
+from pagecast_models.series.outlook import Outlook
+from pagecast_models.series.periods import Periods
+from pagecast_models.series.remainder import Remainder
+from pagecast_models.series.seasons import Seasons
+from pagecast_models.series.spikes import Spikes, recurs
+from pagecast_models.series.spread import Spread
+from pagecast_models.series.trend import Trend
+
+READY_STEPS = 48
+CLASSIFY_AFTER_DAYS = 7  # spikes are rare: before this there is too little to learn from
+REVIEW_EVERY_S = 6 * HOUR_S
+THRESHOLD_DAYS = 28
+
+
+@dataclass
+class Issued:
+    """What the last forecast held for the step under way."""
+
+    profile: float
+    usual: float
+    baseline: float
+    twins: list[int]  # where this time yesterday and last week are in the history
+
+
+@dataclass
+class SeriesModel:
+    """Each step, call `learn` or `skip` once, and then `forecast` once.
+
+    >>> model = SeriesModel.starting(0, step_s=3600)
+    >>> for _ in range(100):
+    ...     model.learn(np.full(60, 2.0))
+    ...     outlook = model.forecast(Calendar())
+    >>> round(float(outlook.mean[0]))
+    120
+    """
+
+    history: History
+    arrivals: Arrivals
+    trend: Trend = field(default_factory=Trend)
+    periods: Periods = field(default_factory=Periods)
+    seasons: Seasons = field(default_factory=Seasons)
+    remainder: Remainder = field(default_factory=Remainder)
+    spikes: Spikes = field(default_factory=Spikes)
+    spread: Spread = field(default_factory=Spread)
+    classifier: SpikeClassifier = field(default_factory=SpikeClassifier)
+    zone: str | None = None  # inferred
+    peak: float = 0  # the 99th percentile of recent clean counts
+    issued: Issued | None = None
+    learned: int = 0  # steps
+
+    @classmethod
+    def starting(cls, start: int, step_s: int) -> "SeriesModel":
+        return cls(History(step_s, start), Arrivals.empty(step_s))
+
+    @property
+    def ready(self) -> bool:
+        return self.learned >= READY_STEPS
+
+    def learn(self, minutes: Floats) -> None:
+        """Take the counts of each minute of the step that begins at `history.end`."""
+        history, count = self.history, float(minutes.sum())
+        issued = self.issued if self.learned else None
+        clean = count if issued is None else self._without_spike(count, issued)
+        profile = clean if issued is None else issued.profile
+        kept = clean / count if count else 0
+        tails = self.arrivals.tails(history.end, minutes)
+        self.arrivals.learn(history.end, minutes * kept)
+        history.append(clean, count - clean, profile, seen=True)
+        self.learned += 1
+        self.trend.learn(clean, profile, self.learned, history.per_day)
+        if issued is None:
+            self._forget_forecasts()
+            return
+        self.seasons.learn(clean)
+        self.remainder.learn(clean, [(late - share * count) * kept for late, share in tails])
+        self.spikes.learn(history, tails[-1])
+        self.spread.learn(count)
+        if self.learned > CLASSIFY_AFTER_DAYS * history.per_day:
+            self.classifier.learn(count)
+
+    def skip(self, steps: int = 1, guess: float = 0) -> None:
+        """Pass steps that were not seen whole. `guess` stands in until one has been."""
+        if not self.learned and guess:
+            self.trend.level = guess
+        profile = self.issued.profile if self.issued and steps == 1 else self.trend.level
+        self.history.append(profile, 0, profile, seen=False, steps=steps)
+        self.remainder.late = [0.0] * len(self.remainder.late)
+        if steps > 1:
+            self._forget_forecasts()
+
+    def forecast(self, calendar: Calendar, threshold: float | None = None) -> Outlook:
+        """The steps from `history.end` on. Without a `threshold` for spikes, one is learned."""
+        history, level = self.history, self.trend.level
+        calendar = self._review(calendar)
+        past = PastDays.of(history, calendar)
+        profile, averages = self.seasons.forecast(history, past, self.periods, level)
+        usual = profile * self.trend.drift
+        baseline = self.remainder.forecast(history, past, profile, averages, level)
+        spike = self.spikes.forecast(history, baseline)
+        mean = baseline + spike
+        variance, low, high = self.spread.forecast(mean, spike, level)
+        if threshold is None:
+            peak = max(self.peak, float(usual.max()))
+            threshold = float(np.ceil(1.1 * peak + 2 * peak**0.5 + 1))
+        chance = self.classifier.forecast(history, past, mean, variance, threshold)
+
+        twins = past.index[:7:6, 0][past.seen[:7:6, 0]].tolist()
+        self.issued = Issued(float(profile[0]), float(usual[0]), float(baseline[0]), twins)
+        trend = level * self.trend.drift
+        return Outlook(mean, variance, low, high, chance, usual, spike, trend, threshold)
+
+    def _without_spike(self, count: float, issued: Issued) -> float:
+        expected = issued.baseline
+        if issued.twins:  # a long surge must not drag its own yardstick up
+            expected = min(expected, 1.5 * issued.usual + 1)
+        clean = self.spikes.label(count, expected)
+        return count if clean < count and recurs(self.history, count, issued.twins) else clean
+
+    def _review(self, calendar: Calendar) -> Calendar:
+        """Now and then, look again at the clock, the periods and the peak."""
+        history = self.history
+        due = history.end % REVIEW_EVERY_S == 0
+        if calendar.zone is None:
+            if due:
+                self.zone = likeliest_zone(history, self.zone)
+            calendar = in_zone(calendar, self.zone)
+        if history.end % DAY_S == 0 or (due and self.learned < 7 * history.per_day):
+            self.periods = Periods.of(history, calendar)
+        if (due or self.learned <= STEPS or history.clean[-1] > self.peak) and self.learned:
+            counts = history.last_days(THRESHOLD_DAYS)[1]
+            rank = len(counts) * 99 // 100
+            self.peak = float(np.partition(counts, rank)[rank]) if len(counts) else self.peak
+        return calendar
+
+    def _forget_forecasts(self) -> None:
+        self.issued = None
+        for part in (self.seasons, self.remainder, self.spikes):
+            part.regression.pending.clear()
+        self.spread.pending.clear()
+        self.classifier.pending.clear()

@@ -1,0 +1,84 @@
+"""Direct multi-step regression: a set of weights for each horizon, learned as the truth arrives."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from pagecast_models.arrays import Floats
+from pagecast_models.series.history import STEPS
+
+# Only these horizons are learned. SPREAD interpolates from them to all.
+ANCHORS = np.array([0, 1, 2, 5, 11, STEPS - 1])
+SPREAD = np.array([np.interp(range(STEPS), ANCHORS, row) for row in np.eye(len(ANCHORS))]).T
+EACH = np.arange(len(ANCHORS))
+SOLVE_EVERY = 8
+SETTLED = 200  # examples, before which every one is worth a new solution
+
+
+@dataclass
+class Pending:
+    """What was known at each of the last forecasts, kept until its step has happened."""
+
+    rows: Floats = field(default_factory=lambda: np.zeros(0))
+    issued: int = 0
+
+    def push(self, rows: Floats) -> None:
+        """Take a row for each coming step. Call it once a step."""
+        if not self.issued:
+            self.rows = np.zeros((STEPS, len(ANCHORS), rows.shape[1]))
+        self.rows[self.issued % STEPS] = rows[ANCHORS]
+        self.issued += 1
+
+    def due(self) -> Floats:
+        """The row of each anchor that was about the step now ending; zeros if there was none."""
+        return self.rows[(self.issued - 1 - ANCHORS) % STEPS, EACH]
+
+    def clear(self) -> None:
+        self.rows[:] = 0
+
+
+@dataclass
+class Regression:
+    """Ridge regression with forgetting, of a count's difference from a base, towards a prior.
+
+    It keeps the normal equations and solves them, so unlike gradient descent it cannot diverge.
+    """
+
+    pending: Pending = field(default_factory=Pending)
+    moments: Floats = field(default_factory=lambda: np.zeros(0))  # of (features, target)
+    examples: Floats = field(default_factory=lambda: np.zeros(len(ANCHORS)))
+    learned: Floats = field(default_factory=lambda: np.zeros(0))  # added to the prior
+    lessons: int = 0
+
+    def forecast(self, features: Floats, prior: Floats, base: Floats, weight: Floats) -> Floats:
+        """`features` has a row for each coming step. `weight` is what each row's error matters."""
+        size = features.shape[1]
+        if not self.pending.issued:
+            self.moments = np.zeros((len(ANCHORS), size + 1, size + 1))
+            self.learned = np.zeros((STEPS, size))
+        guess = base + (features * prior).sum(1)
+        self.pending.push(np.concatenate((features, guess[:, None], weight[:, None]), axis=1))
+        result: Floats = guess + (features * self.learned).sum(1)
+        return result
+
+    def learn(self, count: float, stiffness: float, half_life: float) -> None:
+        """The prior weighs as much as `stiffness` examples whose features are as large as noise."""
+        due = self.pending.due()
+        rows, weight = due[:, :-1], due[:, -1]
+        if not weight.any():
+            return
+        rows[:, -1] = count - rows[:, -1]
+        keep = 0.5 ** (1 / half_life)
+        self.moments *= keep
+        self.moments += (rows * weight[:, None])[:, :, None] * rows[:, None]
+        self.examples = self.examples * keep + (weight > 0)
+        self.lessons += 1
+        if self.lessons % (SOLVE_EVERY if self.lessons > SETTLED else 1) == 0:
+            self._solve(stiffness)
+
+    def _solve(self, stiffness: float) -> None:
+        gram, products = self.moments[:, :-1, :-1], self.moments[:, :-1, -1:]
+        noise = self.moments[:, -1, -1] / np.maximum(self.examples, 1)
+        ridge = stiffness * noise + 1e-7 * np.trace(gram, axis1=1, axis2=2) + 1e-9
+        penalty = ridge[:, None, None] * np.eye(gram.shape[1])
+        self.learned = SPREAD @ np.linalg.solve(gram + penalty, products)[:, :, 0]

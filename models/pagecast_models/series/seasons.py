@@ -1,0 +1,76 @@
+"""The seasonal profile: several averages of earlier days, weighted by how well they have done."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from pagecast_models.arrays import Floats
+from pagecast_models.series.calendar import HOUR_S
+from pagecast_models.series.history import STEPS, History, PastDays
+from pagecast_models.series.periods import Periods
+from pagecast_models.series.regression import Regression
+
+DAYS = 112
+HALF_LIFE_DAYS = 56
+BACK_OFF = 0.02  # days' worth of a coarser average in a finer one
+REACH_S = (0, HOUR_S // 2, HOUR_S * 3 // 2, 6 * HOUR_S)  # to either side of the time of day
+STIFFNESS = 10
+HALF_LIFE_STEPS = 3000
+
+
+@dataclass
+class Seasons:
+    regression: Regression = field(default_factory=Regression)
+
+    def forecast(
+        self, history: History, past: PastDays, periods: Periods, level: float
+    ) -> tuple[Floats, Floats]:
+        """The profile of the coming steps, and the averages (columns) that it was made from."""
+        base, averages = _averages(history, past, periods, level)
+        features = averages - base[:, None]
+        profile = self.regression.forecast(features, np.zeros(1), base, 1 / (base + 1))
+        return np.clip(profile, averages.min(1) / 2, averages.max(1) * 1.5), averages
+
+    def learn(self, count: float) -> None:
+        self.regression.learn(count, STIFFNESS, HALF_LIFE_STEPS)
+
+
+def _averages(
+    history: History, past: PastDays, periods: Periods, level: float
+) -> tuple[Floats, Floats]:
+    """Averages over all days, days of the same kind and the same weekday, at each smoothing."""
+    index = past.index[:DAYS]
+    weight = past.seen[:DAYS] * 0.5 ** (past.age[:DAYS, None] / HALF_LIFE_DAYS)
+    weights = np.array([weight, weight * past.same_kind[:DAYS], weight * past.same_weekday[:DAYS]])
+    sums = np.einsum("gdh,rdh->grh", weights, _smoothed(history, index))
+    totals = weights.sum(1) + BACK_OFF
+    day = (sums[0] + BACK_OFF * level) / totals[0]
+    kind = (sums[1] + BACK_OFF * day) / totals[1]
+    week = (sums[2] + BACK_OFF * kind) / totals[2]
+
+    exact, hour, near, wide = range(len(REACH_S))
+    base = (kind[hour] + week[hour]) / 2
+    period = len(periods.factors)
+    cycle = [base, base]
+    if period > 1:
+        factor = periods.factors[past.wall // history.step_s % period]
+        in_days = history.per_day % period == 0  # then the daily profile has it already
+        cycle = [level * factor, (kind[wide] if in_days else base) * factor]
+    weekday_level = (week[wide] + 0.1) / (kind[wide] + 0.1)
+    columns = [np.full(STEPS, level), day[exact], day[near], kind[hour], week[hour]]
+    columns += [kind[near], week[near], kind[hour] * weekday_level, *cycle]
+    return base, np.array(columns).T
+
+
+def _smoothed(history: History, index: np.ndarray) -> Floats:
+    """The mean count within each reach of the steps at `index`."""
+    reaches = [reach_s // history.step_s for reach_s in REACH_S]
+    pad = reaches[-1]
+    running = np.zeros((2, len(history) + 2 * pad + 1))
+    running[0, pad + 1 : -pad] = history.clean * history.seen
+    running[1, pad + 1 : -pad] = history.seen
+    counts, steps = running.cumsum(1)
+    reach = np.array(reaches)[:, None, None]
+    after, before = index + (pad + 1 + reach), index + (pad - reach)
+    means: Floats = (counts[after] - counts[before]) / np.maximum(steps[after] - steps[before], 1)
+    return means

@@ -1,0 +1,91 @@
+"""Set spikes apart from the baseline, and forecast what they add to it."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from pagecast_models.arrays import Floats
+from pagecast_models.series.history import STEPS, History
+from pagecast_models.series.regression import Regression
+
+SIGMAS = 4.5
+NOISE_STEPS = 300  # remembered
+SIZE_STEPS = 2000
+STIFFNESS = 12
+HALF_LIFE_EXAMPLES = 2000
+MIN_SPIKES = 3  # to name a shape
+DIP = 0.15  # of the first step's size
+
+# What follows a spike's first step, a later step, a step that ended high, and a pause.
+AHEAD = np.arange(STEPS)[:, None]
+PRIOR = np.array([0.0, 0.4, 0.5, 0.0]) * np.array([0.5, 0.93, 0.8, 0.5]) ** AHEAD
+
+
+@dataclass
+class Spikes:
+    regression: Regression = field(default_factory=Regression)
+    noise: float = 0.25  # the variance of the square root of a count; 0.25 is Poisson's
+    steps: int = 0
+    onsets: int = 0
+    size: float = 0  # of spikes, decayed
+    baseline: float = 0  # the counts that they came on top of, decayed alike
+    still_high: float = 0  # the excess, at the pace of the last step's last minutes
+
+    def label(self, count: float, expected: float) -> float:
+        """The part of `count` that is no spike. The wilder a spike, the less of it is kept."""
+        root = (expected + 0.4) ** 0.5
+        reach = SIGMAS * max(self.noise, 0.25) ** 0.5
+        error = (count + 0.4) ** 0.5 - root
+        self.steps += 1
+        self.noise += (min(error**2, reach**2) - self.noise) / min(self.steps, NOISE_STEPS)
+        if error <= reach or self.steps <= 6:
+            return count
+        return float((root + reach * (reach / error) ** 0.5) ** 2 - 0.4)
+
+    def learn(self, history: History, tail: tuple[float, float]) -> None:
+        """Learn the newest step. `tail` is the count of its last minutes, and their usual share."""
+        clean, excess = float(history.clean[-1]), float(history.excess[-1])
+        self.regression.learn(clean + excess, STIFFNESS, HALF_LIFE_EXAMPLES)
+        self.onsets += bool(excess and not history.excess[-3:-1].any())
+        keep = 1 - 1 / SIZE_STEPS
+        self.size = self.size * keep + min(excess, 2 * clean)
+        self.baseline = self.baseline * keep + clean
+        count, share = tail
+        pace = count / share - clean if share > 0.02 else excess / 2  # or times are not that exact
+        self.still_high = min(max(pace, 0), 2 * excess)
+
+    def forecast(self, history: History, baseline: Floats) -> Floats:
+        """The course of a spike under way, plus the mean size of those yet to begin."""
+        earlier, before, last = np.concatenate(([0, 0], history.excess[-3:]))[-3:]
+        if not history.seen[-1]:
+            earlier = before = self.still_high = 0
+        first = last * (not before and not earlier)
+        sizes = np.array([first, last - first, self.still_high, before * (not last)])
+        # Large and small spikes teach alike, unless they are lost in the noise.
+        noise = 4 * max(self.noise, 0.25) * (baseline + 1)
+        weight = sizes.any() / (sizes.max() ** 2 + SIGMAS**2 * noise)
+        mean = self.regression.forecast(np.tile(sizes, (STEPS, 1)), PRIOR, baseline, weight)
+        under_way = np.clip(mean - baseline, 0, 3 * sizes.max())
+        return under_way + baseline * (self.size / (self.baseline + 100))
+
+    @property
+    def shape(self) -> str | None:
+        """How spikes go on after their first step, as the forecast has learned it."""
+        if self.onsets < MIN_SPIKES:
+            return None
+        weights = (PRIOR + self.regression.learned)[:3]
+        second, third, fourth = weights[:, 0] + weights[:, 2]
+        if second > 1:
+            return "fronting"
+        return "split" if max(third, fourth) > max(second, 0) + DIP else "tailing"
+
+
+def recurs(history: History, count: float, twins: list[int]) -> bool:
+    """Whether a like spike was at one of `twins`. If so it was a season, and is put back."""
+    for twin in twins:
+        whole = history.clean[twin] + history.excess[twin]
+        if whole >= count / 1.5 and (history.excess[twin] or whole > 5):
+            if whole <= 2 * count:
+                history.clean[twin], history.excess[twin] = whole, 0
+            return True
+    return False
