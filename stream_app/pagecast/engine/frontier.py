@@ -31,15 +31,19 @@ class Frontier:
 
     def watermark(self, caught_up_at: list[float], settings: ForecastSettings) -> float:
         """No event before this time is still to come. `caught_up_at` has an entry a source."""
-        idle_s = settings.idle_s
-        del self.rises[: max(self._risen_by(min(caught_up_at) - idle_s) - 1, 0)]
+        del self.rises[: max(self._risen_by(min(caught_up_at) - settings.idle_s) - 1, 0)]
+        slowest = min(self.promises(caught_up_at, settings.idle_s))
+        return max(slowest - settings.lateness_s, self._quiet(min(caught_up_at), settings))
+
+    def promises(self, caught_up_at: list[float], idle_s: float) -> list[float]:
+        """How far each source has come."""
         promises = []
         for source, at in enumerate(caught_up_at):
             # Whatever a caught-up source gets next was sent after what the others had read.
             risen = self._risen_by(at - idle_s)
             borrowed = self.rises[risen - 1][1] if risen else -inf
             promises.append(max(self.clocks.get(source, -inf), borrowed))
-        return max(min(promises) - settings.lateness_s, self._quiet(min(caught_up_at), settings))
+        return promises
 
     @property
     def end(self) -> float:

@@ -1,0 +1,64 @@
+"""`pagecast ship`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pagecast.cli import options
+
+
+def ship(
+    logs: options.Logs = None,
+    uploads: options.Uploads = None,
+    traffic: options.Traffic = None,
+    kafka: options.Kafka = None,
+    follow: Annotated[bool, typer.Option("--follow", help="Go on as the files grow.")] = False,
+    state: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR",
+            help="Where --follow notes how far it is.  [default: under ~/.local/state/pagecast]",
+        ),
+    ] = None,
+    log_format: options.Format = None,
+    site: options.Site = None,
+    timezone: options.Timezone = None,
+    config: options.Config = None,
+) -> None:
+    """Send logs to the Kafka topic that workers read."""
+    import logging
+    import signal
+    from contextlib import closing
+    from threading import Event
+
+    from pagecast.cli.logs import log_to_stderr
+    from pagecast.cli.progress import progress
+    from pagecast.cluster.shipper import Shipper, follow_files
+    from pagecast.ingest.history import read_history
+    from pagecast.settings.load import load
+
+    inputs = options.inputs(logs, uploads, traffic)
+    flags = options.input_flags(log_format, site, timezone) | {"cluster.kafka": kafka}
+    settings = load(config, flags)
+    log_to_stderr(service=follow)
+    with closing(Shipper(settings.cluster)) as shipper:
+        if follow:
+            stop = Event()
+
+            def finish(number: int, _: object) -> None:
+                stop.set()
+                signal.signal(number, signal.SIG_DFL)  # a second signal does not wait for Kafka
+
+            for number in signal.SIGINT, signal.SIGTERM:
+                signal.signal(number, finish)
+            follow_files(shipper, inputs, settings, state, stop)
+        else:
+            with progress("Shipping") as report:
+                for batch in read_history(*inputs, settings, report):
+                    shipper.send(batch)
+    skipped = ", ".join(f"{count:,} {reason}" for reason, count in shipper.lines.skipped.items())
+    logging.getLogger(__name__).info(
+        f"{shipper.lines.read:,} lines: {shipper.events:,} events sent to {shipper.topic.name}. "
+        f"Skipped: {skipped or 'none'}."
+    )

@@ -1,0 +1,82 @@
+"""Messages between units: cut to fit Kafka's records, and each taken once, in order.
+
+All that one commit sends to one unit is a letter. It names the letter before it, so the receiver
+can tell a repeat from the next one, and the next one from a gap.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from pagecast import codec
+from pagecast.store.redis import Lost
+from pagecast.store.version import seal, unseal
+
+CHUNK_BYTES = 512 * 1024
+
+
+class Stamp(NamedTuple):
+    """Which commit wrote a letter."""
+
+    sender: int
+    epoch: int
+    commit: int
+
+
+@dataclass
+class Chunk:
+    stamp: Stamp
+    previous: int  # the commit of the sender's last letter to this receiver
+    index: int
+    count: int
+    data: bytes
+
+    @staticmethod
+    def of(value: bytes | None) -> "Chunk":
+        return unseal(value or b"", Chunk)
+
+
+def chunks(stamp: Stamp, previous: int, messages: list[bytes]) -> Iterator[bytes]:
+    letter = codec.encode(messages)
+    starts = range(0, len(letter), CHUNK_BYTES)
+    for index, start in enumerate(starts):
+        yield seal(Chunk(stamp, previous, index, len(starts), letter[start : start + CHUNK_BYTES]))
+
+
+@dataclass
+class _Partial:
+    offset: int  # of its first chunk
+    pieces: dict[int, bytes] = field(default_factory=dict)
+
+
+class Inbox:
+    """`seen` must be stored with the receiver's state. Half-read letters are read again."""
+
+    def __init__(self, seen: dict[int, Stamp]) -> None:
+        self.seen = seen  # the last letter taken from each sender
+        self._partial: dict[int, dict[Stamp, _Partial]] = defaultdict(dict)
+
+    def take(self, chunk: Chunk, offset: int) -> list[bytes]:
+        """The letter's messages, if this chunk completes a letter that is new."""
+        stamp = chunk.stamp
+        last = self.seen.get(stamp.sender, Stamp(stamp.sender, 0, 0))
+        if stamp.commit <= last.commit and stamp.epoch <= last.epoch:
+            return []
+        if chunk.previous < last.commit:
+            raise Lost("one Redis node has lost writes that another has built on")
+        if chunk.previous > last.commit:
+            raise Lost("an internal topic has lost records")
+
+        partial = self._partial[stamp.sender].setdefault(stamp, _Partial(offset))
+        partial.pieces[chunk.index] = chunk.data
+        if len(partial.pieces) < chunk.count:
+            return []
+        del self._partial[stamp.sender]
+        self.seen[stamp.sender] = stamp
+        return codec.decode(b"".join(map(partial.pieces.pop, range(chunk.count))), list[bytes])
+
+    def resume_at(self, position: int) -> int:
+        """Where a successor must start, if we have read up to `position`."""
+        unfinished = (one for sender in self._partial.values() for one in sender.values())
+        return min([position, *(partial.offset for partial in unfinished)])

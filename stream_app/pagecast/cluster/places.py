@@ -1,0 +1,98 @@
+"""The two places where a state can be, with the same verbs: a folder, or a cluster."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from pagecast.agents.embedded import load_units
+from pagecast.cluster import transfer
+from pagecast.cluster.installation import Installation, connect
+from pagecast.engine.stages import STAGES
+from pagecast.errors import PagecastError
+from pagecast.settings import Settings
+from pagecast.store.archive import Archive
+from pagecast.store.inspection import Inspection, Row
+from pagecast.store.journal import Durable
+from pagecast.store.reshard import join_forecasters
+from pagecast.store.sqlite import SqliteStore
+
+T = TypeVar("T")
+
+FILES = "files"
+OCCUPIED = "there is a state already; add --replace to discard it"
+
+
+@dataclass
+class Folder:
+    """The `--state` of `pagecast run`."""
+
+    path: Path
+    settings: Settings
+
+    def inspect(self) -> Inspection:
+        archive = self.export()
+        return Inspection(archive.routers, [archive.tracker], archive.forecaster)
+
+    def export(self) -> Archive:
+        with closing(SqliteStore(self.path, write=False)) as store:
+            notes = None
+            while notes != (notes := store.notes()):  # `run` may commit between the two reads
+                router, tracker, forecaster = (one.unit for one in load_units(store, self.settings))
+        return Archive([router], tracker, forecaster, FILES, notes=notes)
+
+    def restore(self, archive: Archive, replace: bool) -> None:
+        with closing(SqliteStore(self.path)) as store:
+            if store.load() and not replace:
+                raise PagecastError(OCCUPIED)
+            if archive.input != FILES:
+                archive.hand_over(FILES, self.settings)
+            units = archive.routers[0], archive.tracker, archive.forecaster
+            changes = {
+                stage.name: Durable(stage, unit, self.settings).change()
+                for stage, unit in zip(STAGES, units, strict=True)
+            }
+            store.commit(changes, dict.fromkeys(store.notes(), b"") | archive.notes)
+
+
+@dataclass
+class Cluster:
+    settings: Settings
+
+    def inspect(self) -> Inspection:
+        stages = route, track, forecast = self._run(transfer.load)
+        units: list[Row] = [
+            {
+                "unit": stage.role.unit(number),
+                "owner": saved.head.owner.decode(),
+                "offset": saved.head.offset,
+                "bytes": sum(map(len, [saved.state.snapshot or b"", *saved.state.entries])),
+            }
+            for stage in stages
+            for number, saved in enumerate(stage.saved)
+        ]
+        return Inspection(route.units, track.units, join_forecasters(forecast.units), units)
+
+    def export(self) -> Archive:
+        return self._run(transfer.export)
+
+    def restore(self, archive: Archive, replace: bool) -> None:
+        async def install(installation: Installation) -> None:
+            async with installation.locked():
+                if await installation.layout() and not replace:
+                    raise PagecastError(OCCUPIED)
+                await installation.install(archive)
+
+        self._run(install)
+
+    def skip_lost(self) -> dict[int, int]:
+        return self._run(transfer.skip_lost)
+
+    def _run(self, action: Callable[[Installation], Awaitable[T]]) -> T:
+        async def connected() -> T:
+            async with connect(self.settings) as installation:
+                return await action(installation)
+
+        return asyncio.run(connected())

@@ -1,0 +1,49 @@
+"""How the three stages are wired to topics."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from itertools import cycle
+from typing import Any, NamedTuple
+
+from pagecast.engine.stages import FORECAST, ROUTE, TRACK, Stage
+from pagecast.settings.cluster import ClusterSettings
+from pagecast.store.reshard import forecaster_of
+
+
+@dataclass(frozen=True)
+class Role:
+    """Unit N of a stage reads partition N of its topic."""
+
+    stage: Stage[Any]
+    group: str
+    reads: str
+    writes: str
+    # Pairs each output with the unit that gets it. None: the outputs are records, for users.
+    address: Callable[[list[Any]], Iterable[tuple[int, Any]]] | None
+
+    def unit(self, number: int) -> str:
+        return f"{self.stage.name}:{number}"
+
+    def units(self, count: int) -> list[str]:
+        return [self.unit(number) for number in range(count)]
+
+
+class Roles(NamedTuple):
+    route: Role
+    track: Role
+    forecast: Role
+
+    @classmethod
+    def of(cls, settings: ClusterSettings, trackers: int, forecasters: int) -> "Roles":
+        def in_turn(parcels: list[Any]) -> Iterable[tuple[int, Any]]:
+            return zip(cycle(range(trackers)), parcels)
+
+        def by_site(tallies: list[Any]) -> Iterable[tuple[int, Any]]:
+            return ((forecaster_of(tally.lane.site, forecasters), tally) for tally in tallies)
+
+        name, parcels, tallies = settings.name, settings.parcels_topic, settings.tallies_topic
+        return cls(
+            Role(ROUTE, name, settings.events_topic, parcels, in_turn),
+            Role(TRACK, f"{name}.track", parcels, tallies, by_site),
+            Role(FORECAST, f"{name}.forecast", tallies, settings.forecasts_topic, None),
+        )

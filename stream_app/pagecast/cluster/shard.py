@@ -1,0 +1,123 @@
+"""The commit protocol, the same for all three stages.
+
+1. Claim: raise the unit's epoch in Redis, load it, and send its outbox again.
+2. Read a batch from the stored offset and hand it to the unit's agent.
+3. Commit, in one script: what changed, the next offset, and the outputs as the new outbox.
+   Redis refuses unless the epoch and the number of commits are the ones we know.
+4. Send the outbox and wait until Kafka has it. Only then go on to step 2.
+
+After any error the shard is thrown away and claimed again. Nothing leaves before it is committed,
+so a worker that has lost its unit can only repeat what the successor sends too, and receivers
+drop repeats.
+"""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import msgspec
+
+from pagecast import codec
+from pagecast.agents import Agents
+from pagecast.cluster.letters import Inbox, Stamp, chunks
+from pagecast.cluster.roles import Role
+from pagecast.cluster.writer import Post, Writer
+from pagecast.settings import Settings
+from pagecast.store.journal import Change, Durable
+from pagecast.store.redis import Head, RedisStore, Saved
+
+
+@dataclass
+class Progress:
+    """Stored with each commit, beside the offset."""
+
+    sent: dict[int, int] = field(default_factory=dict)  # the last commit to write to a receiver
+    seen: dict[int, Stamp] = field(default_factory=dict)
+    heartbeat_at: float | None = None  # a router's last
+    waiting: int = 0  # views that a tracker holds for slow sources
+    ahead: list[int] = field(default_factory=list)  # sources that should wait for those
+
+    @staticmethod
+    def of(head: Head) -> "Progress":
+        return msgspec.json.decode(head.progress, type=Progress)
+
+
+@dataclass
+class Link:
+    """What a shard needs of its worker."""
+
+    settings: Settings
+    store: RedisStore
+    writer: Writer
+    agents: Agents
+
+
+class Shard:
+    """One unit, while this worker holds it."""
+
+    def __init__(self, link: Link, role: Role, number: int, head: Head, state: Durable[Any]):
+        self._link, self._role = link, role
+        self.number, self.head, self.state = number, head, state
+        self.progress = Progress.of(head)
+        self.inbox = Inbox(self.progress.seen)
+        self.position = head.offset  # the next offset to read
+
+    @classmethod
+    async def claim(cls, link: Link, role: Role, number: int, generation: str) -> Self:
+        saved = await link.store.claim(role.unit(number), generation)
+        state = await asyncio.to_thread(Durable.load, role.stage, saved.state, link.settings)
+        shard = cls(link, role, number, saved.head, state)
+        await shard._send(outbox_of(saved))
+        return shard
+
+    async def step(
+        self,
+        messages: Sequence[Any],
+        encoded: Sequence[bytes] = (),
+        before_commit: Callable[[Self], None] = lambda shard: None,
+    ) -> None:
+        """Handle the messages that were read up to `position`."""
+
+        def prepare(outputs: list[Any]) -> tuple[Change, list[Post]]:
+            before_commit(self)
+            return self.state.change(), self._posts(outputs)
+
+        outputs = await self._link.agents.apply(self.state, messages, encoded)
+        change, posts = await self._link.agents.between_jobs(prepare, outputs)
+        await self._commit(change, posts)
+        await self._send(posts)
+
+    async def _commit(self, change: Change, posts: list[Post]) -> None:
+        self.head.offset = self.inbox.resume_at(self.position)
+        self.head.progress = msgspec.json.encode(self.progress)
+        unit = self._role.unit(self.number)
+        await self._link.store.commit(unit, self.head, change, codec.encode(posts))
+
+    async def _send(self, posts: list[Post]) -> None:
+        await self._link.writer.send(self._role.writes, posts)
+        if posts and self._role.address is None:
+            await self._commit(Change(), [])  # users' consumers see repeats, so keep them rare
+
+    def _posts(self, outputs: list[Any]) -> list[Post]:
+        if self._role.address is None:
+            return record_posts(outputs)
+        letters = defaultdict(list)
+        for receiver, output in self._role.address(outputs):
+            letters[receiver].append(codec.encode(output))
+        stamp, sent = Stamp(self.number, self.head.epoch, self.head.commits + 1), self.progress.sent
+        posts = []
+        for receiver, messages in letters.items():
+            values = chunks(stamp, sent.get(receiver, 0), messages)
+            posts += [Post(value, partition=receiver) for value in values]
+            sent[receiver] = stamp.commit
+        return posts
+
+
+def record_posts(records: Iterable[Any]) -> list[Post]:
+    return [Post(msgspec.json.encode(record), record.site.encode()) for record in records]
+
+
+def outbox_of(saved: Saved) -> list[Post]:
+    return codec.decode(saved.outbox, list[Post]) if saved.outbox else []

@@ -1,0 +1,95 @@
+"""Keep an eye on the topics: where the input ends, whether it has changed, what can be deleted."""
+
+import asyncio
+import logging
+import time
+from dataclasses import dataclass
+from itertools import count
+
+from pagecast.cluster.installation import Installation, Layout, identity
+from pagecast.cluster.shard import Progress
+from pagecast.errors import PagecastError
+from pagecast.store.connection import Unavailable
+from pagecast.store.redis import Lost
+
+log = logging.getLogger(__name__)
+
+OUTAGE_S = 5  # without an answer from the brokers
+KEPT_S = 600  # of handled letters, to be read again if Redis loses its latest writes
+
+
+@dataclass(frozen=True)
+class Probe:
+    """Whoever has read up to `ends` has everything that the input held at `at`."""
+
+    at: float
+    ends: dict[int, int]
+
+
+class Watch:
+    def __init__(self, installation: Installation, layout: Layout) -> None:
+        self.layout, self.roles = layout, installation.roles(layout)
+        self.reachable = True
+        self.ends: dict[int, int] = {}
+        self.probe: Probe | None = None  # the latest that may be taken for silence
+        self._installation = installation
+        self._answered_at = self._trusted_at = 0.0
+
+    async def run(self) -> None:
+        heads = await self._installation.store.heads(self.roles.route.units(self.layout.sources))
+        beats = filter(None, (Progress.of(head).heartbeat_at for head in heads))
+        self._answered_at = max(beats, default=time.time())
+        for second in count():
+            try:
+                if second % 5 == 0 or not self.reachable:
+                    await self._check_layout()
+                await self._probe()
+            except Unavailable as error:
+                if self.reachable:
+                    log.warning("%s. Forecasts wait until it is back.", error)
+                self.reachable = False
+            else:
+                if not self.reachable:
+                    log.info("Kafka and Redis can be reached again.")
+                self.reachable = True
+            await asyncio.sleep(1)
+
+    async def trim(self) -> None:
+        """Delete the letters that had been handled a while ago."""
+        installation, layout = self._installation, self.layout
+        stages = (self.roles.track, layout.trackers), (self.roles.forecast, layout.forecasters)
+        while True:
+            try:
+                heads = [await installation.store.heads(role.units(n)) for role, n in stages]
+                await asyncio.sleep(KEPT_S)
+                for (role, _), units in zip(stages, heads, strict=True):
+                    offsets = {number: head.offset for number, head in enumerate(units)}
+                    await asyncio.to_thread(installation.topics.delete_before, role.reads, offsets)
+            except PagecastError as error:
+                log.warning("Old records of the internal topics were not deleted: %s", error)
+                await asyncio.sleep(KEPT_S)
+
+    async def _probe(self) -> None:
+        topics, sources = self._installation.topics, range(self.layout.sources)
+        at = time.time()
+        self.ends = await asyncio.to_thread(topics.ends, self.roles.route.reads, sources)
+        gap_s, self._answered_at = time.time() - self._answered_at, time.time()
+        if gap_s > OUTAGE_S:
+            # Shippers were cut off too. Until they have reconnected, an empty topic says nothing.
+            forecast = self._installation.settings.forecast
+            patience_s = min(gap_s, max(forecast.lateness_s, forecast.idle_s))
+            self._trusted_at = max(self._trusted_at, self._answered_at + patience_s)
+        if at >= self._trusted_at:
+            self.probe = Probe(at, self.ends)
+
+    async def _check_layout(self) -> None:
+        installation, name = self._installation, self.roles.route.reads
+        if await installation.layout() is None:
+            async with installation.locked():  # an import may be under way
+                if await installation.layout() is None:
+                    raise Lost("Redis has lost the state")
+        events = await asyncio.to_thread(installation.topics.describe, name)
+        if events is None:
+            raise Unavailable(f"the topic {name} is gone")
+        if (identity(events), events.partitions) != (self.layout.input, self.layout.sources):
+            self.layout = await installation.prepare()

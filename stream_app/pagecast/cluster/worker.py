@@ -1,0 +1,152 @@
+"""A member of the cluster: its share of each stage, and a `Host` for the side services."""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncIterator, Collection
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+
+from pagecast.agents import running
+from pagecast.agents.publish import Broadcast, updated
+from pagecast.cluster.inner import ForecastLoop, TrackLoop
+from pagecast.cluster.installation import Installation, Layout, connect
+from pagecast.cluster.loop import StageLoop
+from pagecast.cluster.output import Output, records_of
+from pagecast.cluster.routing import RouteLoop
+from pagecast.cluster.shard import Link
+from pagecast.cluster.watch import Watch
+from pagecast.cluster.writer import Post, Writer
+from pagecast.engine.messages import Lane
+from pagecast.host import Published, Status
+from pagecast.ingest.native import to_json
+from pagecast.records import Record
+from pagecast.services import run_with_services
+from pagecast.settings import Settings
+from pagecast.store.connection import Unavailable
+from pagecast.store.version import seal, unseal
+
+log = logging.getLogger(__name__)
+
+GRACE_S = 20  # to finish the batches in hand after a signal
+SUBMIT_S = 10
+FEEDS = "feeds"
+
+
+class Worker:
+    def __init__(self, installation: Installation, layout: Layout) -> None:
+        self.settings = installation.settings
+        self.sites: dict[str, Published] = {}
+        self.status = Status()
+        self._store, self._shared = installation.store, installation.shared
+        self._watch = Watch(installation, layout)
+        self._broadcast = Broadcast()
+        self._submitter = Writer(self.settings.cluster, SUBMIT_S)
+
+    def now(self) -> float:
+        return time.time()
+
+    def subscribe(self) -> AsyncIterator[list[Record]]:
+        return self._broadcast.subscribe()
+
+    async def submit(self, lines: list[bytes]) -> None:
+        # One key, because a source's clock needs its events in order.
+        posts = [Post(line, b"submitted") for line in lines]
+        await self._submitter.send(self.settings.cluster.events_topic, posts)
+
+    async def recall(self, name: str) -> bytes | None:
+        return await self._shared.recall(name)
+
+    async def remember(self, name: str, note: bytes) -> None:
+        await self._shared.remember(name, note)
+
+    async def leads(self, duty: str) -> bool:
+        try:
+            return await self._shared.leads(duty)
+        except Unavailable:
+            return False
+
+    async def drive(self, stages: Collection[str]) -> None:
+        """Work until cancelled; then finish the batches in hand and leave the groups."""
+        watch, stop = self._watch, asyncio.Event()
+        route, track, forecast = watch.roles
+        output = await asyncio.to_thread(Output, self.settings.cluster)
+        with closing(Writer(self.settings.cluster)) as writer, closing(self._submitter):
+            async with running() as agents:
+                link = Link(self.settings, self._store, writer, agents)
+                every = (
+                    RouteLoop(link, watch, route),
+                    TrackLoop(link, watch, track),
+                    ForecastLoop(link, watch, forecast, self._shared),
+                )
+                loops = [loop for loop in every if loop.role.stage.name in stages]
+                chores = watch.run(), watch.trim(), self._relay(output), self._load_models()
+                tasks = [asyncio.create_task(loop.run(stop)) for loop in loops]
+                tasks += map(asyncio.create_task, (*chores, self._report(every[0], loops)))
+                try:
+                    done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+                    done.pop().result()
+                finally:
+                    self.status.ready = False
+                    stop.set()
+                    await asyncio.wait(tasks[: len(loops)], timeout=GRACE_S)
+                    for task in tasks:
+                        task.cancel()
+                    await asyncio.gather(*tasks, return_exceptions=True)
+
+    async def poll_feeds(self) -> None:
+        """One worker at a time turns the feeds' new entries into upload events."""
+        while self.settings.input.feeds:
+            with suppress(Unavailable):
+                if await self.leads(FEEDS):
+                    await self._lead_feeds()
+            await asyncio.sleep(1)
+
+    async def _lead_feeds(self) -> None:
+        from pagecast.ingest.feeds import FeedPoller, FeedState
+
+        saved = await self.recall(FEEDS)
+        poller = FeedPoller(self.settings, unseal(saved, FeedState) if saved else None)
+        while True:
+            batch = await poller.poll(self.now())
+            if not await self.leads(FEEDS):
+                return
+            await self.submit(to_json(batch.events))
+            if (state := seal(poller.state)) != saved:
+                await self.remember(FEEDS, saved := state)
+            await asyncio.sleep(1)
+
+    async def _relay(self, output: Output) -> None:
+        async for records in records_of(output):
+            self._broadcast.send(records)
+
+    async def _load_models(self) -> None:
+        loaded: dict[Lane, bytes] = {}
+        while True:
+            with suppress(Unavailable):
+                for lane, version in (await self._shared.versions()).items():
+                    if loaded.get(lane) != version and (model := await self._shared.model(lane)):
+                        self.sites = await asyncio.to_thread(updated, self.sites, {lane: model})
+                        loaded[lane] = version
+            await asyncio.sleep(1)
+
+    async def _report(self, routing: RouteLoop, loops: Collection[StageLoop]) -> None:
+        while True:
+            lines = await routing.link.agents.between_jobs(routing.lines)
+            ready = self._watch.reachable and all(loop.ready for loop in loops)
+            self.status = Status(ready, ready and routing.caught_up, routing.lag, lines)
+            await asyncio.sleep(1)
+
+
+async def work(settings: Settings, stages: Collection[str]) -> None:
+    """Run a worker until a signal stops it."""
+    # Several of these threads spend their time waiting for the brokers.
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(12))
+    async with connect(settings) as installation:
+        worker = Worker(installation, await installation.prepare())
+        try:
+            await run_with_services(worker, worker.drive(stages), worker.poll_feeds())
+        finally:
+            with suppress(Unavailable):
+                await installation.shared.resign()
+    log.info("Stopped.")

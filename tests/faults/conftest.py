@@ -1,0 +1,3 @@
+from tests.cluster.conftest import kafka, redis, rig
+
+__all__ = ["kafka", "redis", "rig"]

@@ -1,0 +1,57 @@
+"""Workers die, freeze, come and go while events flow."""
+
+import signal
+
+import pytest
+
+from tests.cluster.traffic import simulated, thirds
+
+pytestmark = pytest.mark.faults
+
+
+@pytest.mark.parametrize("stage", ["route", "track", "forecast"])
+def test_kill_9(rig, stage):
+    first, second, third = thirds(simulated())
+    others = ",".join({"route", "track", "forecast"} - {stage})
+    rig.start("--stages", others)
+    for values in first, second:
+        victim = rig.start("--stages", stage)
+        rig.wait(lambda victim=victim: rig.holdings(victim))
+        with rig.trickling(values):
+            rig.wait_for_work(victim, stage)
+            victim.crash()
+    rig.start("--stages", stage)
+    rig.send(third)
+    rig.assert_as_undisturbed()
+
+
+def test_frozen_past_its_timeout_and_resumed(rig):
+    first, second, third = thirds(simulated())
+    sleeper = rig.start()
+    everything = rig.wait(lambda: len(held := rig.holdings(sleeper)) == 8 and held)
+    with rig.trickling(first):
+        rig.wait_for_work(sleeper, "forecast")
+        sleeper.send_signal(signal.SIGSTOP)
+    successor = rig.start()
+    rig.wait(lambda: rig.holdings(successor) == everything)
+    rig.wait_until_read()
+    with rig.trickling(second):
+        sleeper.send_signal(signal.SIGCONT)
+        rig.wait_for_work(sleeper, "track")
+    successor.crash()  # what the sleeper may have written is now loaded
+    rig.send(third)
+    rig.assert_as_undisturbed()
+
+
+def test_joining_and_leaving(rig):
+    first, second, third = thirds(simulated())
+    founder = rig.start()
+    with rig.trickling(first):
+        rig.wait_for_work(founder, "track")
+        newcomer = rig.start()
+        rig.wait(lambda: len(rig.holdings(newcomer)) == len(rig.holdings(founder)) == 4)
+    with rig.trickling(second):
+        rig.wait_for_work(newcomer, "track")
+        founder.stop()
+    rig.send(third)
+    rig.assert_as_undisturbed()
