@@ -15,7 +15,7 @@ class OutageDetector:
     """Silence is an outage once the recent rate cannot explain it, unless it is a habit.
 
     Requests come in bursts (a page and its assets), so the rate is counted in bursts: the mean
-    over the dispersion. A habit is a silence that also fell at this time a day or a week ago.
+    over the dispersion. A habit is a silence that also began at this time a day or a week ago.
     """
 
     rate: float = 0  # requests a window
@@ -36,7 +36,7 @@ class OutageDetector:
                 self.silent_since = start
             self.missed += self.rate**2 / max(self.noise, self.rate, 1e-9)
             unexplained = self.missed > UNEXPLAINED and self.weight >= MIN_WINDOWS
-            self.dark = (self.dark or unexplained) and not self._habitual(start)
+            self.dark = (self.dark or unexplained) and not self._habitual(self.silent_since, start)
         if not self.dark:
             self.weight = self.weight * KEEP + 1
             self.rate += (requests - self.rate) / self.weight
@@ -51,9 +51,10 @@ class OutageDetector:
             self.silences = [*recent, (self.silent_since, start)]
         self.missed, self.silent_since, self.dark = 0, None, False
 
-    def _habitual(self, time: int) -> bool:
+    def _habitual(self, since: int, time: int) -> bool:
         return any(
-            begin - HABIT_SLACK_S <= time - period_s < end + HABIT_SLACK_S
+            abs(since - period_s - begin) <= 2 * HABIT_SLACK_S
+            and time - period_s < end + HABIT_SLACK_S
             for begin, end in self.silences
             for period_s in (DAY_S, WEEK_S)
         )

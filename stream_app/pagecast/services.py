@@ -2,10 +2,25 @@
 
 import asyncio
 import signal
+import socket
 from collections.abc import Coroutine
 from typing import Any
 
 from pagecast.host import Host
+from pagecast.settings import Settings
+
+DEFAULT_PORT = 8642
+
+
+def with_web_port(settings: Settings) -> Settings:
+    """If no port was chosen: the default one, or any other if that is taken."""
+    if settings.web.port is not None:
+        return settings
+    try:
+        socket.create_server(("127.0.0.1", port := DEFAULT_PORT)).close()
+    except OSError:
+        port = 0
+    return settings.model_copy(update={"web": settings.web.model_copy(update={"port": port})})
 
 
 async def run_with_services(host: Host, *drivers: Coroutine[Any, Any, None]) -> None:

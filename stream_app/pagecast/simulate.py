@@ -147,6 +147,17 @@ class NewsSite:
         )
 
 
+def upload_history(site: NewsSite, days: int) -> Events:
+    """Hourly counts of the site's uploads, for the days before it starts."""
+    hours = range((site.start // 3600 - 24 * days) * 3600, site.start, 3600)
+    means = [
+        site.uploads_per_hour * rhythm(hour) * min((site.start - hour) / 3600, 1) for hour in hours
+    ]
+    counts = np.random.default_rng(site.seed).poisson(means).tolist()
+    rows = zip(hours, counts, strict=True)
+    return Events.of(Event(hour, Kind.UPLOAD, count, site.site) for hour, count in rows)
+
+
 def _address(number: int) -> str:
     return f"2001:db8::{number >> 16:x}:{number & 0xFFFF:x}"
 

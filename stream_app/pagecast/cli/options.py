@@ -71,8 +71,12 @@ def input_flags(
 
 
 def inputs(
-    logs: list[Path] | None, uploads: list[Path] | None, traffic: list[Path] | None
+    logs: list[Path] | None,
+    uploads: list[Path] | None,
+    traffic: list[Path] | None,
+    *,
+    optional: bool = False,
 ) -> tuple[list[Path], list[Path], list[Path]]:
-    if not (logs or uploads or traffic):
+    if not (logs or uploads or traffic or optional):
         raise PagecastError("nothing to read: name a log, --uploads FILE or --traffic FILE")
     return logs or [], uploads or [], traffic or []

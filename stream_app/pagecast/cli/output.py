@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 
 @contextmanager
 def record_file(
-    path: Path, inputs: Iterable[list[Path]], *, append: bool = False
+    path: Path, inputs: Iterable[list[Path]], *, append: bool = False, flag: str = "--out"
 ) -> Iterator[BinaryIO]:
     """A file that replaces `path` only if the command succeeds, unless it is appended to."""
     if str(path) == "-":
@@ -23,14 +23,14 @@ def record_file(
         return
     sources = [source for group in inputs for source in group if source.exists()]
     if path.exists() and any(path.samefile(source) for source in sources):
-        raise PagecastError(f"--out {path} is also an input; choose another file")
+        raise PagecastError(f"{flag} {path} is also an input; choose another file")
     if append or (path.exists() and not path.is_file()):
         with path.open("ab") as file:
             yield file
         return
     path = path.resolve()
     if not path.parent.is_dir():
-        raise PagecastError(f"--out: there is no folder {path.parent}")
+        raise PagecastError(f"{flag}: there is no folder {path.parent}")
     partial = path.with_name(f".{path.name}.partial")
     try:
         with partial.open("wb") as file:

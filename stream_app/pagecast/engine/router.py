@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from hashlib import blake2b
+from math import inf
 
 import numpy as np
 
@@ -30,28 +31,30 @@ class Router:
     sites: Sites = field(default_factory=Sites)
     gates: dict[Lane, Gate] = field(default_factory=dict)
     held_names: dict[int, str] = field(default_factory=dict)
-    busy_at: float = 0  # when the last events were read
+    busy_at: dict[Lane, float] = field(default_factory=dict)  # when its last events were read
+    counted_through: dict[Lane, float] = field(default_factory=dict)  # by an imported state
 
     def handle(self, arrival: Arrival, settings: Settings) -> list[Parcel]:
         """One parcel for each tracker, in the trackers' order."""
         now, events = arrival.read_at, arrival.batch.events
         self.lines.add(arrival.batch.lines)
-        if now is not None and len(events):
-            self.busy_at = now
-        idle = arrival.caught_up and (now or 0) - self.busy_at >= settings.forecast.idle_s
-        final = arrival.ended or idle
-
         names = dict(self.held_names)
         lanes = {lane: self._rows(part, names) for lane, part in self._lanes(events, settings)}
-        for lane, gate in self.gates.items():
-            if final and gate.held is not None:
-                lanes.setdefault(lane, gate.held[:0])
+        self.busy_at |= dict.fromkeys(lanes, now or 0)
+        # A lane that has gone quiet will bring no witness for the rows that its gate holds.
+        quiet_by = (now or 0) - settings.forecast.idle_s if arrival.caught_up else -inf
+        final = {lane for lane, at in self.busy_at.items() if arrival.ended or at <= quiet_by}
+        for lane in self.busy_at:
+            if lane in final and (
+                held_rows := self.gates[lane].held if lane in self.gates else None
+            ):
+                lanes.setdefault(lane, held_rows[:0])
 
         parcels = [
             Parcel(self.source, {}, {}, now, False, arrival.ended) for _ in range(self.parts)
         ]
         for lane, rows in lanes.items():
-            rows = self._admit(lane, rows, settings, now, final)
+            rows = self._admit(lane, rows, settings, now, lane in final)
             self._address(lane, rows, names, parcels)
 
         held = [gate.held for gate in self.gates.values() if gate.held is not None]
@@ -94,6 +97,10 @@ class Router:
         self, lane: Lane, rows: Rows, settings: Settings, now: float | None, final: bool
     ) -> Rows:
         gate = self.gates.setdefault(lane, Gate(LONGEST_GAP_S[lane.stream]))
+        if lane in self.counted_through:
+            counted = rows.time <= self.counted_through[lane]
+            self.lines.skip("already_counted", _accepted_lines(rows[counted]))
+            rows = rows[~counted]
         grace_s = UPLOAD_GRACE_S if lane.stream == "uploads" else 0
         verdict = gate.admit(rows, settings.forecast.lateness_s, now, final, grace_s)
         self.lines.skip("late", _accepted_lines(verdict.late))

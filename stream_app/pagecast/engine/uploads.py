@@ -30,7 +30,7 @@ class UploadForecaster:
             site, counts, end, settings, updates=tally.counts.updates, live=tally.live
         )
         if "alert" in wanted:
-            records += self.alerts.advance(site, counts, end, records, settings)
+            records += self.alerts.advance(site, counts, records, settings.alerts)
         if "accuracy" in wanted:
             records += self.scorer.advance(site, counts, None, end, False, records)
         self.history.add(counts, None, end, False, records)

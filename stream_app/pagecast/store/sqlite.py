@@ -57,6 +57,10 @@ class SqliteStore:
             row = db.execute("SELECT data FROM notes WHERE name = ?", (name,)).fetchone()
         return bytes(row[0]) if row else None
 
+    def notes(self) -> dict[str, bytes]:
+        with self._transaction() as db:
+            return dict(db.execute("SELECT name, data FROM notes"))
+
     def commit(self, changes: Mapping[str, Change], notes: Mapping[str, bytes]) -> None:
         """Write all of it or none."""
         with self._transaction() as db:

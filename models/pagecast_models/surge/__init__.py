@@ -1,0 +1,1 @@
+"""Is a count taking off, and what would be usual instead?"""

@@ -1,0 +1,92 @@
+"""Each page's last minutes, and its usual share of the site's views."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from pagecast_models.arrays import Floats, Ids, Ints
+from pagecast_models.surge.dispersion import Dispersion
+from pagecast_models.surge.shapes import PAST
+from pagecast_models.table import Table
+
+KEEP = 0.5 ** (1 / 180)  # usual shares have a half-life of three hours
+YOUNG = 60  # minutes
+MAX_PAGES = 5000  # the rest are too quiet to matter, and come back as young pages
+
+
+@dataclass
+class PageRows(Table):
+    page: Ids  # sorted
+    recent: Floats  # [page, PAST]
+    views: Floats  # decayed, and without the recent minutes
+    exposure: Floats  # the site's views, decayed alike, since the page was first seen
+    age: Ints  # minutes
+
+    @classmethod
+    def new(cls, pages: Ids) -> "PageRows":
+        count = len(pages)
+        blank = np.zeros((count, PAST)), np.zeros(count), np.zeros(count), np.zeros(count, np.int64)
+        return cls(pages, *blank)
+
+
+@dataclass
+class UsualPages:
+    """A page's usual rate is its usual share of what the rest of the site gets now.
+
+    So the daily rhythm, and a surge of the whole site, make no page unusual. A young page may
+    get what the busiest young page usually does: on a news site that is a lot.
+    """
+
+    rows: PageRows = field(default_factory=lambda: PageRows.new(np.zeros(0, np.uint64)))
+    totals: Floats = field(default_factory=lambda: np.zeros(PAST))
+    minutes: int = 0
+    dispersion: Dispersion = field(default_factory=Dispersion)
+    weight: float = 0
+    total: float = 0  # decayed like `views`
+    peaks: list[float] = field(default_factory=list)  # the top share of a young page, by hour
+
+    def learn(self, pages: Ids, views: Ints) -> None:
+        """Take one minute's views of sorted `pages`."""
+        rows = self.rows
+        known = np.isin(pages, rows.page, assume_unique=True, kind="sort")
+        if not known.all():
+            rows = PageRows.concat([rows, PageRows.new(pages[~known])])
+            rows = rows[np.argsort(rows.page, kind="stable")]
+
+        self.minutes += 1
+        if self.minutes > PAST:
+            self.total = self.total * KEEP + self.totals[0]
+            self.weight = self.weight * KEEP + 1
+        rows.views = rows.views * KEEP + rows.recent[:, 0]
+        rows.exposure = np.where(rows.age >= PAST, rows.exposure * KEEP + self.totals[0], 0)
+        rows.age = rows.age + 1
+        rows.recent = np.column_stack([rows.recent[:, 1:], np.zeros(len(rows))])
+        rows.recent[np.searchsorted(rows.page, pages), -1] = views
+        self.dispersion.learn(rows.recent[:, -4:-2].sum(axis=1), rows.recent[:, -2:].sum(axis=1))
+        self.totals = np.append(self.totals[1:], views.sum())
+
+        if self.minutes % YOUNG == 1:
+            self.peaks = [*self.peaks[-24:], 0]
+        young = rows.age < min(YOUNG, self.minutes - 2 * PAST)
+        share = rows.recent[young].sum(axis=1).max(initial=0) / max(self.totals.sum(), 50)
+        self.peaks[-1] = max(self.peaks[-1], float(share))
+
+        size = rows.views + rows.recent.sum(axis=1)
+        if len(rows) > MAX_PAGES:
+            rows = rows[np.sort(np.argsort(size, kind="stable")[-MAX_PAGES:])]
+        elif self.minutes % YOUNG == 0:
+            rows = rows[size > 0.5]
+        self.rows = rows
+
+    def usual(self, row: int) -> float:
+        """Views a minute."""
+        rows = self.rows
+        share = rows.views[row] / max(rows.exposure[row], 1)
+        if rows.age[row] < YOUNG and len(self.peaks) > 1:
+            benefit = min(0.5 ** (rows.age[row] / PAST - 2), 1)  # until its own share is known
+            share = max(share, benefit * float(np.median(self.peaks[:-1])))
+        own = share * self.total / max(self.weight, 1)
+        rest_now = (self.totals - rows.recent[row])[-3:].mean()
+        rest_usually = (1 - min(share, 1)) * self.total / max(self.weight, 1)
+        # A dip in the rest of the site lowers the bar only so far.
+        return float(own * max((rest_now + 1) / (rest_usually + 1), 0.5))

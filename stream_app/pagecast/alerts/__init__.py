@@ -1,0 +1,1 @@
+"""Delivery of alerts. The engine decides when they fire."""

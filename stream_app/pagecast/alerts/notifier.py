@@ -1,0 +1,111 @@
+"""Keep each destination in step with the alerts that are firing now.
+
+It compares states instead of following records, so nothing is missed over a restart, and an alert
+that began and ended in a backlog is never sent.
+"""
+
+import asyncio
+import logging
+import time
+
+import aiohttp
+import msgspec
+
+from pagecast.alerts.destinations import Destination, destinations
+from pagecast.alerts.outbox import Outbox
+from pagecast.errors import PagecastError
+from pagecast.host import Host
+from pagecast.store.version import seal, unseal
+
+log = logging.getLogger(__name__)
+
+POLL_S = 0.5
+FRESH_S = 300  # a lane further behind the wall clock than this is catching up
+TIMEOUT_S = 4
+LONGEST_PAUSE_S = 60
+
+
+async def notify(host: Host) -> None:
+    """Runs until cancelled, unless no destination is set."""
+    async with aiohttp.ClientSession(
+        timeout=aiohttp.ClientTimeout(TIMEOUT_S), cookie_jar=aiohttp.DummyCookieJar()
+    ) as session:
+        couriers = [Courier(host, session, to) for to in destinations(host.settings.alerts)]
+        await asyncio.gather(*(courier.run() for courier in couriers))
+
+
+class Courier:
+    """One a destination, so that one that is down delays no other."""
+
+    def __init__(self, host: Host, session: aiohttp.ClientSession, to: Destination) -> None:
+        self._host, self._session, self._to = host, session, to
+        self._note = f"alerts/{to.name}"
+        self._outbox: Outbox | None = None
+        self._saved = b""
+        self._not_before = self._renew_at = 0.0
+        self._failures = 0
+
+    async def run(self) -> None:
+        while True:
+            try:
+                if await self._host.leads("alerts"):
+                    await self._round()
+                else:
+                    self._outbox = None
+            except PagecastError as error:
+                log.warning("cannot keep track of alerts for %s: %s", self._to.name, error)
+                await asyncio.sleep(TIMEOUT_S)
+            if not (self._outbox and self._outbox.owed and time.monotonic() >= self._not_before):
+                await asyncio.sleep(POLL_S)
+
+    async def _round(self) -> None:
+        if self._outbox is None:
+            self._saved = await self._host.recall(self._note) or seal(Outbox())
+            self._outbox = unseal(self._saved, Outbox)
+        outbox, now = self._outbox, self._host.now()
+        for site, published in self._host.sites.items():
+            for stream, lane in (("requests", published.requests), ("uploads", published.uploads)):
+                if (
+                    lane
+                    and abs(now - self._host.settings.forecast.lateness_s - lane.time) < FRESH_S
+                ):
+                    outbox.compare(f"{stream} {site}", lane.time, lane.alerts)
+        if self._to.renew_s and time.monotonic() >= self._renew_at:
+            self._renew_at = time.monotonic() + self._to.renew_s
+            outbox.renew()
+        outbox.forget(now)
+        await self._save(outbox)
+        if outbox.owed and time.monotonic() >= self._not_before and await self._send(outbox, now):
+            del outbox.owed[0]
+            await self._save(outbox)
+
+    async def _save(self, outbox: Outbox) -> None:
+        if (note := seal(outbox)) != self._saved:
+            await self._host.remember(self._note, note)
+            self._saved = note
+
+    async def _send(self, outbox: Outbox, now: float) -> bool:
+        """Whether the first message owed is done with. Errors are logged without the URL."""
+        body = msgspec.json.encode(self._to.body(outbox.owed[0], now))
+        asked_s = 0
+        try:
+            async with self._session.post(
+                self._to.url,
+                data=body,
+                headers={"Content-Type": "application/json"},
+                allow_redirects=False,
+            ) as reply:
+                problem = None if reply.status < 300 else f"status {reply.status}"
+                done = reply.status < 500 and reply.status not in (408, 429)
+                if (after := reply.headers.get("Retry-After", "")).isdecimal():
+                    asked_s = min(int(after[:9]), 3600)
+        except (aiohttp.ClientError, TimeoutError) as error:
+            problem, done = type(error).__name__, False
+
+        self._failures = 0 if done else self._failures + 1
+        backoff_s = 0 if done else min(2 ** (self._failures - 1), LONGEST_PAUSE_S)
+        self._not_before = time.monotonic() + max(self._to.pause_s, backoff_s, asked_s)
+        if problem:
+            outcome = "check its URL" if done else "it will be tried again"
+            log.error("%s did not take an alert (%s); %s", self._to.name, problem, outcome)
+        return done

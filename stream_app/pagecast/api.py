@@ -1,0 +1,93 @@
+"""The engine, for use in your own program."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Self
+
+import msgspec
+
+from pagecast.engine.messages import Arrival
+from pagecast.engine.pipeline import Pipeline
+from pagecast.engine.requests import RequestForecaster
+from pagecast.errors import PagecastError
+from pagecast.events import Batch
+from pagecast.ingest.records import read_records
+from pagecast.records import NextPage, Record, Summary
+from pagecast.records.visits import Count
+from pagecast.settings import Settings
+from pagecast.store.version import seal, unseal
+
+
+class Engine:
+    """Events in, records out. It does no I/O, reads no clock, and is not thread-safe.
+
+    >>> engine = Engine()
+    >>> view = {"type": "request", "visitor": "a", "page": "/"}
+    >>> records = engine.feed({**view, "time": 1_773_144_000 + 20 * n} for n in range(9))
+    >>> [record.horizon_s for record in records if record.type == "visits"]
+    [60, 300, 600, 60, 300, 600]
+    """
+
+    def __init__(self, settings: Settings | None = None) -> None:
+        self.settings = settings or Settings()
+        self._pipeline = Pipeline()
+
+    def feed(
+        self, events: Iterable[str | bytes | Mapping[str, Any]], now: float | None = None
+    ) -> list[Record]:
+        """Take log lines or native events, and return the records that have fallen due.
+
+        Larger batches are faster and give the same records. A bad line is only counted.
+        A live program passes `now` (epoch seconds) when nothing else is waiting, and calls every
+        second or so even with no events, so that time moves on through silence.
+        """
+        if isinstance(events, str | bytes | Mapping):
+            events = [events]
+        batch, _ = read_records([_line(event) for event in events], self.settings)
+        return self._pipeline.handle(Arrival(batch, now, caught_up=now is not None), self.settings)
+
+    def finish(self) -> list[Record]:
+        """Close the windows that are still open, at the end of a history."""
+        return self._pipeline.handle(Arrival(Batch.of(), ended=True), self.settings)
+
+    def visits(self, page: str, horizon_s: int = 600, site: str | None = None) -> Count | None:
+        """The views that a page will get, from the last closed window on. None if it is unknown."""
+        if not 15 <= horizon_s <= 3600:
+            raise PagecastError(f"horizon_s is from 15 to 3600, not {horizon_s}")
+        return self._site(site).visits.page(page, horizon_s)
+
+    def next_page(
+        self, path: Sequence[str], waited_s: float = 0, site: str | None = None
+    ) -> NextPage:
+        """Where a visitor goes who has opened `path` and been `waited_s` on its last page."""
+        if not path:
+            raise PagecastError("the path needs at least one page")
+        lane = self._site(site)
+        pages = [path] if isinstance(path, str) else list(path)
+        return lane.next_pages.ask(lane.site, lane.time, pages, waited_s)
+
+    def summary(self) -> Summary:
+        return self._pipeline.summary()
+
+    def save(self) -> bytes:
+        """The whole state, which every later release can load. It holds the visitor key."""
+        return seal(self._pipeline)
+
+    @classmethod
+    def load(cls, state: bytes, settings: Settings | None = None) -> Self:
+        engine = cls(settings)
+        engine._pipeline = unseal(state, Pipeline)
+        return engine
+
+    def _site(self, site: str | None) -> RequestForecaster:
+        sites = self._pipeline.forecaster.requests
+        if site is None and len(sites) <= 1:
+            return next(iter(sites.values()), RequestForecaster(self.settings.input.site))
+        if site not in sites:
+            raise PagecastError(f"name one of these sites: {', '.join(sites)}")
+        return sites[site]
+
+
+def _line(event: str | bytes | Mapping[str, Any]) -> bytes:
+    if isinstance(event, str):
+        return event.encode(errors="replace")
+    return event if isinstance(event, bytes) else msgspec.json.encode(dict(event))

@@ -1,0 +1,47 @@
+"""`pagecast demo`."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from pagecast.cli import options
+
+
+def demo(
+    serve: Annotated[
+        bool, typer.Option("--serve", help="Keep it live, with the dashboard.")
+    ] = False,
+    lines: Annotated[
+        bool, typer.Option("--lines", help="Only print its events, in real time, for `ship -`.")
+    ] = False,
+    port: options.Port = None,
+    seed: Annotated[int, typer.Option(min=0, metavar="N", help="Another site.")] = 0,
+) -> None:
+    """Forecast a simulated news site with the real engine."""
+    if lines:
+        from pagecast.demo.live import events
+        from pagecast.ingest.native import to_json
+
+        for some in events(seed):
+            sys.stdout.buffer.writelines(line + b"\n" for line in to_json(some))
+            sys.stdout.buffer.flush()
+    elif serve:
+        import asyncio
+
+        from pagecast.demo import live
+        from pagecast.services import with_web_port
+        from pagecast.settings import Settings
+        from pagecast.settings.load import load
+
+        # Only the web settings: a simulation must not notify anyone or warm anything.
+        web = load(None, {"web.port": port}).web
+        asyncio.run(live.serve(seed, with_web_port(Settings(web=web))))
+    else:
+        from pagecast.cli.progress import progress
+        from pagecast.demo.story import Story
+        from pagecast.report.terminal import print_chapters
+
+        with progress("Simulating and learning") as report:
+            story = Story.run(seed, report)
+        print_chapters(story.chapters())

@@ -1,0 +1,1 @@
+"""A simulated news site, through the real engine."""

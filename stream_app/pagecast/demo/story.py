@@ -1,0 +1,109 @@
+"""The demo that ends by itself: a morning with a surge, its forecasts and their score."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from pagecast.alerts.wording import detail, headline
+from pagecast.engine.messages import Arrival
+from pagecast.engine.pipeline import Pipeline
+from pagecast.events import Batch, Events, Kind, Lines
+from pagecast.records import Alert, Record, Uploads, Visits
+from pagecast.records.base import moment
+from pagecast.report.blocks import Chapter, Grid, Text, percent, span
+from pagecast.settings import Settings
+from pagecast.simulate import NewsSite, upload_history
+
+HOURS, SURGE_HOUR, SHOWN_HOUR = 14, 11, 13
+HORIZON_S = 600
+
+
+@dataclass
+class Story:
+    site: NewsSite
+    pipeline: Pipeline = field(default_factory=Pipeline)
+    records: list[Record] = field(default_factory=list)
+    actual: Counter[str] = field(default_factory=Counter)  # views in the ten minutes shown
+
+    @classmethod
+    def run(cls, seed: int, progress: Callable[[float, float], None]) -> "Story":
+        site = NewsSite(seed=seed)
+        site.surge_at = site.start + SURGE_HOUR * 3600
+        story = cls(site)
+        story._feed(upload_history(site, days=14))
+        for hour in range(HOURS):
+            progress(hour, HOURS)
+            story._feed(site.until(site.start + (hour + 1) * 3600))
+        return story
+
+    @property
+    def _shown_at(self) -> int:
+        return self.site.start + SHOWN_HOUR * 3600
+
+    def _feed(self, events: Events) -> None:
+        arrival = Arrival(Batch(events, Lines(len(events))))
+        for record in self.pipeline.handle(arrival, Settings()):
+            if isinstance(record, Alert) or record.time == moment(self._shown_at):
+                self.records.append(record)
+        since_s = events.time - self._shown_at
+        shown = (events.kind == Kind.VIEW) & (since_s >= 0) & (since_s < HORIZON_S)
+        self.actual.update(events.page[shown].tolist())
+
+    def chapters(self) -> list[Chapter]:
+        summary = self.pipeline.summary()
+        opening = (
+            f"{HOURS} hours of a simulated news site: {summary.views:,} views in "
+            f"{summary.sessions:,} sessions, with a surge at {SURGE_HOUR}:00 UTC."
+        )
+        alerts = [
+            Text(f"{alert.time:%H:%M} {headline(alert)}. {detail(alert)}")
+            for alert in self.records
+            if isinstance(alert, Alert)
+        ]
+        closing = "Now try your own: pagecast backtest access.log, or pagecast run access.log"
+        return [
+            Chapter("Forecast", [Text(opening), self._visits(), self._uploads()]),
+            Chapter("Alerts", alerts),
+            Chapter("Score", [self._score(), Text(closing)]),
+        ]
+
+    def _visits(self) -> Grid:
+        (record,) = (r for r in self.records if isinstance(r, Visits) and r.horizon_s == HORIZON_S)
+        counts = [(row.page, row, self.actual[row.page]) for row in record.pages[:6]]
+        rows = [
+            (name, round(count.mean), f"{count.low}-{count.high}", actual)
+            for name, count, actual in [*counts, ("all pages", record.total, self.actual.total())]
+        ]
+        caption = f"Views in the {span(HORIZON_S)} from {SHOWN_HOUR}:00"
+        return Grid(caption, ("Page", "Forecast", "90% range", "What happened"), rows)
+
+    def _uploads(self) -> Grid:
+        (record,) = (r for r in self.records if isinstance(r, Uploads))
+        rows = [
+            (
+                f"{hour}:00",
+                round(step.mean),
+                f"{step.low:.0f}-{step.high:.0f}",
+                percent(step.spike_probability),
+            )
+            for hour, step in enumerate(record.steps[:3], SHOWN_HOUR)
+        ]
+        return Grid("New articles an hour", ("From", "Forecast", "90% range", "Spike"), rows)
+
+    def _score(self) -> Grid:
+        scores = self.pipeline.forecaster.requests[self.site.site].scorer.scores()
+        rows = [
+            (
+                span(s.horizon_s),
+                s.error,
+                s.baseline_error,
+                s.error / s.baseline_error,
+                percent(s.coverage),
+            )
+            for s in scores
+            if s.forecast == "visits"
+        ]
+        columns = ("Ahead", "pagecast", "Best moving average", "Ratio", "Inside the range")
+        return Grid(
+            "Error of the visit forecasts (Poisson deviance; lower is better)", columns, rows
+        )

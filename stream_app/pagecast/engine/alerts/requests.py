@@ -1,0 +1,76 @@
+"""Alerts that follow from a site's requests: its pages, its traffic and its feed."""
+
+from dataclasses import dataclass, field, replace
+
+from pagecast.engine.alerts.ledger import Ledger, Outlook, key
+from pagecast.engine.alerts.pages import PageWatch
+from pagecast.engine.alerts.traffic import TrafficWatch
+from pagecast.engine.messages import WINDOW_S, Window
+from pagecast.engine.visits import VisitForecaster
+from pagecast.records import Alert
+from pagecast.records.alerts import Source
+from pagecast.settings.alerts import AlertsSettings
+from pagecast_models.outage import OutageDetector
+
+CALM_S, TRAFFIC_CALM_S = 300, 900
+# While one alert fires, a page gets its own only if it has this share of the site's views.
+DOMINANT = 0.3
+
+
+@dataclass
+class RequestAlerts(Ledger):
+    traffic: TrafficWatch = field(default_factory=TrafficWatch)
+    pages: PageWatch = field(default_factory=PageWatch)
+
+    def advance(
+        self,
+        site: str,
+        end: int,
+        requests: int,
+        window: Window | None,
+        outage: OutageDetector,
+        visits: VisitForecaster,
+        settings: AlertsSettings,
+    ) -> list[Alert]:
+        """Take the window that ends at `end`."""
+        alerts = self._feed(site, end, outage, settings)
+        traffic = self.traffic.observe(end - WINDOW_S, requests, outage.dark, settings.traffic)
+        if traffic is not None:
+            alerts += self.judge(site, end, traffic, settings.recover, TRAFFIC_CALM_S)
+
+        if not outage.dark:
+            self.pages.observe(window)
+        for alert in self.firing:
+            if alert.page is not None:
+                outlook = self.pages.outlook(alert.page, settings.page)
+                if outage.dark:
+                    outlook = replace(outlook, current=0, forecast=0, probability=0)
+                alerts += self.review(end, outlook, settings.recover, CALM_S)
+        for outlook in self.pages.rising(window, settings.page) if window and requests else ():
+            if outlook.alarming and self._is_news(outlook):
+                alerts.append(self.fire(site, end, outlook, _sources(outlook, visits)))
+        return alerts
+
+    def _is_news(self, outlook: Outlook) -> bool:
+        if key("page", outlook.page) in self.open:
+            return False
+        site_views = self.pages.usual.totals[-2:].mean() * outlook.window_s / WINDOW_S
+        return not self.open or bool(outlook.current >= DOMINANT * site_views)
+
+    def _feed(
+        self, site: str, end: int, outage: OutageDetector, settings: AlertsSettings
+    ) -> list[Alert]:
+        silent_s = 0 if outage.silent_since is None else end - outage.silent_since
+        dead = outage.dark and silent_s >= settings.feed_after_s
+        usual = outage.rate * CALM_S / WINDOW_S
+        outlook = Outlook("feed", None, CALM_S, usual, 1, dead, 0, dead)
+        return self.judge(site, end, outlook, settings.recover, 0)
+
+
+def _sources(outlook: Outlook, visits: VisitForecaster) -> list[Source]:
+    found = visits.sources(outlook.page or "", outlook.window_s, top=3)
+    if found is None:
+        return []
+    total = found.arrivals + sum(found.pages.values()) + found.elsewhere
+    views = sorted([(None, found.arrivals), *found.pages.items()], key=lambda pair: -pair[1])
+    return [Source(page, round(part / total, 2)) for page, part in views if part > total / 20]

@@ -1,0 +1,66 @@
+"""Is the whole site's traffic about to spike?"""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from scipy.special import ndtr
+
+from pagecast.engine.alerts.ledger import Outlook
+from pagecast.engine.alerts.rates import outlook
+from pagecast.engine.messages import WINDOW_S
+from pagecast.settings.alerts import Rule
+from pagecast_models.arrays import Floats
+from pagecast_models.surge.dispersion import Dispersion
+from pagecast_models.surge.shapes import AHEAD, PAST
+from pagecast_models.surge.usual_traffic import UsualTraffic
+
+SWELL_MINUTES = 20
+SWELL_AHEAD_S = (900, 1800, 2700, 3600)
+SWELL_SPREAD = 0.2  # of the logarithm of a rate that far ahead
+
+
+@dataclass
+class TrafficWatch:
+    """Looks for a rush over the next minutes, and for a swell over the next hour."""
+
+    usual: UsualTraffic = field(default_factory=UsualTraffic)
+    recent: Floats = field(default_factory=lambda: np.zeros(SWELL_MINUTES))
+    minutes: int = 0  # since the start or the last outage
+    dispersion: Dispersion = field(default_factory=Dispersion)
+
+    def observe(self, start: int, requests: int, dark: bool, rule: Rule) -> Outlook | None:
+        """Take a minute. There is no outlook until something is known to compare with."""
+        self.usual.learn(start, None if dark else requests)
+        self.minutes = 0 if dark else self.minutes + 1
+        self.recent = recent = np.append(self.recent[1:], requests)
+        if self.minutes >= 4:
+            self.dispersion.learn(recent[None, -4:-2].sum(axis=1), recent[None, -2:].sum(axis=1))
+        usual = self.usual.at(start)
+        if usual is None or 0 < self.minutes < PAST:
+            return None
+        threshold = rule.threshold(usual)
+        rush = outlook("traffic", None, recent[-PAST:], self.dispersion.value, usual, threshold)
+        return rush if rush.alarming else self._swell(start, rush, rule)
+
+    def _swell(self, start: int, rush: Outlook, rule: Rule) -> Outlook:
+        """Traffic that stays above the usual is likely to go on rising as the usual does."""
+        before = self.usual.at(start - SWELL_MINUTES * WINDOW_S // 2)
+        if not before or self.minutes < SWELL_MINUTES:
+            return rush
+        # The lesser of two rates, so that neither a burst nor a spike that is over counts.
+        ratio = min(float(np.median(self.recent)), float(self.recent[-AHEAD:].mean())) / before
+        for in_s in SWELL_AHEAD_S:
+            usual = self.usual.at(start + in_s) or before
+            rate, threshold = ratio * usual, rule.threshold(usual)
+            # The busiest five minutes of a stretch lie about one deviation above its mean.
+            rate += float(np.sqrt(self.dispersion.value * rate / AHEAD))
+            if rate > threshold:
+                return replace(
+                    rush,
+                    usual=AHEAD * usual,
+                    threshold=AHEAD * threshold,
+                    forecast=AHEAD * rate,
+                    probability=float(ndtr(np.log(rate / threshold) / SWELL_SPREAD)),
+                    in_s=in_s,
+                )
+        return rush

@@ -1,0 +1,48 @@
+"""The `[alerts]` table: when to alert, and whom."""
+
+from pydantic import Field, HttpUrl, Secret
+
+from pagecast.settings.section import Section
+
+
+class Rule(Section):
+    """A spike is above both `floor` and `rise` times the usual, or else above `capacity`."""
+
+    floor: float = Field(gt=0)
+    rise: float = Field(gt=1)
+    capacity: float | None = Field(None, gt=0)
+
+    def threshold(self, usual: float) -> float:
+        return min(max(self.floor, self.rise * usual), self.capacity or float("inf"))
+
+
+class PageRule(Rule):
+    """Views a minute."""
+
+    floor: float = Field(10, gt=0)
+    rise: float = Field(4, gt=1)
+
+
+class TrafficRule(Rule):
+    """Requests a minute."""
+
+    floor: float = Field(100, gt=0)
+    rise: float = Field(2, gt=1)
+
+
+class UploadsRule(Rule):
+    """Uploads an hour."""
+
+    floor: float = Field(20, gt=0)
+    rise: float = Field(3, gt=1)
+
+
+class AlertsSettings(Section):
+    page: PageRule = PageRule()
+    traffic: TrafficRule = TrafficRule()
+    uploads: UploadsRule = UploadsRule()
+    recover: float = Field(0.8, gt=0, le=1)  # the share of its threshold at which an alert ends
+    feed_after_s: int = Field(600, ge=60)
+    webhook: Secret[HttpUrl] | None = None
+    slack: Secret[HttpUrl] | None = None
+    alertmanager: tuple[Secret[HttpUrl], ...] = ()

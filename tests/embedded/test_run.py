@@ -1,0 +1,78 @@
+"""`pagecast run`: files in, SQLite beside it."""
+
+import json
+import signal
+import time
+
+import pytest
+
+from pagecast.simulate import NewsSite, combined_log
+from tests.embedded.process import fetch, pagecast, records, started, wait_for
+from tests.services.server import free_ports
+
+TOKEN = "a-token-for-this-test"
+
+
+@pytest.fixture(scope="module")
+def lines():
+    site = NewsSite(sessions_per_minute=15)
+    return list(combined_log(site.until(site.start + 3 * 3600)))
+
+
+def append(path, lines):
+    with path.open("a") as file:
+        file.writelines(lines)
+
+
+@pytest.mark.faults
+def test_killed_again_and_again_it_gives_what_replay_gives(tmp_path, lines):
+    log, out, whole = tmp_path / "access.log", tmp_path / "run.jsonl", tmp_path / "whole.log"
+    append(whole, lines)
+    assert pagecast("replay", whole, "--out", tmp_path / "replay.jsonl").returncode == 0
+    expected = {
+        k: r for k, r in records(tmp_path / "replay.jsonl").items() if r["type"] != "summary"
+    }
+
+    command = "run", log, "--state", tmp_path / "state", "--out", out, "--port", 0
+    share = len(lines) // 6 + 1
+    for round_ in range(6):
+        piece, size = lines[round_ * share :][:share], out.stat().st_size if round_ else 0
+        append(log, piece[: share // 2])
+        with started(*command):
+            wait_for(lambda size=size: out.exists() and out.stat().st_size > size)
+            append(log, piece[share // 2 :])
+            time.sleep(0.09 * round_)
+        if round_ == 2:
+            log.rename(tmp_path / "access.log.1")
+    with started(*command):
+        wait_for(lambda: len(records(out)) >= len(expected))
+    assert records(out) == expected
+
+
+def test_it_serves_keeps_what_was_posted_and_stops_cleanly(tmp_path, lines, monkeypatch):
+    monkeypatch.setenv("PAGECAST_WEB__TOKEN", TOKEN)
+    log, state, (port,) = tmp_path / "access.log", tmp_path / "state", free_ports(1)
+    append(log, lines[:4000])
+    command = "run", log, "--state", state, "--port", port
+    headers = {"Authorization": f"Bearer {TOKEN}", "Content-Type": "application/json"}
+    upload = json.dumps({"type": "upload", "time": time.time(), "page": "/new"}).encode()
+
+    def lines_read():
+        metrics = (fetch(port, "/metrics", headers=headers) or "").splitlines()
+        return [float(m.split()[1]) for m in metrics if m.startswith("pagecast_lines_total")]
+
+    with started(*command):
+        wait_for(lambda: "horizon_s" in (fetch(port, "/v1/visits", headers=headers) or ""))
+        second = pagecast("run", log, "--state", state)
+        assert second.returncode == 1
+        assert "another pagecast is using it" in second.stderr
+        wait_for(lambda: fetch(port, "/v1/events", upload, headers))
+    with started(*command) as process:
+        wait_for(lambda: lines_read() == [4001])
+        process.send_signal(signal.SIGTERM)
+        assert process.wait(30) == 0
+
+    stored = b"".join(path.read_bytes() for path in state.iterdir())
+    assert b"/world/" in stored
+    assert b"2001:db8" not in stored
+    assert state.stat().st_mode & 0o077 == 0

@@ -1,0 +1,74 @@
+"""Ways to push events through the engine."""
+
+import numpy as np
+
+from pagecast import codec
+from pagecast.engine.forecaster import Forecaster
+from pagecast.engine.messages import Arrival
+from pagecast.engine.pipeline import Pipeline
+from pagecast.engine.router import Router
+from pagecast.engine.tracker import Tracker
+from pagecast.events import Batch, Event, Events, Lines
+from pagecast.records import TYPES, to_json_lines
+from pagecast.settings import Settings
+from pagecast.simulate import NewsSite
+
+NOON = 1_773_144_000  # 2026-03-10T12:00:00Z
+EVERYTHING = Settings(forecast={"emit": TYPES})
+
+
+def view(second, page="/", visitor="a", **fields):
+    return Event(NOON + second, visitor=visitor, page=page, **fields)
+
+
+def batch(events):
+    events = events if isinstance(events, Events) else Events.of(events)
+    return Batch(events, Lines(len(events)))
+
+
+def simulated(minutes=70, seed=1, disorder_s=25):
+    """Traffic with a surge, arriving out of order within the lateness bound."""
+    site = NewsSite(NOON, seed, sessions_per_minute=6, uploads_per_hour=20, surge_at=NOON + 1800)
+    events = site.until(NOON + 60 * minutes)
+    delay_s = np.random.default_rng(seed).uniform(0, disorder_s, len(events))
+    return events[np.argsort(events.time + delay_s)]
+
+
+def replay(events, settings=EVERYTHING, size=100_000, restart=False):
+    """The records, and the pipeline that wrote them."""
+    events, pipeline, records = batch(events).events, Pipeline(), []
+    for start in range(0, len(events), size):
+        records += pipeline.handle(Arrival(batch(events[start : start + size])), settings)
+        if restart:
+            pipeline = codec.decode(codec.encode(pipeline), Pipeline)
+    return records + pipeline.handle(Arrival(Batch.of(), ended=True), settings), pipeline
+
+
+def by_id(records):
+    assert len({record.id for record in records}) == len(records)
+    return {record.id: to_json_lines([record]) for record in records}
+
+
+class Cluster:
+    """Several routers and trackers, with no broker between them."""
+
+    def __init__(self, sources, parts, settings=EVERYTHING):
+        self.routers = [Router(b"key", source, parts) for source in range(sources)]
+        self.trackers = [Tracker(part, sources) for part in range(parts)]
+        self.forecaster, self.settings, self.records = Forecaster(parts), settings, []
+
+    def arrive(self, source, events=(), read_at=None, caught_up=False):
+        arrival = Arrival(batch(events), read_at, caught_up)
+        parcels = self.routers[source].handle(arrival, self.settings)
+        for tracker, parcel in zip(self.trackers, parcels, strict=True):
+            for tally in tracker.handle(parcel, self.settings):
+                self.records += self.forecaster.handle(tally, self.settings)
+
+    def idle(self, *times):
+        for time in times:
+            for source in range(len(self.routers)):
+                self.arrive(source, read_at=time, caught_up=True)
+
+    @property
+    def views(self):
+        return sum(lane.views for tracker in self.trackers for lane in tracker.lanes.values())

@@ -1,0 +1,131 @@
+"""Lateness, wrong clocks, silence and outages."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pagecast.engine.messages import Lane
+from pagecast.events import Event, Kind
+from pagecast.settings import Settings
+from tests.engine.drive import NOON, Cluster, by_id, replay, view
+
+YEAR_S = 365 * 86_400
+LANE = Lane("default", "requests")
+VISITS = Settings(forecast={"emit": ["visits"]})
+NOTHING = Settings(forecast={"emit": []})
+
+
+def steady(minutes, start=0):
+    return [view(start + 5 * n, f"/{n % 3}", f"v{n // 3}") for n in range(12 * minutes)]
+
+
+def test_unsorted_lines_make_one_session_in_time_order():
+    _, pipeline = replay([view(0, "/a"), view(20, "/c"), view(10, "/b")])
+    (waits_s,) = pipeline.tracker.lanes[LANE].sessions.open.waits_s
+    assert pipeline.summary().sessions == 1
+    assert waits_s[:3].tolist() == [10, 10, 0]
+
+
+def test_a_session_spans_midnight():
+    _, pipeline = replay([view(43_190, "/a"), view(43_210, "/b")])
+    assert (pipeline.summary().views, pipeline.summary().sessions) == (2, 1)
+
+
+def test_a_late_event_is_counted_and_changes_nothing():
+    clean = steady(10)
+    records, pipeline = replay([*clean[:100], view(60, "/late"), *clean[100:]], VISITS)
+    assert pipeline.summary().skipped == {"late": 1}
+    assert by_id(records) == by_id(replay(clean, VISITS)[0])
+
+
+@pytest.mark.parametrize("size", [1, 1000])
+@pytest.mark.parametrize("position", [0, 1, 2, 50, 119, 120])
+@pytest.mark.parametrize("error_s", [-50 * YEAR_S, -3 * 86_400, 3 * 86_400, 70 * YEAR_S])
+def test_one_wrong_clock_moves_nothing(position, error_s, size):
+    clean = steady(10)
+    records, pipeline = replay([*clean[:position], view(error_s), *clean[position:]], VISITS, size)
+    assert pipeline.summary().accepted == len(clean)
+    assert by_id(records) == by_id(replay(clean, VISITS)[0])
+
+
+def test_a_clock_a_little_fast_makes_no_other_event_late():
+    clean = steady(10)
+    _, pipeline = replay([*clean[:20], view(100 + 240), *clean[20:]], NOTHING)
+    assert pipeline.summary().skipped == {}
+
+
+def test_a_quiet_site_loses_nothing():
+    _, pipeline = replay([view(7200 * n, visitor=str(n)) for n in range(6)], NOTHING, size=1)
+    assert pipeline.summary().views == 6
+
+
+@given(
+    st.lists(st.integers(-400, 400) | st.integers(-(10**8), 10**8), max_size=25), st.integers(1, 6)
+)
+def test_each_event_is_a_view_or_skipped_however_it_is_batched(seconds, size):
+    events = [view(second) for second in seconds]
+    whole, pieces = (replay(events, NOTHING, n)[1].summary() for n in (100, size))
+    assert whole == pieces
+    assert whole.views + sum(whole.skipped.values()) == len(events)
+
+
+def test_an_outage_is_stale_and_is_not_learned():
+    back = 3 * 3600 + 20 * 3600
+    records, _ = replay(steady(180) + steady(30, back), VISITS)
+    totals = {r.time.timestamp() - NOON: r for r in records if r.horizon_s == 600}
+    assert totals[3 * 3600].state == "ready"
+    assert totals[10 * 3600].state == "stale"
+    assert totals[back + 600].state == "ready"
+    assert totals[back + 600].total.mean == pytest.approx(120, rel=0.25)
+
+
+def test_years_of_silence_write_days_of_records():
+    records, _ = replay(steady(5) + steady(5, 20 * YEAR_S), Settings(forecast={"every_s": 3600}))
+    assert len(records) < 3000
+    assert records[-1].time.timestamp() > NOON + 20 * YEAR_S
+
+
+@pytest.mark.parametrize("read_at", [NOON + 6, NOON + YEAR_S], ids=["live", "history"])
+def test_an_idle_partition_does_not_hold_the_minute_open(read_at):
+    cluster = Cluster(sources=2, parts=2)
+    cluster.arrive(0, [view(5)], read_at, caught_up=True)
+    cluster.idle(*(read_at + np.arange(1, 100)))
+    assert cluster.forecaster.requests["default"].history.counts == {NOON: 1}
+    assert {r.time.timestamp() for r in cluster.records if r.type == "visits"} == {NOON + 60}
+
+
+def test_a_partition_that_is_not_heard_from_holds_it_open():
+    cluster = Cluster(sources=2, parts=1)
+    for second in range(0, 600, 5):
+        cluster.arrive(0, [view(second)], NOON + second, caught_up=True)
+    assert cluster.records == []
+    cluster.arrive(1, [view(1, visitor="b")], NOON + 600, caught_up=True)
+    cluster.idle(NOON + 610, NOON + 700)
+    assert cluster.views == 121
+
+
+def test_a_backfill_may_pause_without_losing_the_rest():
+    cluster, events, now = Cluster(1, 1, NOTHING), steady(10), NOON + YEAR_S
+    cluster.arrive(0, events[:65], now, caught_up=True)
+    cluster.idle(now + 10, now + 3600)
+    cluster.arrive(0, events[65:], now + 3601, caught_up=True)
+    cluster.idle(now + 3610, now + 3700)
+    assert cluster.views == len(events)
+
+
+def test_a_live_site_ignores_a_server_whose_clock_is_far_ahead():
+    cluster = Cluster(1, 1, NOTHING)
+    for second in range(0, 300, 10):
+        ahead = [view(second + 7200, visitor="b")] * 3 if second > 30 else []
+        cluster.arrive(0, [view(second), *ahead], NOON + second, caught_up=True)
+    cluster.idle(NOON + 310, NOON + 400)
+    assert cluster.views == 30
+
+
+def test_an_upload_reported_after_the_fact_counts_and_stalls_nothing():
+    cluster = Cluster(1, 1)
+    for second in range(0, 900, 5):
+        told = [Event(NOON + second - 600, Kind.UPLOAD)] if second in (100, 700) else []
+        cluster.arrive(0, [view(second), *told], NOON + second, caught_up=True)
+    assert cluster.trackers[0].lanes[Lane("default", "uploads")].events == 2
