@@ -82,7 +82,7 @@ class RequestForecaster:
         if window is not None:
             needed, limit = settings.warming.min_visitors, settings.forecast.max_pages
             self.public.observe(end, window.witnesses, window.names, needed, limit)
-            records += self.next_pages.advance(site, window, dark, settings)
+            records += self.next_pages.advance(site, window, dark, settings, self.public)
         if wanted & NEED_VISITS:
             records += self.visits.advance(site, end, window, announced, dark, settings)
         if wanted & NEED_TRAFFIC:

@@ -6,12 +6,14 @@ from pagecast.records.base import Record, State
 
 
 class Candidate(msgspec.Struct, frozen=True):
+    """`probability` is that of clicking on, and to this page."""
+
     page: str
     probability: float
 
 
 class Wait(msgspec.Struct, frozen=True):
-    """Seconds to the next click, given that there is one."""
+    """Seconds from now to the next click, given that there is one."""
 
     median: float
     low: float
@@ -19,6 +21,8 @@ class Wait(msgspec.Struct, frozen=True):
 
 
 class NextPage(Record, tag="next_page", frozen=True):
+    """The candidates (best first), leaving, and the pages that are not listed add up to 1."""
+
     state: State
     page: str
     exit_probability: float

@@ -1,0 +1,129 @@
+"""The next-page model: counts shortlist pages, a ranker orders them, and timing adds when."""
+
+from collections.abc import Container, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from pagecast_models.arrays import Bools, Floats, Ids
+from pagecast_models.next_page import waits
+from pagecast_models.next_page.catalog import Catalog
+from pagecast_models.next_page.features import Choices
+from pagecast_models.next_page.links import CANDIDATES, Links
+from pagecast_models.next_page.ranker import Ranker
+from pagecast_models.next_page.sampling import Lesson
+from pagecast_models.next_page.timing import Timing
+from pagecast_models.trails import Trails
+
+MAX_PAGES = 20_000  # the sample could say nothing of more
+RANKED_CLICKS = 48  # a window's clicks that the ranker learns from
+HALF_LIFE_S = 7 * 86_400
+FADE_EVERY_S = 3600  # also the most that a silence counts for
+
+
+@dataclass(frozen=True)
+class Answers:
+    """One row a view. Its candidates, leaving and the pages not listed add up to 1."""
+
+    pages: Ids  # [view, candidate], best first
+    probability: Floats  # 0 where there is no candidate
+    public: Bools
+    exit_probability: Floats
+    wait_s: Floats  # [view, (low, median, high)]
+
+
+@dataclass
+class NextPageModel:
+    catalog: Catalog = field(default_factory=Catalog)
+    links: Links = field(default_factory=Links)
+    timing: Timing = field(default_factory=Timing)
+    ranker: Ranker | None = None  # made at the first click
+    clicks: int = 0  # learned from
+    time: int = 0
+    unfaded_s: int = 0
+
+    def predict(self, trails: Trails, names: Mapping[int, str], waited_s: float = 0) -> Answers:
+        """Answer for one or more views, `waited_s` after each. `names` names their new pages."""
+        choices = Choices.of(trails, names, self.catalog, self.links)
+        ranker = self.ranker or Ranker.of(len(choices.features))
+        share = ranker.predict(choices).astype(float)
+
+        timeout_s = self.timing.timeout_s
+        outcome = self.timing.predict(trails, choices.here)
+        usual, leaving = outcome[:, :-1], outcome[:, -1]
+        to_come = usual * waits.remaining(waited_s, timeout_s)
+        leaving = leaving / (leaving + to_come.sum(axis=1))
+        if 0 < waited_s < timeout_s:
+            share *= self.timing.patience(trails.pages[:, :1], choices.pages, usual, waited_s)
+            share /= share.sum(axis=1, keepdims=True)
+
+        best = np.arange(len(trails))[:, None], np.argsort(-share[:, :-1], kind="stable")
+        return Answers(
+            choices.pages[best],
+            share[best] * (1 - leaving[:, None]),
+            choices.public[best],
+            leaving,
+            waits.quantiles(to_come, waited_s, timeout_s),
+        )
+
+    def learn(
+        self,
+        end: int,
+        viewed: Trails,
+        names: Mapping[int, str],
+        public: Container[int],
+        timeout_s: int,
+        max_pages: int,
+    ) -> None:
+        """Take the views of the minute that ends at `end`: all of them, or `sample`s."""
+        self.timing.timeout_s, rate = timeout_s, 1.0
+        if len(viewed):
+            lesson = Lesson.of(viewed, end)
+            self._learn(end, lesson, names, public)
+            rate = lesson.rate
+        self.timing.age(end, rate)
+        self._forget(end, min(max_pages, MAX_PAGES))
+
+    def interrupt(self) -> None:
+        """The feed is dead: the clicks of those who are waiting will not be seen."""
+        self.timing.cohorts.clear()
+
+    def _learn(
+        self, end: int, lesson: Lesson, names: Mapping[int, str], public: Container[int]
+    ) -> None:
+        views, clicks = lesson.views, lesson.clicks
+        facets, _ = self.catalog.describe(views.pages[:, :2], names)
+        target, source, before = facets[:, 0], facets[:clicks, 1], views[:clicks].rewound()
+        if clicks:
+            chosen = views.pages[:clicks, 0]
+            self._rank(before[:RANKED_CLICKS], chosen[:RANKED_CLICKS], names)
+            wait_s = views.waits_s[:clicks, 0].astype(float)
+            self.timing.learn_clicks(before, source, chosen, wait_s, lesson.weight[:clicks])
+        self.timing.learn_views(end, views, target, lesson.stands_for)
+        self.links.learn(before.pages, source, target, lesson.weight)
+        self.catalog.learn(target, lesson.weight, names, public)
+        self.clicks += clicks
+
+    def _rank(self, before: Trails, chosen: Ids, names: Mapping[int, str]) -> None:
+        """The ranker learns from counts that do not hold these clicks yet."""
+        choices = Choices.of(before, names, self.catalog, self.links)
+        listed = (choices.pages == chosen[:, None]) & choices.offered
+        listed[:, CANDIDATES] = True
+        self.ranker = self.ranker or Ranker.of(len(choices.features))
+        self.ranker.learn(choices, listed.argmax(axis=1))
+
+    def _forget(self, now: int, limit: int) -> None:
+        elapsed_s, self.time = min(now - (self.time or now), FADE_EVERY_S), now
+        self.catalog.age(elapsed_s)
+        self.unfaded_s += elapsed_s
+        due = self.unfaded_s >= FADE_EVERY_S
+        tables = self.catalog, self.links.singles, self.links.pairs, self.timing
+        if due:
+            keep, self.unfaded_s = 0.5 ** (self.unfaded_s / HALF_LIFE_S), 0
+            for table in (*tables, *filter(None, [self.ranker])):
+                table.fade(keep)
+        for table, rows in zip(
+            tables, (limit, limit + 1000, 2 * limit + 1000, 2 * limit + 1000), strict=True
+        ):
+            if due or table.size > rows:
+                table.prune(rows)

@@ -1,0 +1,81 @@
+"""The part of a window that the model learns from, so that a busy site costs no more."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from pagecast_models.arrays import Floats, Ids
+from pagecast_models.next_page.hashing import mix, uniform
+from pagecast_models.trails import TRAIL_LENGTH, Trails
+
+MAX_CLICKS = 384
+MAX_ENTRIES = 128
+
+_COLUMN_KEYS = mix(np.arange(TRAIL_LENGTH), np.arange(2)[:, None]) | np.uint64(1)
+
+
+def fingerprint(trails: Trails) -> Ids:
+    """A hash of all that a row holds but its visitor, whose id differs from run to run."""
+    pages, waits = trails.pages @ _COLUMN_KEYS[0], trails.waits_s.view(np.uint32) @ _COLUMN_KEYS[1]
+    return mix(trails.time.view(np.uint64), pages, waits, trails.entry, trails.depth)
+
+
+def sample(viewed: Trails) -> Trails:
+    """The clicks with the lowest fingerprints, then one timeless row for each entry page.
+
+    Equal rows become one, with their `copies` added. The sample of several samples is the sample
+    of all their views, whatever the order. Entries are not thinned here: on a busy site thousands
+    are alike, and would be taken or left together.
+    """
+    clicked = viewed.depth > 1
+    rows, marks = clicked.nonzero()[0], fingerprint(viewed)[clicked]
+    if len(rows) > MAX_CLICKS:
+        ordered = np.sort(marks)
+        distinct = ordered[np.append(True, ordered[1:] != ordered[:-1])]
+        low = marks <= distinct[:MAX_CLICKS][-1]
+        rows, marks = rows[low], marks[low]
+    entries = (~clicked).nonzero()[0]
+
+    chosen, copies = [], []
+    for some, keys in ((rows, marks), (entries, viewed.entry[entries])):
+        order = np.argsort(keys)
+        some, keys = some[order], keys[order]
+        first = np.ones(len(keys), bool)
+        first[1:] = keys[1:] != keys[:-1]
+        chosen.append(some[first])
+        copies.append(np.add.reduceat(viewed.copies[some], first.nonzero()[0]))
+    kept = viewed[np.concatenate(chosen)]
+    kept.copies = np.concatenate(copies)
+    kept.visitor[:] = 0
+    kept.time[kept.depth == 1] = 0
+    return kept
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """A window's views, bounded in number."""
+
+    views: Trails  # the clicks, in no meaningful order, and then the entries
+    clicks: int
+    rate: float  # the share of the window's clicks that are here
+    weight: Floats  # the sampled views that each row is, at that rate
+    stands_for: Floats  # the window's views that each row stands for
+
+    @classmethod
+    def of(cls, viewed: Trails, end: int) -> Self:
+        views = sample(viewed)
+        clicks = int(np.count_nonzero(views.depth > 1))
+        rate = 1.0
+        if clicks == MAX_CLICKS:
+            rate = min(1, (1 - 1 / clicks) / uniform(fingerprint(views[clicks - 1 : clicks]))[0])
+
+        least = 0.0
+        if len(views) - clicks > MAX_ENTRIES:  # priority sampling (Duffield, Lund and Thorup)
+            priority = views.copies[clicks:] / uniform(mix(views.entry[clicks:], end))
+            least = np.sort(priority)[-MAX_ENTRIES - 1]
+            views = views[np.append(np.ones(clicks, bool), priority > least)]
+        weight = views.copies.astype(float)
+        stands_for = np.append(weight[:clicks] / rate, np.maximum(weight[clicks:], least))
+        weight[clicks:] *= rate
+        return cls(views, clicks, rate, weight, stands_for)

@@ -1,0 +1,74 @@
+"""What followed each context, for its few commonest successors."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from pagecast_models.arrays import Floats, Ids
+from pagecast_models.next_page.store import Store
+from pagecast_models.trails import Singles
+
+SLOW, MEDIUM, FAST = range(3)
+MEMORY_CLICKS = np.array([2000, 100, 10])  # how many of a context's clicks each count reflects
+
+
+@dataclass
+class Successors:
+    """A row has a fixed number of slots, and a last one that counts all of the context's clicks.
+
+    A new successor takes the slot with the lowest medium count, so a new article shows at once.
+    At most a quarter of the slots go to weaker newcomers in a window, so a flood stays in those.
+    """
+
+    store: Store
+
+    @classmethod
+    def of(cls, slots: int) -> Self:
+        return cls(Store.of((slots + 1, len(MEMORY_CLICKS)), slots))
+
+    def read(self, contexts: Ids) -> tuple[Ids, Singles, Singles]:
+        """The successors [..., slot], their counts [..., slot, memory] and totals [..., memory]."""
+        rows = self.store.find(contexts)
+        counts = self.store.counts[rows]
+        return self.store.ids[rows], counts[..., :-1, :], counts[..., -1, :]
+
+    def learn(self, contexts: Ids, targets: Ids, weight: Floats) -> None:
+        order = np.lexsort((targets, contexts))
+        contexts, targets = contexts[order], targets[order]
+        new_context = np.append(True, contexts[1:] != contexts[:-1])
+        heads = (new_context | np.append(True, targets[1:] != targets[:-1])).nonzero()[0]
+        weight, targets = np.add.reduceat(weight[order], heads), targets[heads]
+        owner = new_context[heads].cumsum() - 1
+
+        rows = self.store.admit(contexts[new_context])
+        ids, counts = self.store.ids[rows], self.store.counts[rows]
+        total = np.bincount(owner, weight)[:, None]
+        counts *= np.exp(-np.minimum(total / MEMORY_CLICKS, 20))[:, None]
+        counts[:, -1] += total
+        held, slot = (ids[owner] == targets[:, None]).nonzero()
+        counts[owner[held], slot] += weight[held, None]
+
+        # Each context's strongest newcomer meets its weakest slot, and so on.
+        new = np.ones(len(targets), bool)
+        new[held] = False
+        order = new.nonzero()[0][np.lexsort((-weight[new], owner[new]))]
+        rank = np.arange(len(order)) - owner[order].searchsorted(owner[order])
+        slots = ids.shape[1]
+        order, rank = order[rank < slots], rank[rank < slots]
+        owner, targets, weight = owner[order], targets[order], weight[order]
+        slot = counts[:, :-1, MEDIUM].argsort(kind="stable")[owner, rank]
+        wins = (rank < slots / 4) | (weight > counts[owner, slot, MEDIUM])
+        ids[owner[wins], slot[wins]] = targets[wins]
+        counts[owner[wins], slot[wins]] = weight[wins, None]
+        self.store.ids[rows], self.store.counts[rows] = ids, counts
+
+    @property
+    def size(self) -> int:
+        return len(self.store)
+
+    def fade(self, keep: float) -> None:
+        self.store.counts *= keep
+
+    def prune(self, limit: int) -> None:
+        self.store.prune(self.store.counts[:, -1, SLOW], limit)

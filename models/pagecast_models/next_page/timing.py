@@ -1,0 +1,133 @@
+"""Whether a visitor clicks again, and when.
+
+For each bin of waits, the rate is the clicks that fell in it over the views that are old enough
+to have had such a click. So a view that is still waiting counts neither as an exit nor as a stay.
+"""
+
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+import numpy as np
+
+from pagecast_models.arrays import Floats, Ids
+from pagecast_models.next_page import waits
+from pagecast_models.next_page.catalog import FOLDER
+from pagecast_models.next_page.hashing import mix
+from pagecast_models.next_page.store import Store
+from pagecast_models.trails import Trails
+
+SITE, IN_FOLDER, ON_PAGE, AT_PACE = LEVELS = range(4)
+CLICKS, EXPOSED = range(2)
+PRIOR_VIEWS = np.array([10, 30, 15, 50])  # the weight of the wider level, at each level
+PRIOR_CLICKS = 5  # that of a page's waits, in those of a link from it
+MEMORY_VIEWS = 5000
+LEAST_EXIT = 0.005
+AGEING = 1.4  # a cohort's exposure is brought up to date when its age has grown this much
+
+_USUAL = waits.usual() / 2
+_DEPTHS, _PACES_S = np.array([2, 3, 5, 10]), np.array([3, 10, 30, 100, 400, np.inf])
+_WITHIN_S = np.linspace(1, 59, 30)[:, None]  # where a view may lie in its window
+
+
+@dataclass
+class Cohort:
+    """The views of one window."""
+
+    end: int
+    keys: Ids
+    views: Floats
+    exposed: Floats  # the share of each bin that is counted already
+    age_s: int = -1  # when that was
+
+
+@dataclass
+class Timing:
+    """The first view of a session is counted apart from later ones: most exits follow it."""
+
+    rates: Store = field(default_factory=lambda: Store.of((2, waits.BINS)))
+    links: Store = field(default_factory=lambda: Store.of((waits.BINS,)))
+    cohorts: list[Cohort] = field(default_factory=list)
+    timeout_s: int = 1800
+
+    def predict(self, trails: Trails, facets: Ids) -> Floats:
+        """[view, bin]: the probability of a click in each bin, and last that of leaving."""
+        counts = self.rates.counts[self.rates.find(_keys(trails, facets))]
+        clicks, exposed = counts[:, :, CLICKS], counts[:, :, EXPOSED] + PRIOR_VIEWS[:, None, None]
+        possible = waits.remaining(0, self.timeout_s)
+        rates = np.empty((len(LEVELS), len(trails), waits.BINS + 1))
+        for level, wider in zip(LEVELS, (None, SITE, IN_FOLDER, SITE), strict=True):
+            prior = _USUAL if wider is None else rates[wider, :, :-1]
+            rates[level, :, :-1] = (clicks[level] + PRIOR_VIEWS[level] * prior) / exposed[level]
+        rates[..., -1] = np.maximum(1 - rates[..., :-1] @ possible, LEAST_EXIT)
+        rates += 1e-9
+        outcome: Floats = rates[ON_PAGE] * rates[AT_PACE] / rates[SITE]
+        outcome[:, :-1] *= possible
+        return outcome / outcome.sum(axis=1, keepdims=True)
+
+    def patience(self, page: Ids, candidates: Ids, usual: Floats, waited_s: float) -> Floats:
+        """[view, candidate]: the chance of waiting so long for a link, if waits are `usual`."""
+        counts = self.links.counts[self.links.find(mix(page, candidates))]
+        weights = counts + PRIOR_CLICKS * (usual / usual.sum(axis=1, keepdims=True))[:, None]
+        chance: Floats = weights @ waits.remaining(waited_s, self.timeout_s) / weights.sum(axis=2)
+        return chance
+
+    def learn_clicks(
+        self, before: Trails, facets: Ids, target: Ids, wait_s: Floats, weight: Floats
+    ) -> None:
+        bins = waits.bin_of(wait_s)
+        keys, index = np.unique(_keys(before, facets).ravel(), return_inverse=True)
+        rows = self.rates.admit(keys)[index].reshape(len(LEVELS), -1)
+        np.add.at(self.rates.counts, (rows, CLICKS, bins), weight)
+        keys, index = np.unique(mix(before.pages[:, 0], target), return_inverse=True)
+        rows = self.links.admit(keys)[index]
+        np.add.at(self.links.counts, (rows, bins), weight)
+
+    def learn_views(self, end: int, views: Trails, facets: Ids, stands_for: Floats) -> None:
+        keys, index = np.unique(_keys(views, facets).ravel(), return_inverse=True)
+        self.rates.admit(keys)
+        totals = np.bincount(index, np.tile(stands_for, len(LEVELS)))
+        self.cohorts.append(Cohort(end, keys, totals, np.zeros(waits.BINS)))
+
+    def age(self, now: int, rate: float) -> None:
+        """Count the bins that views have lived through, at the `rate` that clicks are sampled."""
+        for cohort in self.cohorts:
+            age_s = now - cohort.end
+            if age_s < min(cohort.age_s * AGEING, self.timeout_s):
+                continue
+            exposed = _lived(age_s, self.timeout_s)
+            rows = self.rates.find(cohort.keys)
+            added = np.maximum(exposed - cohort.exposed, 0) * rate
+            self.rates.counts[rows, EXPOSED] += cohort.views[:, None] * added
+            cohort.exposed, cohort.age_s = exposed, age_s
+        self.rates.counts[0] = 0  # it took the views of rows that were pruned
+        self.cohorts = [cohort for cohort in self.cohorts if cohort.age_s < self.timeout_s]
+
+    @property
+    def size(self) -> int:
+        return max(len(self.rates), len(self.links))
+
+    def fade(self, keep: float) -> None:
+        views = self.rates.counts[:, EXPOSED, 0, None, None]
+        self.rates.counts *= MEMORY_VIEWS / np.maximum(views, MEMORY_VIEWS / keep)
+        self.links.counts *= keep
+
+    def prune(self, limit: int) -> None:
+        self.rates.prune(self.rates.counts[:, EXPOSED, 0], limit)
+        self.links.prune(self.links.counts.sum(axis=1), limit)
+
+
+@lru_cache(256)
+def _lived(age_s: int, timeout_s: int) -> Floats:
+    """The share of each bin that a window's views have lived through, `age_s` after its end."""
+    lived: Floats = 1 - waits.remaining(age_s + _WITHIN_S, timeout_s).mean(axis=0)
+    return lived
+
+
+def _keys(trails: Trails, facets: Ids) -> Ids:
+    """[level, view]. An unknown wait (NaN) has a pace of its own, of which nothing is learned."""
+    parts = np.zeros((len(LEVELS), len(trails)), np.uint64)
+    parts[IN_FOLDER], parts[ON_PAGE] = facets[:, FOLDER], trails.pages[:, 0]
+    parts[AT_PACE] = _DEPTHS.searchsorted(trails.depth) * 8 + _PACES_S.searchsorted(
+        trails.waits_s[:, 0]
+    )
+    return mix(parts, np.arange(len(LEVELS))[:, None] * 2 + (trails.depth > 1))
