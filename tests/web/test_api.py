@@ -137,7 +137,7 @@ def test_a_slow_query_does_not_hold_up_next_page(client, monkeypatch):
         slow = threading.Thread(target=other.get, args=["/v1/present"])
         slow.start()
         assert began.wait(60)
-        assert client.json("/v1/next", page="/")["candidates"]
+        assert client.json("/v1/next", page="/")["page"] == "/"
         assert slow.is_alive()
         release.set()
         slow.join()

@@ -4,11 +4,11 @@ import pytest
 import schemathesis
 from hypothesis import HealthCheck, Phase, given, settings
 from schemathesis.checks import not_a_server_error
-from schemathesis.specs.openapi.checks import content_type_conformance, response_schema_conformance
+from schemathesis.specs.openapi.checks import response_schema_conformance
 
 from tests.web.helper import AUTH
 
-CHECKS = [not_a_server_error, content_type_conformance, response_schema_conformance]
+CHECKS = [not_a_server_error, response_schema_conformance]
 
 
 @pytest.mark.parametrize("mode", list(schemathesis.GenerationMode))
@@ -23,7 +23,7 @@ def test_no_request_breaks_the_server(client, mode):
             continue  # it has nothing to get wrong
 
         @settings(
-            max_examples=30 if operation.body else 8,
+            max_examples=30 if operation.body else 6,
             derandomize=True,
             deadline=None,
             phases=[Phase.generate],

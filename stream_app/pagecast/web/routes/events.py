@@ -83,9 +83,11 @@ def _check(body: bytes, host: Host) -> tuple[list[bytes], Receipt]:
         raise _unfit(f"event {index + 1}: {_fault(events[index]) or reason.replace('_', ' ')}")
     if (ahead_s := batch.events.time.max(initial=now) - now) > LEAP_S:
         raise _unfit(f"an event's time is {ahead_s:,.0f} s ahead of this server's clock")
-    if len(host.sites.keys() | set(batch.events.site)) > host.settings.input.max_sites:
-        raise _unfit("there is no room for another site (input.max_sites)")
-    late = _late(batch.events, host.sites)
+    sites = host.sites
+    new = set(batch.events.site).difference(sites, host.settings.input.named_sites)
+    if new and len(sites) + len(new) > host.settings.input.max_sites:
+        raise _unfit("there is no room for another site; raise input.max_sites")
+    late = _late(batch.events, sites)
     if late and late == batch.lines.accepted:
         raise _unfit("too late: forecasts have moved past this time; leave `time` out to mean now")
     batch.lines.skip("late", late)

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import msgspec
 from fastapi import APIRouter, Query, Request
-from fastapi.responses import PlainTextResponse
+from fastapi.responses import JSONResponse, PlainTextResponse
 
 from pagecast.host import Host
 from pagecast.records import Warm
@@ -18,7 +18,7 @@ router = APIRouter(prefix="/v1", tags=["warming"])
 CANDIDATES = 10
 
 
-class Rules(Reply):
+class Rules(JSONResponse):
     media_type = hints.MEDIA_TYPE
 
 
