@@ -1,6 +1,7 @@
 """Join the units of a stage into one, and split one into many. Results stay the same."""
 
 from dataclasses import replace
+from typing import Any
 from zlib import crc32
 
 import numpy as np
@@ -15,6 +16,7 @@ from pagecast.engine.tracker import Tracker
 from pagecast.records import Record
 from pagecast.settings import Settings
 from pagecast_models.trails import Trails
+from pagecast_models.warming.moves import Follower
 
 _TOTALS = "views", "events", "updates", "late"
 
@@ -92,20 +94,24 @@ def _join_lane(pieces: list[LaneTracker]) -> LaneTracker:
     trails = Trails.concat([piece.sessions.open for piece in pieces])
     started = sum(piece.sessions.started for piece in pieces)
     whole.sessions = Sessions(open=trails[np.argsort(trails.visitor)], started=started)
+    latest = [piece.follower.latest for piece in pieces]
+    whole.follower = Follower(latest[0].concat(latest))
     return whole
 
 
 def _share(whole: LaneTracker, part: int, count: int) -> LaneTracker:
     """What belongs to visitors goes where the router sends them. The first part gets the rest."""
-    trails, unopened = whole.sessions.open, whole.prefetches.unopened
-    started = 0 if part else whole.sessions.started
+
+    def own(table: Any) -> Any:
+        return table[table.visitor % np.uint64(count) == part]
+
+    unopened = whole.prefetches.unopened.items()
     share = replace(
         whole,
-        waiting=[rows[rows.visitor % np.uint64(count) == part] for rows in whole.waiting],
-        prefetches=Prefetches(
-            {key: one for key, one in unopened.items() if key[0] % count == part}
-        ),
-        sessions=Sessions(open=trails[trails.visitor % np.uint64(count) == part], started=started),
+        waiting=[own(rows) for rows in whole.waiting],
+        prefetches=Prefetches({key: one for key, one in unopened if key[0] % count == part}),
+        sessions=Sessions(own(whole.sessions.open), 0 if part else whole.sessions.started),
+        follower=Follower(own(whole.follower.latest)),
     )
     if part:
         share.counts, share.announced = Counts(), []

@@ -1,0 +1,57 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pagecast.cluster import letters
+from pagecast.cluster.letters import Chunk, Inbox, Stamp, chunks
+from pagecast.store.redis import Lost
+
+
+def letter(sender, commit, previous, epoch=1, size=10):
+    messages = [b"%d:%d" % (sender, commit), b"x" * size]
+    return list(map(Chunk.of, chunks(Stamp(sender, epoch, commit), previous, messages)))
+
+
+@given(st.randoms())
+def test_each_letter_is_taken_once_despite_crashes_on_both_sides(random):
+    queues = [[], []]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(letters, "CHUNK_BYTES", 16)
+        for sender, queue in enumerate(queues):
+            sent = []
+            for commit in range(1, 6):
+                whole = letter(sender, commit, commit - 1, size=random.randrange(60))
+                cut_short = whole[: random.randrange(len(whole))]
+                sent += whole
+                queue += cut_short + whole + random.sample(sent, 1)  # the last is a zombie's
+    topic = []
+    while waiting := [queue for queue in queues if queue]:
+        topic.append(random.choice(waiting).pop(0))
+
+    inbox, position, taken, crashes = Inbox({}), 0, [], random.sample(range(len(topic)), 8)
+    while position < len(topic):
+        taken += inbox.take(topic[position], position)[:1]
+        position += 1
+        if position in crashes:
+            crashes.remove(position)
+            inbox, position = Inbox(inbox.seen), inbox.resume_at(position)
+    in_order = sorted(taken, key=lambda name: name[:1])
+    assert in_order == [b"%d:%d" % (sender, commit) for sender in (0, 1) for commit in range(1, 6)]
+
+
+def test_a_large_letter_fits_in_records_of_the_default_size():
+    values = list(chunks(Stamp(0, 1, 1), 0, [b"x" * 5_000_000]))
+    assert max(map(len, values)) < 1_000_000
+    inbox = Inbox({})
+    assert [m for value in values for m in inbox.take(Chunk.of(value), 0)] == [b"x" * 5_000_000]
+
+
+@pytest.mark.parametrize(
+    ("commit", "previous", "epoch", "cause"),
+    [(9, 7, 1, "topic has lost"), (5, 0, 2, "Redis node"), (6, 0, 2, "Redis node")],
+)
+def test_a_gap_or_a_rewritten_past_is_noticed(commit, previous, epoch, cause):
+    inbox = Inbox({})
+    inbox.take(*letter(0, 5, 0), 0)
+    with pytest.raises(Lost, match=cause):
+        inbox.take(*letter(0, commit, previous, epoch), 1)

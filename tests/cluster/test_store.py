@@ -1,0 +1,142 @@
+"""The Redis store, on a single server and on a Redis Cluster."""
+
+import os
+import time
+from dataclasses import replace
+from secrets import token_hex
+
+import pytest
+from redis import Redis as Client
+
+from pagecast.engine.messages import Lane
+from pagecast.errors import PagecastError
+from pagecast.settings.cluster import ClusterSettings
+from pagecast.store.connection import Connection
+from pagecast.store.journal import Change
+from pagecast.store.redis import PIECE_BYTES, Lost, RedisStore, Refused
+from pagecast.store.shared import Shared
+from tests.services.fixtures import skip_if_missing
+from tests.services.redis_server import Redis
+from tests.services.server import free_ports
+
+
+@pytest.fixture(scope="module")
+def redis_cluster(tmp_path_factory):
+    """One node that holds all slots. It refuses commands that span slots all the same."""
+    options = "--cluster-enabled", "yes", "--cluster-port", *free_ports(1)
+    options += "--cluster-announce-ip", "127.0.0.1"
+    with (
+        skip_if_missing(),
+        Redis(tmp_path_factory.mktemp("cluster"), *options) as server,
+        Client.from_url(server.url) as client,
+    ):
+        client.execute_command("CLUSTER ADDSLOTS", *range(16384))
+        while client.execute_command("CLUSTER INFO")["cluster_state"] != "ok":
+            time.sleep(0.1)
+        yield server
+
+
+@pytest.fixture(params=["redis", "redis_cluster"])
+def settings(request):
+    url = request.getfixturevalue(request.param).url
+    return ClusterSettings(redis=url, redis_cluster=request.param != "redis", name=token_hex(4))
+
+
+@pytest.fixture
+async def connection(settings):
+    connection = Connection(settings)
+    yield connection
+    await connection.close()
+
+
+@pytest.fixture
+async def store(connection):
+    store = RedisStore(connection, "me")
+    await store.commit("unit", await store.create("unit", "first", 0), Change(b"start"), b"")
+    return store
+
+
+async def test_a_claim_fences_off_the_last_holder(store):
+    zombie = (await store.claim("unit", "first")).head
+    successor = (await store.claim("unit", "first")).head
+    with pytest.raises(Refused):
+        await store.commit("unit", zombie, Change(b"stale", [b"stale"]), b"stale")
+    await store.commit("unit", replace(successor, offset=7), Change(entries=[b"a"]), b"out")
+    saved = await store.load("unit")
+    assert (saved.head.offset, saved.state, saved.outbox) == (7, Change(b"start", [b"a"]), b"out")
+
+
+async def test_a_commit_cannot_be_made_twice(store):
+    head = (await store.claim("unit", "first")).head
+    await store.commit("unit", replace(head), Change(entries=[b"a"]), b"")
+    with pytest.raises(Refused):
+        await store.commit("unit", head, Change(entries=[b"a"]), b"")
+
+
+async def test_a_large_snapshot_replaces_the_journal_and_never_expires(store, connection):
+    head, snapshot = (await store.claim("unit", "first")).head, os.urandom(2 * PIECE_BYTES + 1)
+    await store.commit("unit", head, Change(entries=[b"a"]), b"")
+    await store.commit("unit", head, Change(snapshot), b"")
+    assert (await store.load("unit")).state == Change(snapshot)
+    keys = [key async for key in connection.client.scan_iter(connection.prefix + "*")]
+    assert [await connection.client.ttl(key) for key in keys] == [-1, -1, -1]
+
+
+@pytest.mark.parametrize("part", ["head", "snapshot", "journal", "outbox"])
+async def test_an_evicted_key_is_noticed(store, connection, part):
+    head = (await store.claim("unit", "first")).head
+    await store.commit("unit", head, Change(entries=[b"a"]), b"")
+    await connection.client.delete(f"{connection.prefix}{{unit}}:{part}")
+    with pytest.raises(Lost):
+        await store.claim("unit", "first")
+
+
+async def test_a_worker_of_a_replaced_state_must_stop(store):
+    await store.commit("unit", await store.create("unit", "second", 0), Change(b"new"), b"")
+    with pytest.raises(PagecastError, match="replaced"):
+        await store.claim("unit", "first")
+
+
+async def test_only_commits_that_the_next_holder_found_are_vouched_for(store):
+    old = (await store.claim("unit", "first")).head
+    new = (await store.claim("unit", "first")).head
+    await store.commit("unit", new, Change(), b"")
+    (head,) = await store.heads(["unit"])
+    assert head.vouches_for(old.epoch, 1)
+    assert head.vouches_for(new.epoch, 2)
+    assert not head.vouches_for(old.epoch, 2)
+    assert not head.vouches_for(new.epoch, 3)
+
+
+async def test_one_leader_at_a_time(connection):
+    ours, theirs = Shared(connection, "we"), Shared(connection, "they")
+    assert [await one.leads("duty") for one in (ours, theirs, ours)] == [True, False, True]
+    await theirs.resign()
+    assert not await theirs.leads("duty")
+    await ours.resign()
+    assert await theirs.leads("duty")
+
+
+async def test_clearing_spares_other_installations(connection, settings):
+    other = Connection(settings.model_copy(update={"name": settings.name + ".2"}))
+    ours, theirs, lane = Shared(connection, ""), Shared(other, ""), Lane("a:{b}", "uploads")
+    for shared in ours, theirs:
+        await shared.publish(lane, b"model")
+        await shared.remember("name", b"note")
+    await ours.clear()
+    assert (await ours.versions(), await ours.notes()) == ({}, {})
+    assert list(await theirs.versions()) == [lane]
+    assert (await theirs.model(lane), await theirs.notes()) == (b"model", {"name": b"note"})
+    await other.close()
+
+
+async def test_a_full_redis_takes_no_part_of_a_commit(store, settings):
+    head = (await store.claim("unit", "first")).head
+    with Client.from_url(settings.redis.get_secret_value()) as client:
+        client.config_set("maxmemory", 1)
+        try:
+            with pytest.raises(PagecastError, match="maxmemory"):
+                await store.commit("unit", head, Change(b"new"), b"out")
+        finally:
+            client.config_set("maxmemory", 0)
+    assert (await store.load("unit")).state == Change(b"start")
