@@ -95,7 +95,7 @@ def _hourly(
 
     local = local_seconds(minutes, zone) // HOUR_S
     first = int(local.min())
-    counts = np.bincount(local - first, totals)
+    counts = np.bincount(local - first, totals).astype(float)
     if unit == "requests" and len(dark := _outages(minutes, totals)):
         counts[local_seconds(dark, zone) // HOUR_S - first] = np.nan
         notes.append(f"Hours left out as outages: {np.isnan(counts).sum():,}.")

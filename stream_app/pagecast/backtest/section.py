@@ -6,7 +6,7 @@ from typing import ClassVar
 from pagecast.engine.messages import WINDOW_S, Pulse, Window
 from pagecast.engine.requests import RequestForecaster
 from pagecast.records import Record
-from pagecast.report.blocks import Block
+from pagecast.report.blocks import Block, Text
 from pagecast.settings import Settings
 
 WARM_UP_S = 7200  # requests are not scored this soon after the start, or after an outage
@@ -54,3 +54,15 @@ class Section:
     def blocks(self) -> list[Block]:
         """The result for people. Called only if there is one."""
         raise NotImplementedError
+
+    def verdicts(self) -> list[Text]:
+        """Who won, for the top of the report. Called only if there is a result."""
+        return [block for block in self.blocks() if isinstance(block, Text) and block.warning]
+
+
+class Contest(Section):
+    """A section whose rivals are chosen by `--baselines`."""
+
+    def __init__(self, settings: Settings, baselines: frozenset[str]) -> None:
+        super().__init__(settings)
+        self.baselines = baselines

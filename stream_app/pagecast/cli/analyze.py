@@ -38,7 +38,7 @@ def analyze(
     from pagecast.settings.load import load
 
     settings = load(config, options.input_flags(log_format, site, timezone))
-    inputs = ([], [], [file]) if traffic else ([], [file], [])
+    inputs = options.inputs(None, None if traffic else [file], [file] if traffic else None)
     with findings.publisher(f"pagecast analyze: {file.name}", as_json, report, inputs) as publish:
         with progress("Analyzing") as advance:
             history = collect(read_history(*inputs, settings, advance), site, settings.timezone)

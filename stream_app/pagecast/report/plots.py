@@ -25,11 +25,11 @@ def panels(figure: "Figure", rows: int = 1, columns: int = 1, **shared: Any) -> 
 
 def legend(figure: "Figure") -> None:
     """Below the figure, naming each label once."""
-    named = {}
+    named: dict[str, Any] = {}
     for axes in figure.axes:
         handles, labels = axes.get_legend_handles_labels()
         named |= dict(zip(labels, handles, strict=True))
-    figure.legend(named.values(), named, loc="outside lower center", ncols=6)
+    figure.legend(handles=named.values(), loc="outside lower center", ncols=6)
 
 
 def against_actual(
@@ -37,7 +37,8 @@ def against_actual(
 ) -> None:
     """A forecast, its interval if it has one, and what happened. NaN leaves a gap."""
     if bounds:
-        axes.fill_between(x, *bounds, color="C0", alpha=0.18, linewidth=0, label="90% interval")
+        low, high = bounds
+        axes.fill_between(x, low, high, color="C0", alpha=0.18, linewidth=0, label="90% interval")
     axes.plot(x, mean, color="C0", label="forecast")
     axes.plot(x, actual, ".", color=INK, markersize=3, label="actual")
     axes.set_ylim(bottom=0)

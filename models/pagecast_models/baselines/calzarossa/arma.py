@@ -1,7 +1,6 @@
 """The seasonal ARMA (1, 2) x (1, 0) of the irregular part."""
 
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 from scipy import optimize, signal
@@ -18,10 +17,10 @@ class SeasonalArma:
     seasonal_ar: float
 
     @classmethod
-    def fit(cls, values: Floats, period: int) -> Self:
+    def fit(cls, values: Floats, period: int) -> "SeasonalArma":
         """By conditional least squares, which unlike a Kalman filter is quick for any period."""
 
-        def model(free: Floats) -> Self:
+        def model(free: Floats) -> "SeasonalArma":
             ar, ma, seasonal = (stationary(part).tolist() for part in np.split(free, [1, 3]))
             return cls(period, ar[0], (-ma[0], -ma[1]), seasonal[0])
 

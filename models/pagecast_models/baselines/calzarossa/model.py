@@ -14,6 +14,7 @@ from pagecast_models.baselines.calzarossa.trigonometric import Trigonometric
 from pagecast_models.baselines.series import Naive
 
 TREND_DEGREE = 4
+MEMORY = 200  # steps after which the ARMA part has forgotten how it started
 
 
 def weekends_differ(counts: Floats, weekend: Bools) -> bool:
@@ -68,11 +69,12 @@ class Fit:
         `counts` begins as the fitted series did. A spike cannot be interpolated before its next
         neighbour is known, so here it is cut down to its limit.
         """
-        times = np.arange(len(counts) + steps)
-        regular = self.trend(times) + self.season(times)
-        irregular = np.minimum(counts, np.resize(self.limits, len(counts))) - regular[: len(counts)]
+        first = max(int(origins.min()) - self.period - MEMORY, 0)
+        times = np.arange(first, len(counts) + steps)
+        regular, past = self.trend(times) + self.season(times), times[:-steps]
+        irregular = np.minimum(counts[past], self.limits[past % self.period]) - regular[:-steps]
         ahead = origins[:, None] + np.arange(steps)
-        means = regular[ahead] + self.arma.forecast(irregular, origins, steps)
+        means = regular[ahead - first] + self.arma.forecast(irregular, origins - first, steps)
         chances = np.zeros_like(means)
         previous, earlier = counts[origins - 1], counts[origins - 2]
         for step in range(steps):

@@ -17,7 +17,7 @@ class Trigonometric:
     @classmethod
     def fit(cls, values: Floats, period: int, degree: int) -> Self:
         terms = _terms(np.arange(len(values)), period, degree)
-        coefficients = np.linalg.lstsq(terms, values, rcond=1e-8)[0]
+        coefficients = np.linalg.lstsq(terms, values, rcond=1e-8)[0].astype(float)
         missed = np.var(values - terms @ coefficients) / max(float(values.var()), 1e-12)
         return cls(period, coefficients, float(1 - missed))
 

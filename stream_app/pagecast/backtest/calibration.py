@@ -1,0 +1,36 @@
+"""Forecasts grouped by size, beside the outcomes of each group."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pagecast_models.arrays import Floats
+
+PROBABILITY_EDGES = np.linspace(0.1, 0.9, 9)
+COUNT_EDGES = np.logspace(-5, 29, 35, base=2)
+LEAST_FORECASTS = 10  # in a group that is shown
+
+
+@dataclass(frozen=True)
+class Group:
+    forecast: float  # means
+    actual: float
+    forecasts: int
+
+
+class Calibration:
+    def __init__(self, edges: Floats = PROBABILITY_EDGES) -> None:
+        self.edges = edges
+        self.sums = np.zeros((len(edges) + 1, 3))
+
+    def add(self, forecast: Floats, actual: Floats) -> None:
+        rows = np.column_stack([forecast, actual, np.ones(len(actual))])
+        np.add.at(self.sums, self.edges.searchsorted(forecast), rows)
+
+    def groups(self) -> list[Group]:
+        rows = self.sums[self.sums[:, 2] >= LEAST_FORECASTS].tolist()
+        return [Group(forecast / n, actual / n, int(n)) for forecast, actual, n in rows]
+
+
+def points(groups: list[Group]) -> tuple[list[float], list[float]]:
+    return [group.forecast for group in groups], [group.actual for group in groups]

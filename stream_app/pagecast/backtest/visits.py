@@ -1,0 +1,212 @@
+"""Visit counts, every ten minutes, against moving averages and Huang's chain."""
+
+from collections import defaultdict, deque
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from pagecast.backtest.baselines import PRODUCT, best_baseline, label, ratio, verdicts
+from pagecast.backtest.calibration import COUNT_EDGES, Calibration, Group, points
+from pagecast.backtest.section import Contest, Minute
+from pagecast.engine.outcomes import VisitTrial, VisitTrials, views_by_page
+from pagecast.report import plots
+from pagecast.report.blocks import Block, Cell, Chart, Grid, Text, percent, span
+from pagecast.settings import Settings
+from pagecast_models.arrays import Floats, Ids
+from pagecast_models.baselines.huang import Huang, Views
+from pagecast_models.baselines.visits import HALF_LIVES_S, LastWindow, MovingAverages, pick
+from pagecast_models.measures import deviance, interval_score
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+# By views over the last day or so, as known when the forecast is made.
+GROUPS = {"busy": slice(0, 50), "quiet": slice(50, 300)}
+LEAST_ORIGINS = 6
+PLOTTED_ORIGINS = 2 * 144
+PLOTTED_PAGES = 3
+
+
+@dataclass(frozen=True)
+class VisitScore:
+    horizon_s: int
+    pages: str  # busy or quiet
+    origins: int
+    deviance: dict[str, float]  # by model
+    mae: dict[str, float]
+    best_baseline: str | None
+    ratio: float | None  # of the deviances
+    coverage: float
+    interval_score: float
+    actual_over_forecast: float | None
+    calibration: list[Group]
+
+
+class Sums:
+    """Over the forecasts of one horizon and group of pages."""
+
+    def __init__(self) -> None:
+        self.origins = self.forecasts = 0
+        self.errors: Floats = np.zeros((2, 1))  # [deviance or absolute error, model]
+        self.totals = np.zeros(4)  # covered, interval score, actual, forecast
+        self.calibration = Calibration(COUNT_EDGES)
+
+    def add(self, trial: VisitTrial, rows: slice) -> None:
+        actual, low, high = trial.actual[rows], trial.low[rows], trial.high[rows]
+        means = np.vstack([trial.mean, trial.rivals])[:, rows]
+        self.origins += 1
+        self.forecasts += len(actual)
+        errors = deviance(actual, means, trial.horizon_s), np.abs(actual - means)
+        self.errors = self.errors + np.sum(errors, axis=2)
+        covered = (low <= actual) & (actual <= high)
+        self.totals += np.sum([covered, interval_score(actual, low, high), actual, means[0]], 1)
+        self.calibration.add(means[0], actual)
+
+    def score(self, horizon_s: int, pages: str, models: list[str]) -> VisitScore:
+        means = (self.errors / self.forecasts).tolist()
+        deviances, mae = (dict(zip(models, row, strict=True)) for row in means)
+        coverage, interval, actual, forecast = (self.totals / self.forecasts).tolist()
+        return VisitScore(
+            horizon_s,
+            pages,
+            self.origins,
+            deviances,
+            mae,
+            best_baseline(deviances),
+            ratio(deviances),
+            coverage,
+            interval,
+            actual / forecast if forecast else None,
+            self.calibration.groups(),
+        )
+
+
+class VisitsSection(Contest):
+    key, title, needs = "visits", "Visits", frozenset({"visits"})
+
+    def __init__(self, settings: Settings, baselines: frozenset[str]) -> None:
+        super().__init__(settings, baselines)
+        self.popularity = MovingAverages((86_400,), max_pages=20_000)
+        self.averages, self.last, self.huang = (
+            MovingAverages(max_pages=20_000),
+            LastWindow(),
+            Huang(),
+        )
+        self.trials = VisitTrials()
+        self.models = [PRODUCT]
+        self.sums: dict[tuple[int, str], Sums] = defaultdict(Sums)
+        self.plotted: deque[VisitTrial] = deque(maxlen=PLOTTED_ORIGINS)
+        self.names: dict[int, str] = {}  # of the busiest pages
+
+    def on_minute(self, minute: Minute) -> None:
+        for trial in self.trials.advance(minute.end, minute.requests, minute.window, minute.dark):
+            for group, rows in GROUPS.items():
+                if len(trial.pages[rows]):
+                    self.sums[trial.horizon_s, group].add(trial, rows)
+            if trial.horizon_s == max(self.settings.forecast.horizons_s):
+                self.plotted.append(trial)
+        if minute.dark or not (minute.window or self.popularity.minutes):
+            return
+        for model in self.popularity, self.averages, self.last:
+            model.learn(*views_by_page(minute.window))
+        if minute.window and "huang" in self.baselines:
+            trails = minute.window.trails
+            self.huang.learn(Views(trails.time, trails.visitor, trails.pages[:, 0].copy()))
+        if minute.settled and minute.end % self.settings.forecast.every_s == 0:
+            self._try(minute)
+
+    def _try(self, minute: Minute) -> None:
+        product, horizons_s = minute.engine.visits, self.settings.forecast.horizons_s
+        pages = self.popularity.busiest(GROUPS["quiet"].stop)
+        forecast = product.forecast(horizons_s)
+        for horizon_s, mean in zip(
+            horizons_s, pick(forecast.ids, forecast.mean, pages), strict=True
+        ):
+            low, high = np.array(product.interval(mean, horizon_s), float)
+            rivals = self._rivals(pages, horizon_s)
+            self.models = [PRODUCT, *rivals]
+            table, actual = (
+                np.reshape([*rivals.values()], (len(rivals), len(pages))),
+                np.zeros(len(pages)),
+            )
+            self.trials.open.append(
+                VisitTrial(minute.end, horizon_s, pages, mean, low, high, table, actual)
+            )
+        busiest = pages[:PLOTTED_PAGES]
+        self.names = {
+            page: name or "?"
+            for page, name in zip(busiest.tolist(), product.names(busiest), strict=True)
+        }
+
+    def _rivals(self, pages: Ids, horizon_s: int) -> dict[str, Floats]:
+        rivals: dict[str, Floats] = {}
+        if "moving_average" in self.baselines:
+            names = [f"moving_average:{span(s).replace(' ', '_')}" for s in HALF_LIVES_S]
+            rivals |= dict(zip(names, self.averages.forecast(pages, horizon_s), strict=True))
+        if "last_window" in self.baselines:
+            rivals["last_window"] = self.last.forecast(pages, horizon_s)
+        if "huang" in self.baselines:
+            rivals["huang"] = self.huang.forecast(pages, horizon_s)
+            rivals["huang:live_sessions"] = self.huang.forecast(pages, horizon_s, live=True)
+        return rivals
+
+    def result(self) -> list[VisitScore]:
+        enough = [key for key, sums in self.sums.items() if sums.origins >= LEAST_ORIGINS]
+        keys = sorted(enough, key=lambda key: key[::-1])
+        return [self.sums[key].score(*key, self.models) for key in keys]
+
+    def verdicts(self) -> list[Text]:
+        scores = self.result()
+        contests = {f"on {s.pages} pages at {span(s.horizon_s)}": s.deviance for s in scores}
+        return verdicts(self.title, contests)
+
+    def blocks(self) -> list[Block]:
+        scores = self.result()
+        rows: list[list[Cell]] = [[label(m), *(s.deviance[m] for s in scores)] for m in self.models]
+        rows += [
+            ["pagecast / best baseline", *(s.ratio for s in scores)],
+            ["inside the 90% interval", *(percent(s.coverage) for s in scores)],
+            ["actual / forecast views", *(s.actual_over_forecast for s in scores)],
+        ]
+        columns = ["", *(f"{s.pages} {span(s.horizon_s)}" for s in scores)]
+        longest = span(max(self.settings.forecast.horizons_s))
+        return [
+            Text(
+                f"{scores[0].origins:,} forecasts, ten minutes apart. Busy pages are the 50 with "
+                "the most views lately, quiet pages the next 250. Intervals of small counts cover "
+                "more than 90%, because counts are whole."
+            ),
+            Grid("Poisson deviance by horizon (lower is better)", columns, rows),
+            Chart(f"Views of the busiest pages in {longest} (UTC)", self._draw_pages, 5.5),
+            Chart("Calibration: mean views of forecasts grouped by size", self._draw_calibration),
+        ]
+
+    def _draw_pages(self, figure: "Figure") -> None:
+        every_s = self.settings.forecast.every_s
+        last = self.plotted[-1].time if self.plotted else 0
+        trials = [t for t in self.plotted if t.time > last - PLOTTED_ORIGINS * every_s]
+        times = np.arange(trials[0].time if trials else last, last + 1, every_s)
+        all_axes = plots.panels(figure, len(self.names), sharex=True)
+        for axes, (page, name) in zip(all_axes, self.names.items(), strict=True):
+            values = np.full((4, len(times)), np.nan)
+            for t in trials:
+                for row in np.flatnonzero(t.pages == page):
+                    at = times.searchsorted(t.time)
+                    values[:, at] = t.actual[row], t.mean[row], t.low[row], t.high[row]
+            plots.against_actual(axes, plots.dates(times), values[0], values[1], [*values[2:]])
+            axes.set_title(name[:100])
+        plots.legend(figure)
+
+    def _draw_calibration(self, figure: "Figure") -> None:
+        scores = self.result()
+        horizons_s = sorted({score.horizon_s for score in scores})[:4]
+        for axes, horizon_s in zip(
+            plots.panels(figure, 1, len(horizons_s)), horizons_s, strict=True
+        ):
+            for score in scores:
+                if score.horizon_s == horizon_s:
+                    name = f"{score.pages} pages"
+                    plots.reliability(axes, span(horizon_s), *points(score.calibration), name)
+            plots.logarithmic(axes)
+        plots.legend(figure)

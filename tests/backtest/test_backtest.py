@@ -1,0 +1,147 @@
+"""The command, on simulated histories, against figures worked out from `replay`'s records."""
+
+import json
+from dataclasses import replace
+from datetime import datetime
+
+import numpy as np
+import pytest
+
+from pagecast.backtest.baselines import BASELINES
+from pagecast.backtest.outcome import Backtest
+from pagecast.backtest.run import EVERY_S, run
+from pagecast.backtest.section import Section
+from pagecast.engine.pipeline import Pipeline
+from pagecast.errors import PagecastError
+from pagecast.events import Batch, Event, Events, Lines
+from pagecast.settings import Settings
+from pagecast.simulate import NewsSite, combined_log
+from tests.analysis.histories import MONDAY, as_json, command, newsroom, write_counts
+
+HOUR_S = 3600
+
+
+def simulated(hours, **site):
+    return NewsSite(start=MONDAY, sessions_per_minute=8, **site).until(MONDAY + hours * HOUR_S)
+
+
+def batches(events, size=2000):
+    parts = (events[at : at + size] for at in range(0, len(events), size))
+    return [Batch(part, Lines(len(part))) for part in parts]
+
+
+def results(events, baselines=BASELINES):
+    return Backtest.of(batches(events), frozenset(baselines), Settings()).results()
+
+
+def rounds(hours):
+    """Each minute three visitors go from /a to /b to /c, ten seconds apart, and leave."""
+    return Events.of(
+        Event(MONDAY + 60 * minute + 10 * step, visitor=f"{minute}-{visitor}", page=page)
+        for minute in range(hours * 60)
+        for step, page in enumerate(("/a", "/b", "/c"))
+        for visitor in range(3)
+    )
+
+
+class Recorder(Section):
+    key, title, needs = "", "", frozenset({"visits", "next_page", "traffic", "warm", "alert"})
+
+    def __init__(self, settings):
+        self.records = []
+
+    def on_minute(self, minute):
+        self.records += minute.records
+
+
+def test_sections_see_the_records_that_a_replay_writes():
+    events = Events.concat([simulated(0.5), replace(late := simulated(0.3), time=late.time + 5400)])
+    sites, _ = run(batches(events, 97), lambda settings: [Recorder(settings)], Settings())
+    settings = Settings(forecast={"emit": Recorder.needs, "every_s": EVERY_S})
+    replayed = [r for records in Pipeline().replay(batches(events), settings) for r in records]
+    assert {record.type for record in replayed} >= {"visits", "next_page", "traffic"}
+    assert sites["default"].sections[0].records == replayed
+
+
+def test_a_log_gives_every_result_and_a_report(tmp_path):
+    log, report = tmp_path / "access.log", tmp_path / "report.html"
+    log.write_text("".join(combined_log(simulated(5))))
+    found = as_json("backtest", log, "--report", report)
+
+    busy = [row for row in found["visits"] if row["pages"] == "busy"]
+    assert [row["horizon_s"] for row in busy] == [60, 300, 600]
+    for row in busy:
+        assert (
+            row["deviance"]["pagecast"] < row["deviance"]["last_window"] < row["deviance"]["huang"]
+        )
+        assert 0.85 < row["coverage"] < 1
+    guessed = found["next_page"]["top1"]
+    assert min(guessed["pagecast"], guessed["markov"]) > guessed["most_popular"]
+    assert 0.8 < found["next_page"]["wait_coverage"] < 0.97
+    assert found["warming"][0].keys() >= {
+        "ttl_s",
+        "budget",
+        "misses_avoided",
+        "top_n_misses_avoided",
+    }
+    html = report.read_text()
+    assert all(f"Chart: {name}" in html for name in ("Views of the", "Calibration", "Dwell"))
+
+
+def test_an_outage_is_not_scored():
+    events = rounds(6)
+    found = results(
+        events[(events.time < MONDAY + 3 * HOUR_S + 15) | (events.time >= MONDAY + 4 * HOUR_S)]
+    )
+    assert 0.8 * HOUR_S < found["outage_s"] < HOUR_S
+    assert found["next_page"].top1["markov"] == 1
+    assert found["next_page"].clicks / found["next_page"].views == pytest.approx(2 / 3)
+    assert max(row.mae["moving_average:6_h"] for row in found["visits"]) < 0.5
+
+
+def test_each_site_is_scored_alone():
+    events = rounds(4)
+    few = events[np.char.endswith(events.visitor.astype(str), "-0")]
+    both = Events.concat([replace(few, site=np.full(len(few), "small", object)), events])
+    found = results(both[np.argsort(both.time, kind="stable")], ["markov"])
+    (small,) = found["other_sites"]
+    assert (found["site"], small["site"]) == ("default", "small")
+    assert found["next_page"].clicks == 3 * small["next_page"].clicks
+
+
+def test_upload_scores_are_those_of_the_replayed_records(tmp_path):
+    counts = newsroom(weeks=2)
+    path, out = write_counts(tmp_path / "up.csv", [*counts, 0]), tmp_path / "out.jsonl"
+    found = as_json("backtest", "--uploads", path, "--report", tmp_path / "r.html")["uploads"]
+    command("replay", "--uploads", path, "--emit", "uploads", "--out", out)
+    steps = {
+        (datetime.fromisoformat(record["time"]).timestamp() - MONDAY) // HOUR_S: record["steps"]
+        for record in map(json.loads, out.read_text().splitlines()[:-1])
+    }
+    hours = np.arange(len(counts))[-found["scored"] :]
+    assert len(hours) == 168
+    for row in found["horizons"]:
+        lead = row["horizon_s"] // HOUR_S
+        means = {
+            "pagecast": [steps[hour - lead + 1][lead - 1]["mean"] for hour in hours],
+            "naive": counts[hours - lead],
+            "seasonal_naive": counts[hours - 24],
+        }
+        for model, mean in means.items():
+            assert row["rmse"][model] == pytest.approx(np.mean((counts[hours] - mean) ** 2) ** 0.5)
+        assert row["rmse"].keys() > {"holt_winters", "snarimax", "calzarossa"}
+
+
+def test_the_table_says_when_a_baseline_wins(tmp_path):
+    day = np.random.default_rng(0).integers(0, 900, 288)
+    path = write_counts(tmp_path / "t.csv", np.repeat(np.tile(day + 50, 3), 5), step_s=60)
+    table = command("backtest", "--traffic", path, "--baselines", "seasonal-naive")
+    assert "Requests: seasonal naive beats pagecast at 5 min" in table
+    assert "Holt-Winters" not in table
+
+
+def test_too_little_history_and_unknown_baselines_are_explained(tmp_path):
+    with pytest.raises(PagecastError, match=r"too little history.*hours of page views"):
+        results(simulated(0.5))
+    with pytest.raises(PagecastError, match=r"'prophet' is unknown; choose from last_window"):
+        command("backtest", "access.log", "--baselines", "prophet")
