@@ -8,7 +8,7 @@ from functools import cache
 
 import numpy as np
 
-from pagecast_models.arrays import Floats
+from pagecast_models.arrays import Floats, Ints
 from pagecast_models.series.history import STEPS, History, PastDays
 
 LEAD = 24  # steps before now that are compared
@@ -27,7 +27,7 @@ LIKENESS = _fading(10)[:, 0]
 LEVELS = _fading(0.5, 3, 12)
 LEVEL_FLOORS = np.array([3, 2, 1])
 SLOPE_PRIOR = np.array([0.3, 0.3, 0, 0.05])
-SUMMARY = _fading(0.2, 2, 6, 20) * [1.4, 1, 1.2, 0.5]
+SUMMARY = _fading(0.2, 2, 6, 20) * [1.7, 1, 1.4, 0.5]
 
 
 def analog_forecasts(history: History, past: PastDays, profile: Floats) -> list[Floats]:
@@ -49,7 +49,7 @@ def analog_forecasts(history: History, past: PastDays, profile: Floats) -> list[
     return forecasts
 
 
-def _neighbours(past: PastDays, rows: np.ndarray, leads: Floats) -> Floats:
+def _neighbours(past: PastDays, rows: Ints, leads: Floats) -> Floats:
     """Weights of the most alike days, scaled by a local regression on how today differs."""
     roots = np.sqrt(leads + 1)
     distance = (roots[1:] - roots[0]) ** 2 @ LIKENESS
@@ -70,7 +70,7 @@ def _neighbours(past: PastDays, rows: np.ndarray, leads: Floats) -> Floats:
     return scaled
 
 
-def _kriging(past: PastDays, rows: np.ndarray, leads: Floats, profile: float) -> Floats:
+def _kriging(past: PastDays, rows: Ints, leads: Floats, profile: float) -> Floats:
     """Weights from a Gaussian process over days of today's kind, near in shape or in date."""
     weights = np.zeros(len(rows))
     chosen = np.flatnonzero(past.same_kind[rows, 0])[:KRIGING_DAYS]
@@ -79,16 +79,16 @@ def _kriging(past: PastDays, rows: np.ndarray, leads: Floats, profile: float) ->
     ages = np.append(0, past.age[rows[chosen]])
     values = (leads[np.append(0, chosen + 1)] + 1) ** POWER
     profiles = (np.append(profile, past.profile[rows[chosen], 0]) + 1) ** POWER
-    points = np.column_stack((values @ SUMMARY, 0.15 * values[:, 0], 0.4 * profiles))
+    points = np.column_stack((values @ SUMMARY, 0.15 * values[:, 0], 0.3 * profiles))
     points -= points[1:].mean(0)
     points /= np.sqrt((points[1:] ** 2).sum() / len(chosen) + 0.1)
 
     products = points @ points.T
     norms = products.diagonal()
-    covariance = 0.4 * (products + np.exp((2 * products - norms - norms[:, None]) / 8))
-    covariance += _by_date()[np.abs(ages - ages[:, None])]
-    noise = np.diag(0.15 * (1 + ages[1:] / 100))
-    found = np.linalg.solve(covariance[1:, 1:] + noise, covariance[0, 1:])
+    distances = np.sqrt(np.abs(norms + norms[:, None] - 2 * products))
+    covariance = 0.4 * products + np.exp(distances / -6) + _by_date().take(ages - ages[:, None])
+    covariance.flat[:: len(ages) + 1] += 0.15 * (1 + ages / 100)
+    found = np.linalg.solve(covariance[1:, 1:], covariance[0, 1:])
     weights[chosen] = found + (1 - found.sum()) / len(chosen)
     return weights
 
@@ -96,7 +96,7 @@ def _kriging(past: PastDays, rows: np.ndarray, leads: Floats, profile: float) ->
 @cache
 def _by_date() -> Floats:
     """The covariance of two days by their distance: neighbours, weeks and business quarters."""
-    days = np.arange(400)
+    days = np.abs(np.fft.fftfreq(512, 1 / 512))  # 0, 1, 2, ... 2, 1: negative distances index too
     off_quarter = np.abs((days + QUARTER_DAYS // 2) % QUARTER_DAYS - QUARTER_DAYS // 2)
     alike = np.exp(-days / 8) + (days % 7 == 0) + np.exp(-off_quarter / 5)
-    return np.asarray(1 + 0.05 * alike)
+    return np.asarray(1 + 0.04 * alike)

@@ -1,6 +1,6 @@
 """How a step's count is spread over its minutes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -9,30 +9,63 @@ from pagecast_models.series.calendar import DAY_S, HOUR_S
 
 KEEP = 0.5 ** (1 / 20)  # for each step learned in the same hour of the day
 TAILS = (0.4, 0.15)  # the last parts of a step that say most about the next
+BATCHES = np.array([[1], [3]])  # what a minute has beyond this many times its share came in a batch
+PARTS = len(TAILS) + len(BATCHES)
 
 
 @dataclass
 class Arrivals:
-    counts: Floats  # decayed, by hour of the day and minute of the step
+    """Decayed counts by hour of the day.
+
+    A step with everything in its first minute may only have been stamped with its start, as in an
+    hourly export, so it does not teach when in a step things arrive.
+    """
+
+    by_minute: Floats
+    by_part: Floats = field(default_factory=lambda: np.zeros((24, 1 + PARTS)))  # the whole first
+    on_the_dot: float = 0  # the recent share of such steps
 
     @classmethod
     def empty(cls, step_s: int) -> "Arrivals":
         return cls(np.zeros((24, step_s // 60)))
 
-    def learn(self, start: int, minutes: Floats) -> None:
-        row = self.counts[start % DAY_S // HOUR_S]
-        row *= KEEP
-        row += minutes
+    def learn(self, start: int, minutes: Floats, expected: float) -> Floats:
+        """How far each part is above its usual share: the tails, then the batches."""
+        hour, size = start % DAY_S // HOUR_S, len(minutes)
+        sums = [minutes[-_length(tail, size) :].sum() for tail in (1, *TAILS)]
+        batches = np.maximum(minutes - BATCHES * (expected / size + 0.7), 0).sum(1)
+        parts = np.concatenate((sums, batches))
+        usual = self.by_part[hour] = self.by_part[hour] * KEEP + parts
+        if parts[0]:
+            at_once = bool(minutes[0] == parts[0])
+            self.on_the_dot += (at_once - self.on_the_dot) / 8
+            if not at_once:
+                self.by_minute[hour] = self.by_minute[hour] * KEEP + minutes
+        surprises: Floats = parts - usual * (parts[0] / (usual[0] + 1e-9))
+        return surprises[1:]
 
-    def shares(self, start: int) -> Floats:
-        """Each minute's share of the step at `start`: this hour's habit, shrunk to all hours'."""
-        overall = self.counts.sum(0) + 0.5
-        own = self.counts[start % DAY_S // HOUR_S] + 30 * overall / overall.sum()
+    def elapsed(self, start: int, minutes: Floats) -> float:
+        """The share of the step at `start` that is usually in after these first `minutes`."""
+        share = float(self._shares(start)[: len(minutes)].sum())
+        return share + (1 - share) * self.on_the_dot if self._stamped(minutes) else share
+
+    def closing_pace(self, start: int, minutes: Floats) -> float | None:
+        """The count of a whole step like this one's last minutes; None if times are too coarse."""
+        if self._stamped(minutes):
+            return None
+        length = _length(TAILS[-1], len(minutes))
+        return float(minutes[-length:].sum() / self._shares(start)[-length:].sum())
+
+    def _stamped(self, minutes: Floats) -> bool:
+        return bool(self.on_the_dot > 0.5 and minutes[0] and not minutes[1:].any())
+
+    def _shares(self, start: int) -> Floats:
+        """Each minute's share of a step: this hour's habit, shrunk to that of all hours."""
+        overall = self.by_minute.sum(0) + 2
+        own = self.by_minute[start % DAY_S // HOUR_S] + 30 * overall / overall.sum()
         shares: Floats = own / own.sum()
         return shares
 
-    def tails(self, start: int, minutes: Floats) -> list[tuple[float, float]]:
-        """For the last parts of a step: their count, and their usual share."""
-        shares = self.shares(start)
-        sizes = [max(round(tail * len(minutes)), 1) for tail in TAILS]
-        return [(float(minutes[-size:].sum()), float(shares[-size:].sum())) for size in sizes]
+
+def _length(tail: float, minutes: int) -> int:
+    return max(round(tail * minutes), 1)

@@ -14,7 +14,8 @@ from pagecast_models.series.periods import fold
 ZONES = (None, "America/New_York", "Europe/Berlin", "Australia/Sydney")
 WINDOW_DAYS = 21
 MARGIN = 20  # noise variances that a rival must gain: neighbouring errors are not independent
-MAX_ERROR = 0.5  # and its error as a share of the present zone's
+MAX_ERROR = 0.5  # its error, as a share of the present zone's
+MIN_AGREEING = 0.75  # of the steps that tell the two apart: one moved peak is no clock change
 
 
 def in_zone(calendar: Calendar, zone: str | None) -> Calendar:
@@ -34,6 +35,8 @@ def likeliest_zone(history: History, current: str | None) -> str | None:
         change = int((shift != 0).argmax())
         if change >= 2 * history.per_day:
             error = _error_if_shifted(wall, shift, np.sqrt(counts), change)
+            if zone is None:  # going back to no guess takes less
+                error *= MAX_ERROR
             if error < least:
                 best, least = zone, error
     return best
@@ -46,11 +49,18 @@ def _error_if_shifted(wall: Ints, shift: Ints, values: Floats, change: int) -> f
     profile = np.tile(hourly, 2) + fold(slots[:change], before - hourly[slots[:change] % 24], 48)
     noise = max((before - profile[slots[:change]]).var(), 0.05)
 
-    def error(fit: Floats) -> float:
-        return float(after @ after - (fit @ after) ** 2 / (fit @ fit + 1e-9))  # at the best scale
+    def error(fit: Floats) -> Floats:
+        squares: Floats = (
+            after - fit * (fit @ after) / (fit @ fit + 1e-9)
+        ) ** 2  # at the best scale
+        return squares
 
     kept, shifted = error(profile[slots[change:]]), error(profile[_slots(wall + shift)[change:]])
-    return shifted / kept if kept - shifted > MARGIN * noise else 1
+    if kept.sum() - shifted.sum() < MARGIN * noise:
+        return 1
+    telling = np.abs(kept - shifted) > 2 * noise
+    agreeing = (shifted < kept)[telling].sum() >= MIN_AGREEING * telling.sum()
+    return float(shifted.sum() / kept.sum()) if agreeing else 1
 
 
 def _slots(wall: Ints) -> Ints:

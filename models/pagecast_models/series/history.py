@@ -62,13 +62,13 @@ class PastDays:
     same_kind: Bools  # both are working days, or both days of rest
 
     @classmethod
-    def of(cls, history: History, calendar: Calendar) -> "PastDays":
+    def of(cls, history: History, calendar: Calendar, steps: int = STEPS) -> "PastDays":
         """`history` must not be empty."""
         size, step_s = len(history), history.step_s
-        ages = np.arange((size + STEPS) // history.per_day + 2)
-        times = history.end + step_s * np.arange(STEPS) - DAY_S * ages[:, None]
+        ages = np.arange((size + steps) // history.per_day + 2)
+        times = history.end + step_s * np.arange(steps) - DAY_S * ages[:, None]
         wall = calendar.wall(times)
-        index = size + np.arange(STEPS) - history.per_day * ages[1:, None]
+        index = size + np.arange(steps) - history.per_day * ages[1:, None]
         if calendar.zone is not None:
             offset = wall - times
             index += (offset[0] - offset[1:]) // step_s

@@ -75,8 +75,8 @@ class SeriesModel:
         clean = count if issued is None else self._without_spike(count, issued)
         profile = clean if issued is None else issued.profile
         kept = clean / count if count else 0
-        tails = self.arrivals.tails(history.end, minutes)
-        self.arrivals.learn(history.end, minutes * kept)
+        pace = self.arrivals.closing_pace(history.end, minutes) if clean < count else None
+        surprises = self.arrivals.learn(history.end, minutes * kept, profile)
         history.append(clean, count - clean, profile, seen=True)
         self.learned += 1
         self.trend.learn(clean, profile, self.learned, history.per_day)
@@ -84,8 +84,8 @@ class SeriesModel:
             self._forget_forecasts()
             return
         self.seasons.learn(clean)
-        self.remainder.learn(clean, [(late - share * count) * kept for late, share in tails])
-        self.spikes.learn(history, tails[-1])
+        self.remainder.learn(clean, surprises)
+        self.spikes.learn(history, pace)
         self.spread.learn(count)
         if self.learned > CLASSIFY_AFTER_DAYS * history.per_day:
             self.classifier.learn(count)
@@ -96,7 +96,7 @@ class SeriesModel:
             self.trend.level = guess
         profile = self.issued.profile if self.issued and steps == 1 else self.trend.level
         self.history.append(profile, 0, profile, seen=False, steps=steps)
-        self.remainder.late = [0.0] * len(self.remainder.late)
+        self.remainder.surprises[:] = 0
         if steps > 1:
             self._forget_forecasts()
 
@@ -105,7 +105,7 @@ class SeriesModel:
         history, level = self.history, self.trend.level
         calendar = self._review(calendar)
         past = PastDays.of(history, calendar)
-        profile, averages = self.seasons.forecast(history, past, self.periods, level)
+        profile, averages = self.seasons.forecast(history, calendar, self.periods, level)
         usual = profile * self.trend.drift
         baseline = self.remainder.forecast(history, past, profile, averages, level)
         spike = self.spikes.forecast(history, baseline)
@@ -146,6 +146,7 @@ class SeriesModel:
 
     def _forget_forecasts(self) -> None:
         self.issued = None
+        self.seasons.averages = np.zeros(0)
         for part in (self.seasons, self.remainder, self.spikes):
             part.regression.pending.clear()
         self.spread.pending.clear()

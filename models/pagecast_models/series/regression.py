@@ -11,7 +11,8 @@ from pagecast_models.series.history import STEPS
 ANCHORS = np.array([0, 1, 2, 5, 11, STEPS - 1])
 SPREAD = np.array([np.interp(range(STEPS), ANCHORS, row) for row in np.eye(len(ANCHORS))]).T
 EACH = np.arange(len(ANCHORS))
-SOLVE_EVERY = 8
+LEVERAGE = 4
+SOLVE_EVERY = 12
 SETTLED = 200  # examples, before which every one is worth a new solution
 
 
@@ -39,7 +40,7 @@ class Pending:
 
 @dataclass
 class Regression:
-    """Ridge regression with forgetting, of a count's difference from a base, towards a prior.
+    """Ridge regression with forgetting, of a count's difference from a first guess.
 
     It keeps the normal equations and solves them, so unlike gradient descent it cannot diverge.
     """
@@ -47,28 +48,31 @@ class Regression:
     pending: Pending = field(default_factory=Pending)
     moments: Floats = field(default_factory=lambda: np.zeros(0))  # of (features, target)
     examples: Floats = field(default_factory=lambda: np.zeros(len(ANCHORS)))
-    learned: Floats = field(default_factory=lambda: np.zeros(0))  # added to the prior
+    learned: Floats = field(default_factory=lambda: np.zeros(0))
     lessons: int = 0
 
-    def forecast(self, features: Floats, prior: Floats, base: Floats, weight: Floats) -> Floats:
+    def forecast(self, features: Floats, guess: Floats, weight: Floats) -> Floats:
         """`features` has a row for each coming step. `weight` is what each row's error matters."""
         size = features.shape[1]
         if not self.pending.issued:
             self.moments = np.zeros((len(ANCHORS), size + 1, size + 1))
             self.learned = np.zeros((STEPS, size))
-        guess = base + (features * prior).sum(1)
         self.pending.push(np.concatenate((features, guess[:, None], weight[:, None]), axis=1))
-        result: Floats = guess + (features * self.learned).sum(1)
+        result: Floats = guess + np.vecdot(features, self.learned)
         return result
 
     def learn(self, count: float, stiffness: float, half_life: float) -> None:
-        """The prior weighs as much as `stiffness` examples whose features are as large as noise."""
+        """The guess weighs as much as `stiffness` examples whose features are as large as noise."""
         due = self.pending.due()
         rows, weight = due[:, :-1], due[:, -1]
         if not weight.any():
             return
         rows[:, -1] = count - rows[:, -1]
         keep = 0.5 ** (1 / half_life)
+        # Rows with unusually large features count for less, or a few bursts would decide all.
+        energy = weight * np.vecdot(rows[:, :-1], rows[:, :-1])
+        typical = self.moments.trace(axis1=1, axis2=2) / np.maximum(self.examples, 1)
+        weight = weight / (1 + energy / (LEVERAGE * typical + energy / (self.examples + 1) + 1e-9))
         self.moments *= keep
         self.moments += (rows * weight[:, None])[:, :, None] * rows[:, None]
         self.examples = self.examples * keep + (weight > 0)

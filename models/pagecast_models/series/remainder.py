@@ -1,23 +1,26 @@
 """What the seasons leave: a regression on recent departures from the profile.
 
-Lagged departures are the autoregressive terms, their moving averages stand for the MA terms, and
-departures at this time on earlier days are the seasonal terms.
+Moving averages of the departure at several speeds span what ARMA terms would, the fastest being
+little more than the last step. Departures at this time on earlier days are the seasonal terms.
 """
 
 from dataclasses import dataclass, field
+from math import tanh
 
 import numpy as np
 
 from pagecast_models.arrays import Floats
 from pagecast_models.series.analogs import analog_forecasts
+from pagecast_models.series.arrivals import PARTS
 from pagecast_models.series.history import STEPS, History, PastDays
 from pagecast_models.series.regression import Regression
 
 HALF_LIVES = np.array([0.3, 1, 3, 8, 24, 96])  # steps
 FADING = 0.5 ** (np.arange(400)[::-1] / HALF_LIVES[:, None])
 DAY_FADING = 0.5 ** (np.arange(28) / np.array([1, 3, 10])[:, None])
-LAGS = 3
-STIFFNESS = 40
+WITHIN = [0, 2]  # the half-lives at which the parts of a step are followed too
+TRUST_KEEP = 0.5 ** (1 / 200)
+STIFFNESS = 50
 HALF_LIFE_STEPS = 3000
 
 # Before anything is learned: the departure of the last few steps goes on, and fades.
@@ -30,23 +33,37 @@ PRIOR[:, 3] = 0.2
 @dataclass
 class Remainder:
     regression: Regression = field(default_factory=Regression)
-    late: list[float] = field(default_factory=lambda: [0.0, 0.0])  # see `learn`
+    surprises: Floats = field(default_factory=lambda: np.zeros((len(WITHIN), PARTS)))  # decayed
+    rivals: tuple[float, float, float] = (0, 0, 0)  # the profile, the regression, their weight
+    errors: tuple[float, float] = (0, 0)  # of those two, squared and decayed
 
     def forecast(
         self, history: History, past: PastDays, profile: Floats, averages: Floats, level: float
     ) -> Floats:
         """The expected counts without spikes."""
         features = self._features(history, past, profile, averages, level)
-        prior = np.zeros_like(features)
-        prior[:, : PRIOR.shape[1]] = PRIOR
-        mean = self.regression.forecast(features, prior, profile, (profile + 1) ** -0.5)
-        ceiling = 2 * np.maximum(profile, history.clean[-STEPS:].max())
-        return np.clip(mean, 0, np.maximum(ceiling, 2 * averages.max(1)))
+        guess = profile + np.vecdot(features[:, : PRIOR.shape[1]], PRIOR)
+        weight = (profile + 1) ** -0.25
+        ceiling = 2 * np.maximum(averages.max(1), history.clean[-STEPS:].max())
+        mean = np.minimum(np.maximum(self.regression.forecast(features, guess, weight), 0), ceiling)
+        self.rivals = (float(profile[0]), float(mean[0]), float(weight[0]))
+        result: Floats = profile + self._trust() * (mean - profile)
+        return result
 
-    def learn(self, count: float, late: list[float]) -> None:
-        """`late` is how much more than their share the last parts of the step had."""
+    def learn(self, count: float, surprises: Floats) -> None:
+        """`surprises` are those of the parts of the step, from `Arrivals`."""
         self.regression.learn(count, STIFFNESS, HALF_LIFE_STEPS)
-        self.late = late
+        self.surprises = self.surprises * 0.5 ** (1 / HALF_LIVES[WITHIN, None]) + surprises
+        profile, mean, weight = self.rivals
+        self.errors = (
+            self.errors[0] * TRUST_KEEP + weight * (count - profile) ** 2,
+            self.errors[1] * TRUST_KEEP + weight * (count - mean) ** 2,
+        )
+
+    def _trust(self) -> float:
+        """Near 1 while the regression has lately beaten the bare profile; near 0 if it has lost."""
+        without, with_it = self.errors
+        return 0.5 + 0.5 * tanh(15 * (without - with_it) / (min(self.errors) + 1e-9))
 
     def _features(
         self, history: History, past: PastDays, profile: Floats, averages: Floats, level: float
@@ -56,14 +73,11 @@ class Remainder:
         fading = FADING[:, -len(counts) :]
         floor = 1 + 0.03 * profile  # a stray count at night says little about noon
         wanted = fading @ expected
-        ratios = ((fading @ counts) - wanted)[:, None] / (wanted[:, None] + floor)
+        totals = wanted[:, None] + floor
+        ratios = (fading @ counts - wanted)[:, None] / totals
         recent = profile * ratios
         scale = 1 + ratios[2]
-
-        lags = np.zeros(LAGS + len(self.late))
-        spread = np.sqrt(expected[-LAGS:] + 0.5)
-        lags[: len(spread)] = ((counts[-LAGS:] - expected[-LAGS:]) / spread)[::-1]
-        lags[LAGS:] = self.late / spread[-1]
+        within = self.surprises[:, :, None] * (profile / totals[WITHIN, None])
 
         daily, daily_own = _earlier_days(history, past)
         analogs = np.array(analog_forecasts(history, past, profile)) - profile
@@ -72,7 +86,7 @@ class Remainder:
         return np.concatenate(
             (
                 recent,
-                lags[:, None] * np.sqrt(profile + 0.5),
+                within.reshape(-1, STEPS),
                 daily * profile,
                 daily_own * profile * scale,
                 (averages.T - profile) * scale,

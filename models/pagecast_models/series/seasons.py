@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from pagecast_models.arrays import Floats
-from pagecast_models.series.calendar import HOUR_S
+from pagecast_models.arrays import Floats, Ints
+from pagecast_models.series.calendar import HOUR_S, Calendar
 from pagecast_models.series.history import STEPS, History, PastDays
 from pagecast_models.series.periods import Periods
 from pagecast_models.series.regression import Regression
@@ -14,6 +14,7 @@ DAYS = 112
 HALF_LIFE_DAYS = 56
 BACK_OFF = 0.02  # days' worth of a coarser average in a finer one
 REACH_S = (0, HOUR_S // 2, HOUR_S * 3 // 2, 6 * HOUR_S)  # to either side of the time of day
+REFRESH_STEPS = 6
 STIFFNESS = 10
 HALF_LIFE_STEPS = 3000
 
@@ -21,24 +22,30 @@ HALF_LIFE_STEPS = 3000
 @dataclass
 class Seasons:
     regression: Regression = field(default_factory=Regression)
+    averages: Floats = field(default_factory=lambda: np.zeros(0))  # a row for each coming step
 
     def forecast(
-        self, history: History, past: PastDays, periods: Periods, level: float
+        self, history: History, calendar: Calendar, periods: Periods, level: float
     ) -> tuple[Floats, Floats]:
         """The profile of the coming steps, and the averages (columns) that it was made from."""
-        base, averages = _averages(history, past, periods, level)
-        features = averages - base[:, None]
-        profile = self.regression.forecast(features, np.zeros(1), base, 1 / (base + 1))
-        return np.clip(profile, averages.min(1) / 2, averages.max(1) * 1.5), averages
+        self.averages = self.averages[1:]
+        due = history.end // history.step_s % REFRESH_STEPS == 0
+        if due or len(self.averages) < STEPS or history.seen.sum() <= 2 * REFRESH_STEPS:
+            past = PastDays.of(history, calendar, STEPS + REFRESH_STEPS - 1)
+            self.averages = _averages(history, past, periods, level)
+        base, averages = self.averages[:STEPS, 0], self.averages[:STEPS, 1:]
+        profile = self.regression.forecast(averages - base[:, None], base, 1 / (base + 1))
+        return np.minimum(np.maximum(profile, averages.min(1) / 2), averages.max(1) * 1.5), averages
 
     def learn(self, count: float) -> None:
         self.regression.learn(count, STIFFNESS, HALF_LIFE_STEPS)
 
 
-def _averages(
-    history: History, past: PastDays, periods: Periods, level: float
-) -> tuple[Floats, Floats]:
-    """Averages over all days, days of the same kind and the same weekday, at each smoothing."""
+def _averages(history: History, past: PastDays, periods: Periods, level: float) -> Floats:
+    """Averages over all days, days of the same kind and the same weekday, at each smoothing.
+
+    The first column is the one to use until something has been learned.
+    """
     index = past.index[:DAYS]
     weight = past.seen[:DAYS] * 0.5 ** (past.age[:DAYS, None] / HALF_LIFE_DAYS)
     weights = np.array([weight, weight * past.same_kind[:DAYS], weight * past.same_weekday[:DAYS]])
@@ -57,12 +64,12 @@ def _averages(
         in_days = history.per_day % period == 0  # then the daily profile has it already
         cycle = [level * factor, (kind[wide] if in_days else base) * factor]
     weekday_level = (week[wide] + 0.1) / (kind[wide] + 0.1)
-    columns = [np.full(STEPS, level), day[exact], day[near], kind[hour], week[hour]]
+    columns = [base, np.full(len(base), level), day[exact], day[near], kind[hour], week[hour]]
     columns += [kind[near], week[near], kind[hour] * weekday_level, *cycle]
-    return base, np.array(columns).T
+    return np.column_stack(columns)
 
 
-def _smoothed(history: History, index: np.ndarray) -> Floats:
+def _smoothed(history: History, index: Ints) -> Floats:
     """The mean count within each reach of the steps at `index`."""
     reaches = [reach_s // history.step_s for reach_s in REACH_S]
     pad = reaches[-1]

@@ -1,6 +1,7 @@
 """Set spikes apart from the baseline, and forecast what they add to it."""
 
 from dataclasses import dataclass, field
+from functools import cache
 
 import numpy as np
 
@@ -16,9 +17,7 @@ HALF_LIFE_EXAMPLES = 2000
 MIN_SPIKES = 3  # to name a shape
 DIP = 0.15  # of the first step's size
 
-# What follows a spike's first step, a later step, a step that ended high, and a pause.
-AHEAD = np.arange(STEPS)[:, None]
-PRIOR = np.array([0.0, 0.4, 0.5, 0.0]) * np.array([0.5, 0.93, 0.8, 0.5]) ** AHEAD
+FADE_S = (500, 2700, 900)  # half-lives, until some are learned; see `_prior`
 
 
 @dataclass
@@ -42,17 +41,15 @@ class Spikes:
             return count
         return float((root + reach * (reach / error) ** 0.5) ** 2 - 0.4)
 
-    def learn(self, history: History, tail: tuple[float, float]) -> None:
-        """Learn the newest step. `tail` is the count of its last minutes, and their usual share."""
+    def learn(self, history: History, pace: float | None) -> None:
+        """Learn the newest step. `pace` is that of its last minutes, in counts a step."""
         clean, excess = float(history.clean[-1]), float(history.excess[-1])
         self.regression.learn(clean + excess, STIFFNESS, HALF_LIFE_EXAMPLES)
         self.onsets += bool(excess and not history.excess[-3:-1].any())
         keep = 1 - 1 / SIZE_STEPS
         self.size = self.size * keep + min(excess, 2 * clean)
         self.baseline = self.baseline * keep + clean
-        count, share = tail
-        pace = count / share - clean if share > 0.02 else excess / 2  # or times are not that exact
-        self.still_high = min(max(pace, 0), 2 * excess)
+        self.still_high = excess / 2 if pace is None else min(max(pace - clean, 0), 2 * excess)
 
     def forecast(self, history: History, baseline: Floats) -> Floats:
         """The course of a spike under way, plus the mean size of those yet to begin."""
@@ -64,20 +61,27 @@ class Spikes:
         # Large and small spikes teach alike, unless they are lost in the noise.
         noise = 4 * max(self.noise, 0.25) * (baseline + 1)
         weight = sizes.any() / (sizes.max() ** 2 + SIGMAS**2 * noise)
-        mean = self.regression.forecast(np.tile(sizes, (STEPS, 1)), PRIOR, baseline, weight)
+        guess = baseline + _prior(history.step_s) @ sizes
+        mean = self.regression.forecast(sizes * np.ones((STEPS, 1)), guess, weight)
         under_way = np.clip(mean - baseline, 0, 3 * sizes.max())
         return under_way + baseline * (self.size / (self.baseline + 100))
 
-    @property
-    def shape(self) -> str | None:
+    def shape(self, step_s: int) -> str | None:
         """How spikes go on after their first step, as the forecast has learned it."""
         if self.onsets < MIN_SPIKES:
             return None
-        weights = (PRIOR + self.regression.learned)[:3]
+        weights = (_prior(step_s) + self.regression.learned)[:3]
         second, third, fourth = weights[:, 0] + weights[:, 2]
         if second > 1:
             return "fronting"
         return "split" if max(third, fourth) > max(second, 0) + DIP else "tailing"
+
+
+@cache
+def _prior(step_s: int) -> Floats:
+    """What follows a spike's first step, a later step, a step that ended high, and a pause."""
+    ahead_s = step_s * (np.arange(STEPS)[:, None] + 0.5)
+    return np.column_stack((0.5 * 0.5 ** (ahead_s / FADE_S), np.zeros(STEPS)))
 
 
 def recurs(history: History, count: float, twins: list[int]) -> bool:

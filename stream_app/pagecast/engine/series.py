@@ -11,6 +11,7 @@ from pagecast.records.base import State, header, moment
 from pagecast.records.series import Step, Traffic, Uploads, UploadsRevision
 from pagecast.settings import Settings
 from pagecast.settings.series import SeriesSettings, public_holidays
+from pagecast_models.arrays import Floats
 from pagecast_models.series.calendar import DAY_S, Calendar
 from pagecast_models.series.model import SeriesModel
 from pagecast_models.series.outlook import Outlook
@@ -91,9 +92,7 @@ class Series:
         return records
 
     def _close(self, site: str, model: SeriesModel, settings: Settings) -> list[Record]:
-        minutes = np.zeros(STEP_S[self.kind] // MINUTE_S)
-        for minute, count in self.minutes.items():
-            minutes[(minute - model.history.end) // MINUTE_S] = count
+        minutes = self._so_far(model)
         if self.missed:
             model.skip(
                 guess=float(minutes.sum()) * len(minutes) / max(len(minutes) - self.missed, 1)
@@ -115,7 +114,7 @@ class Series:
             self.outlook.threshold,
             _steps(self.outlook),
             model.periods.found_s,
-            model.spikes.shape,
+            model.spikes.shape(STEP_S[self.kind]),
         )
         head = header(self.kind, site, self.time)
         names = (head["schema"], head["id"], head["site"], head["time"])
@@ -129,18 +128,22 @@ class Series:
             return []
         if not waited_s or (waited_s < REVISE_EVERY_S and not arrived):
             return []
-        self.revised_at, start = self.time, model.history.end
-        elapsed = model.arrivals.shares(start)[: (self.time - start) // MINUTE_S].sum()
-        so_far = sum(self.minutes.values())
+        self.revised_at, minutes = self.time, self._so_far(model)
+        so_far, elapsed = int(minutes.sum()), model.arrivals.elapsed(model.history.end, minutes)
         return [
             UploadsRevision(
                 **header("uploads_revision", site, self.time),
                 state=self._state(model),
                 step_s=STEP_S[self.kind],
                 so_far=so_far,
-                step=_steps(self.outlook.revised(so_far, float(elapsed)))[0],
+                step=_steps(self.outlook.revised(so_far, elapsed))[0],
             )
         ]
+
+    def _so_far(self, model: SeriesModel) -> Floats:
+        """The count of each minute that has passed in the open step."""
+        minutes = range(model.history.end, self.time, MINUTE_S)
+        return np.array([self.minutes.get(minute, 0) for minute in minutes], float)
 
     def _state(self, model: SeriesModel) -> State:
         return "stale" if self.dark else "ready" if model.ready else "learning"
