@@ -9,11 +9,13 @@ import argparse
 import asyncio
 import json
 import os
+import re
 import socket
 import subprocess
 import sys
 import tempfile
 import time
+from collections import deque
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from datetime import datetime
@@ -35,13 +37,11 @@ class Client:
 
     def __init__(self, port: int) -> None:
         self._port = port
-        self._free: list[tuple[asyncio.StreamReader, asyncio.StreamWriter]] = []
+        self._free: deque[tuple[asyncio.StreamReader, asyncio.StreamWriter]] = deque()
 
     async def get(self, target: str) -> bytes:
-        while self._free and self._free[-1][0].at_eof():
-            self._free.pop()[1].close()
         reader, writer = (
-            self._free.pop()
+            self._free.popleft()
             if self._free
             else await asyncio.open_connection("127.0.0.1", self._port)
         )
@@ -59,6 +59,11 @@ class Client:
         feeds = [site["requests"] for site in status["sites"] if site["requests"]]
         through = datetime.fromisoformat(feeds[0]["through"]).timestamp() if feeds else 0
         return status["lines"], through
+
+    async def cpu_s(self) -> float:
+        """The CPU time that the server has used, where it can tell."""
+        used = re.search(rb"^process_cpu_seconds_total (.+)", await self.get("/metrics"), re.M)
+        return float(used[1]) if used else np.nan
 
 
 async def every(period_s: float, act: Callable[[], Awaitable[object]]) -> None:
@@ -104,6 +109,7 @@ async def measure(
     ]
     await open_load(client, targets, rate, WARM_UP_S)
     lines, through = await client.progress()
+    cpu_s = await client.cpu_s()
     latency_ms = 1000 * await open_load(client, targets, rate, seconds)
     lines_after, through_after = await client.progress()
     for task in others:
@@ -116,6 +122,7 @@ async def measure(
         "forecast_refreshes": int(through_after // 60 - through // 60),
         **{f"p{p}_ms": round(np.percentile(latency_ms, p), 2) for p in (50, 99, 99.9)},
         "max_ms": round(latency_ms.max(), 2),
+        "server_cores": round((await client.cpu_s() - cpu_s) / seconds, 2),
         "load_average": round(os.getloadavg()[0], 1),
     }
 

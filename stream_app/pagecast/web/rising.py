@@ -3,15 +3,15 @@
 import msgspec
 import numpy as np
 
-from pagecast.engine.history import VIEWS_SPAN_S
 from pagecast.engine.messages import WINDOW_S
 from pagecast.engine.requests import RequestForecaster
 from pagecast.records.visits import Count
-from pagecast.web.timeline import shown_until, views_by_minute
+from pagecast.web.timeline import views_by_minute
 
 USUAL_OVER_S = 3600
 CANDIDATES = 300
 ROWS = 8
+RISING_ABOVE = 2  # standard deviations of a Poisson count
 
 
 class Trend(msgspec.Struct, frozen=True):
@@ -23,10 +23,9 @@ class Trend(msgspec.Struct, frozen=True):
     minutes: list[float | None]
 
 
-def trends(lane: RequestForecaster, horizon_s: int) -> tuple[list[Trend], list[Trend]]:
-    """The rising pages, and the busiest. Once the feed is dead, the busiest before it died."""
+def trends(lane: RequestForecaster, horizon_s: int, live: bool) -> tuple[list[Trend], list[Trend]]:
+    """The rising pages, and the busiest. If not `live`, the busiest of its last hour."""
     forecast = lane.visits.forecast([horizon_s])
-    live = not lane.outage.dark and lane.time - shown_until(lane, VIEWS_SPAN_S) < WINDOW_S
     if live:
         chosen = np.argsort(-forecast.mean[0], kind="stable")[:CANDIDATES]
     else:
@@ -37,7 +36,7 @@ def trends(lane: RequestForecaster, horizon_s: int) -> tuple[list[Trend], list[T
     # A page that was not among a minute's busiest is taken at its most: no rise is invented.
     minutes = np.maximum(np.isfinite(most).sum(axis=1), 1)
     usual = np.nansum(most, axis=1) / minutes * horizon_s / WINDOW_S
-    rise = (mean - usual) / np.sqrt(usual + 1)  # in standard deviations of a Poisson count
+    rise = (mean - usual) / np.sqrt(usual + 1)
     low, high = lane.visits.interval(mean, horizon_s)
 
     def rows(order: np.ndarray) -> list[Trend]:
@@ -54,4 +53,4 @@ def trends(lane: RequestForecaster, horizon_s: int) -> tuple[list[Trend], list[T
     if not live:
         return [], rows(np.argsort(-np.nansum(least, axis=1), kind="stable"))
     by_rise = np.argsort(-rise, kind="stable")
-    return rows(by_rise[rise[by_rise] > 1]), rows(np.arange(len(chosen)))
+    return rows(by_rise[rise[by_rise] > RISING_ABOVE]), rows(np.arange(len(chosen)))

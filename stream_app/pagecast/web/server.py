@@ -72,6 +72,7 @@ async def serve_on(listener: socket.socket, host: Host) -> None:
         access_log=False,
         server_header=False,
         proxy_headers=False,
+        timeout_keep_alive=75,  # longer than a proxy keeps an idle connection
         timeout_graceful_shutdown=3,
     )
     server = _Server(config)

@@ -69,7 +69,7 @@ class Site:
         state: FeedState
         if self._behind(lane):
             status = self.host.status
-            state = "lagging" if status.ready and status.lag and not status.caught_up else "stale"
+            state = "lagging" if status.ready and not status.caught_up else "stale"
         elif isinstance(lane, RequestForecaster):
             state = "stale" if lane.outage.dark else lane.visits.state
         else:

@@ -74,7 +74,7 @@ def _views(site: Site, horizon_s: int) -> ViewsPanel | None:
     if (lane := site.requests) is None:
         return None
     timeline, total = views_timeline(lane, horizon_s), lane.visits.total(horizon_s)
-    rising, busiest = trends(lane, horizon_s)
+    rising, busiest = trends(lane, horizon_s, live=not site.stale(lane))
     flows = lane.visits.flows(FLOWS)
     return ViewsPanel(timeline, total, rising, busiest, present_on(lane, ROWS), flows)
 

@@ -14,8 +14,8 @@ const charts = Object.fromEntries(["views", "traffic", "uploads"].map((id) => [i
 
 /** What to call the time at which a chart's counts end. */
 export function untilLabel(feed, until) {
-  if (seconds(feed.through) - until >= 60) return "last event";
-  return isCurrent(feed) ? "now" : "read so far";
+  if (isCurrent(feed)) return "now";
+  return feed.state === "stale" && seconds(feed.last_event) === until ? "last event" : "read so far";
 }
 
 function showChart(id, panel, feed, episodes, subjects) {
@@ -54,7 +54,7 @@ export function showBoard(overview, site, now) {
   if (!views) return;
 
   const present = Object.entries(views.present.pages).filter(([, visitors]) => visitors >= 0.05);
-  fill($("#pages .body"), pageTable(views, horizon_s, site.requests.state === "stale"));
+  fill($("#pages .body"), pageTable(views, horizon_s, !isCurrent(site.requests)));
   fill($("#flow .body"), flowDiagram(views.flows));
   fill($("#present .body"),
     present.length ? bars(present.map(([page, visitors]) => [pageLink(page), visitors]), count) : empty("Nobody."));

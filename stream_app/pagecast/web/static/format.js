@@ -24,5 +24,6 @@ export function span(length) {
   if (length < 59.5) return `${Math.round(Math.max(length, 0))} s`;
   if (length < 3570) return `${Math.round(length / 60)} min`;
   if (length < 2 * 86400) return `${small(length / 3600)} h`;
-  return `${whole(length / 86400)} days`;
+  if (length < 730 * 86400) return `${whole(length / 86400)} days`;
+  return `${whole(length / 86400 / 365.25)} years`;
 }

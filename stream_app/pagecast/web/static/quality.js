@@ -3,6 +3,7 @@
 import { bars, empty, h, table } from "./dom.js";
 import { clock, count, percent, span } from "./format.js";
 
+const ENOUGH_SCORED = 10;
 const VERDICTS = { working: "good", not_working: "bad", unknown: "warn" };
 const words = (name) => name.replaceAll("_", " ");
 const largestFirst = (counts) =>
@@ -10,6 +11,7 @@ const largestFirst = (counts) =>
 
 function gain({ measure, error, baseline, baseline_error, scored }) {
   const title = `${measure} ${error.toPrecision(3)} against ${baseline_error.toPrecision(3)} for ${words(baseline)}; ${count(scored)} scored`;
+  if (scored < ENOUGH_SCORED) return h("span.quiet", { title }, "too early to say");
   if (error === baseline_error) return h("span", { title }, "the same");
   if (error < baseline_error) return h("b.good", { title }, `${percent(1 - error / baseline_error)} lower`);
   return h("b.warn", { title }, baseline_error ? `${percent(error / baseline_error - 1)} higher` : "higher");
