@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from pagecast.backtest.baselines import BASELINES
-from pagecast.backtest.outcome import Backtest
+from pagecast.backtest.outcome import SECTIONS, Backtest
 from pagecast.backtest.run import EVERY_S, run
 from pagecast.backtest.section import Section
 from pagecast.engine.pipeline import Pipeline
@@ -21,6 +21,11 @@ from tests.analysis.histories import MONDAY, as_json, command, newsroom, write_c
 HOUR_S = 3600
 
 
+@pytest.fixture(autouse=True)
+def short_warm_up(monkeypatch):
+    monkeypatch.setattr("pagecast.backtest.run.WARM_UP_S", 1800)
+
+
 def simulated(hours, **site):
     return NewsSite(start=MONDAY, sessions_per_minute=8, **site).until(MONDAY + hours * HOUR_S)
 
@@ -30,8 +35,8 @@ def batches(events, size=2000):
     return [Batch(part, Lines(len(part))) for part in parts]
 
 
-def results(events, baselines=BASELINES):
-    return Backtest.of(batches(events), frozenset(baselines), Settings()).results()
+def results(events, keys=SECTIONS):
+    return Backtest.of(batches(events), frozenset(keys), frozenset(BASELINES), Settings()).results()
 
 
 def rounds(hours):
@@ -65,7 +70,7 @@ def test_sections_see_the_records_that_a_replay_writes():
 
 def test_a_log_gives_every_result_and_a_report(tmp_path):
     log, report = tmp_path / "access.log", tmp_path / "report.html"
-    log.write_text("".join(combined_log(simulated(5))))
+    log.write_text("".join(combined_log(simulated(2.5))))
     found = as_json("backtest", log, "--report", report)
 
     busy = [row for row in found["visits"] if row["pages"] == "busy"]
@@ -89,24 +94,26 @@ def test_a_log_gives_every_result_and_a_report(tmp_path):
 
 
 def test_an_outage_is_not_scored():
-    events = rounds(6)
+    events = rounds(3)
     found = results(
-        events[(events.time < MONDAY + 3 * HOUR_S + 15) | (events.time >= MONDAY + 4 * HOUR_S)]
+        events[(events.time < MONDAY + 5415) | (events.time >= MONDAY + 6600)],
+        ["visits", "next_page"],
     )
-    assert 0.8 * HOUR_S < found["outage_s"] < HOUR_S
+    assert 600 < found["outage_s"] < 1200
     assert found["next_page"].top1["markov"] == 1
     assert found["next_page"].clicks / found["next_page"].views == pytest.approx(2 / 3)
     assert max(row.mae["moving_average:6_h"] for row in found["visits"]) < 0.5
 
 
 def test_each_site_is_scored_alone():
-    events = rounds(4)
+    events = rounds(2)
     few = events[np.char.endswith(events.visitor.astype(str), "-0")]
     both = Events.concat([replace(few, site=np.full(len(few), "small", object)), events])
-    found = results(both[np.argsort(both.time, kind="stable")], ["markov"])
+    found = results(both[np.argsort(both.time, kind="stable")], ["visits"])
     (small,) = found["other_sites"]
     assert (found["site"], small["site"]) == ("default", "small")
-    assert found["next_page"].clicks == 3 * small["next_page"].clicks
+    assert small["visits"][0].calibration[0].actual == 1
+    assert found["visits"][0].calibration[0].actual == 3
 
 
 def test_upload_scores_are_those_of_the_replayed_records(tmp_path):
@@ -135,13 +142,15 @@ def test_upload_scores_are_those_of_the_replayed_records(tmp_path):
 def test_the_table_says_when_a_baseline_wins(tmp_path):
     day = np.random.default_rng(0).integers(0, 900, 288)
     path = write_counts(tmp_path / "t.csv", np.repeat(np.tile(day + 50, 3), 5), step_s=60)
-    table = command("backtest", "--traffic", path, "--baselines", "seasonal-naive")
+    table = command(
+        "backtest", "--traffic", path, "--baselines", "seasonal-naive", "--only", "traffic"
+    )
     assert "Requests: seasonal naive beats pagecast at 5 min" in table
     assert "Holt-Winters" not in table
 
 
 def test_too_little_history_and_unknown_baselines_are_explained(tmp_path):
     with pytest.raises(PagecastError, match=r"too little history.*hours of page views"):
-        results(simulated(0.5))
+        results(simulated(0.3))
     with pytest.raises(PagecastError, match=r"'prophet' is unknown; choose from last_window"):
         command("backtest", "access.log", "--baselines", "prophet")

@@ -28,7 +28,9 @@ def test_page_names_stay_text_in_a_terminal(capsys):
 
 def test_a_baselines_win_is_said_plainly():
     contests = {"at 1 h": {"pagecast": 1, "naive": 2}, "at 6 h": {"pagecast": 4, "naive": 3}}
-    assert verdicts("Uploads", contests) == [
-        Text("Uploads: pagecast beats every baseline in 1 of 2 comparisons."),
-        Text("Uploads: naive beats pagecast at 6 h, with 25.0% less error.", warning=True),
+    assert verdicts("Pages", contests) == [
+        Text(
+            "Pages: pagecast beats the best baseline in 1 of 2 comparisons, with 50.0% less error."
+        ),
+        Text("Pages: naive beats pagecast at 6 h, with 25.0% less error.", warning=True),
     ]

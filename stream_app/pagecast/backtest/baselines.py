@@ -1,9 +1,7 @@
-"""Which baselines take part, and who won."""
+"""The names of the baselines, and who won."""
 
 from collections.abc import Mapping
 
-from pagecast.analysis import has_extra, require_extra
-from pagecast.errors import PagecastError
 from pagecast.report.blocks import Text
 
 PRODUCT = "pagecast"
@@ -19,19 +17,6 @@ BASELINES = {
     "snarimax": "SNARIMAX",
     "calzarossa": "Calzarossa's pipeline",
 }
-
-
-def choose(names: str | None) -> frozenset[str]:
-    """The baselines in a list such as `naive,markov`. By default, all that are installed."""
-    if names is None:
-        return frozenset(BASELINES) - (set() if has_extra() else {"calzarossa"})
-    chosen = frozenset(names.lower().replace("-", "_").replace(",", " ").split()) - {"none"}
-    if unknown := chosen.difference(BASELINES):
-        choices = ", ".join(BASELINES)
-        raise PagecastError(f"--baselines: {min(unknown)!r} is unknown; choose from {choices}")
-    if "calzarossa" in chosen:
-        require_extra("the calzarossa baseline")
-    return chosen
 
 
 def label(name: str) -> str:
@@ -52,13 +37,23 @@ def ratio(errors: Mapping[str, float]) -> float | None:
 
 def verdicts(subject: str, contests: Mapping[str, Mapping[str, float]]) -> list[Text]:
     """Who had the least error in each contest, in plain words."""
-    lost, won = [], 0
+    gains, lost = [], []
     for contest, errors in contests.items():
-        if best := best_baseline(errors):
-            won += errors[PRODUCT] < errors[best]
-            if errors[best] < errors[PRODUCT]:
-                margin = f"{1 - errors[best] / errors[PRODUCT]:.1%}"
-                text = f"{label(best)} beats pagecast {contest}, with {margin} less error."
-                lost.append(Text(f"{subject}: {text}", warning=True))
-    share = "" if won == len(contests) else f" in {won} of {len(contests)} comparisons"
-    return [Text(f"{subject}: pagecast beats every baseline{share}."), *lost] if won else lost
+        best = best_baseline(errors)
+        if best and errors[PRODUCT] < errors[best]:
+            gains.append(1 - errors[PRODUCT] / errors[best])
+        elif best and errors[best] < errors[PRODUCT]:
+            margin = f"{1 - errors[best] / errors[PRODUCT]:.1%} less error"
+            lost.append(
+                Text(f"{subject}: {label(best)} beats pagecast {contest}, with {margin}.", True)
+            )
+    if not gains:
+        return lost
+    share = (
+        "" if len(gains) == len(contests) else f" in {len(gains)} of {len(contests)} comparisons"
+    )
+    margin = " to ".join(dict.fromkeys(f"{gain:.1%}" for gain in (min(gains), max(gains))))
+    return [
+        Text(f"{subject}: pagecast beats the best baseline{share}, with {margin} less error."),
+        *lost,
+    ]

@@ -18,7 +18,16 @@ from pagecast.report.blocks import Chapter, Text, span
 from pagecast.settings import Settings
 
 NEEDED = "3.5 hours of page views, or 2 days of uploads or request counts"
-UNSCORED: dict[str, object] = {"visits": [], "next_page": None, "warming": []}
+_KINDS = (
+    VisitsSection,
+    NextPageSection,
+    WarmingSection,
+    TrafficSection,
+    UploadsSection,
+    AlertsSection,
+)
+SECTIONS: dict[str, type[Section]] = {kind.key: kind for kind in _KINDS}
+UNSCORED: dict[str, object] = dict.fromkeys(SECTIONS) | {"visits": [], "warming": []}
 
 
 @dataclass(frozen=True)
@@ -30,27 +39,26 @@ class Backtest:
     def of(
         cls,
         batches: Iterable[Batch],
+        keys: frozenset[str],
         baselines: frozenset[str],
         settings: Settings,
-        views: bool = True,
     ) -> Self:
-        """Without `views`, the sections about pages, and the models behind them, are not run."""
+        """Only the sections in `keys`, and the models that they need, are run."""
 
         def sections(settings: Settings) -> list[Section]:
-            pages: list[Section] = [
-                VisitsSection(settings, baselines),
-                NextPageSection(settings, baselines),
-                WarmingSection(settings),
+            return [
+                kind(settings, baselines) if issubclass(kind, Contest) else kind(settings)
+                for key, kind in SECTIONS.items()
+                if key in keys
             ]
-            series = TrafficSection(settings, baselines), UploadsSection(settings, baselines)
-            return [*(pages if views else []), *series, AlertsSection(settings)]
 
         sites, summary = run(batches, sections, settings)
-        sites = {
-            name: site
+        # A count of alerts is no score, unless it is all that was asked for.
+        scored = {
+            name: [s for s in site.sections if s.result() and (s.key != "alerts" or len(keys) == 1)]
             for name, site in sites.items()
-            if any(isinstance(section, Contest) and section.result() for section in site.sections)
         }
+        sites = {name: site for name, site in sites.items() if scored[name]}
         if not sites:
             raise PagecastError(
                 f"too little history to score ({summary.views:,} views and {summary.uploads:,} "

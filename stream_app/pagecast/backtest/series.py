@@ -4,7 +4,7 @@ from collections import deque
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from pagecast.backtest.baselines import label, verdicts
+from pagecast.backtest.baselines import PRODUCT, label, verdicts
 from pagecast.backtest.calibration import points
 from pagecast.backtest.section import Contest, Minute
 from pagecast.backtest.series_scores import LEADS, MAX_STEPS, SeriesScore, Steps
@@ -69,7 +69,7 @@ class SeriesSection(Contest):
             Chart(
                 f"{self.title} in {span(score.step_s)}, one step ahead (UTC)", self._draw_forecast
             ),
-            Chart("Error by horizon, and calibration", self._draw_scores, 3.4),
+            Chart("Error by horizon", self._draw_scores, 3.4),
         ]
 
     def _draw_forecast(self, figure: "Figure") -> None:
@@ -84,13 +84,16 @@ class SeriesSection(Contest):
     def _draw_scores(self, figure: "Figure") -> None:
         assert self._score
         horizons = self._score.horizons
-        errors, spikes = plots.panels(figure, 1, 2, width_ratios=[2, 1])
+        errors, *spikes = plots.panels(figure, 1, 2 if self._score.spikes else 1)
         for model in horizons[0].rmse:
-            if model != "naive":  # it would flatten the others
-                values = [h.rmse[model] for h in horizons]
-                errors.plot([span(h.horizon_s) for h in horizons], values, "o-", label=label(model))
-        errors.set(title="RMSE", ylim=0)
-        plots.reliability(spikes, "Spikes, one step ahead", *points(horizons[0].spike_calibration))
+            values = [h.rmse[model] for h in horizons]
+            errors.plot([span(h.horizon_s) for h in horizons], values, "o-", label=label(model))
+        ceiling = 2.5 * max(h.rmse[PRODUCT] for h in horizons) or 1  # so that rivals stay apart
+        errors.set(title="RMSE", ylim=(0, min(ceiling, errors.get_ylim()[1])))
+        for axes in spikes:
+            plots.reliability(
+                axes, "Spikes, one step ahead", *points(horizons[0].spike_calibration)
+            )
         plots.legend(figure)
 
 

@@ -1,10 +1,12 @@
 """`pagecast backtest`."""
 
+from collections.abc import Collection
 from typing import Annotated
 
 import typer
 
 from pagecast.cli import findings, options
+from pagecast.errors import PagecastError
 
 
 def backtest(
@@ -19,6 +21,12 @@ def backtest(
             metavar="NAMES", help="Such as moving_average,markov; or none.  [default: all]"
         ),
     ] = None,
+    only: Annotated[
+        str | None,
+        typer.Option(
+            metavar="PARTS", help="Of visits, next_page, warming, traffic, uploads, alerts."
+        ),
+    ] = None,
     spike_above: options.SpikeAbove = None,
     log_format: options.Format = None,
     site: options.Site = None,
@@ -26,19 +34,38 @@ def backtest(
     config: options.Config = None,
 ) -> None:
     """Score the forecasts, and simpler ones, on your own history."""
-    from pagecast.backtest.baselines import choose
-    from pagecast.backtest.outcome import Backtest
+    from pagecast.analysis import has_extra, require_extra
+    from pagecast.backtest.baselines import BASELINES
+    from pagecast.backtest.outcome import SECTIONS, Backtest
     from pagecast.cli.output import describe
     from pagecast.cli.progress import progress
     from pagecast.ingest.history import read_history
     from pagecast.settings.load import load
 
-    inputs, chosen = options.inputs(logs, uploads, traffic), choose(baselines)
+    inputs = options.inputs(logs, uploads, traffic)
+    keys = _chosen("--only", only, SECTIONS)
+    if not (only or logs):
+        keys &= {"alerts", "traffic" if traffic else "", "uploads" if uploads else ""}
+    rivals = frozenset() if baselines == "none" else _chosen("--baselines", baselines, BASELINES)
+    if baselines and "calzarossa" in rivals:
+        require_extra("the calzarossa baseline")
+    elif not has_extra():
+        rivals -= {"calzarossa"}
     flags = options.input_flags(log_format, site, timezone)
     settings = load(config, flags | {"series.spike_above": spike_above})
     with findings.publisher("pagecast backtest", as_json, report, inputs) as publish:
         with progress("Backtesting") as advance:
             batches = read_history(*inputs, settings, advance)
-            outcome = Backtest.of(batches, chosen, settings, views=bool(logs))
+            outcome = Backtest.of(batches, keys, rivals, settings)
         describe(outcome.summary)
         publish(outcome)
+
+
+def _chosen(flag: str, text: str | None, choices: Collection[str]) -> frozenset[str]:
+    """The names in a list such as `naive,markov`; all the choices if there is none."""
+    names = frozenset((text or "").lower().replace("-", "_").replace(",", " ").split())
+    if unknown := names.difference(choices):
+        raise PagecastError(
+            f"{flag}: {min(unknown)!r} is unknown; choose from {', '.join(choices)}"
+        )
+    return names or frozenset(choices)
