@@ -67,6 +67,7 @@ class Embedded:
     async def drive(self) -> None:
         """Read the source until cancelled."""
         self._units = await asyncio.to_thread(load_units, self._store, self.settings)
+        self.status.lines = self._units[0].unit.lines.copy()
         async with running() as self._agents:
             self.status.ready = True
             try:

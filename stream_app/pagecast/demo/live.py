@@ -14,9 +14,9 @@ from pagecast.store.sqlite import SqliteStore
 
 log = logging.getLogger(__name__)
 
-SPEED = 45
+SPEED = 60
 HISTORY_S = 3 * 3600
-SURGE_AFTER_S = 900
+SURGE_AFTER_S = 1200
 
 
 class Simulation:

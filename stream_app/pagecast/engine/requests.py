@@ -54,7 +54,8 @@ class RequestForecaster:
                 start = next((start for start in starts if start >= self.time), None)
                 if start is None:
                     break
-                self.time = self.heard_at = start
+                # Its earlier ticks may have come in a tally that had no counts yet.
+                self.time, self.heard_at = start + WINDOW_S - TICK_S, start
             tick, self.time = self.time, self.time + TICK_S
             if uploaded := announced.get(tick, []):
                 self.announced += uploaded

@@ -44,16 +44,19 @@ class Router:
         # A lane that has gone quiet will bring no witness for the rows that its gate holds.
         quiet_by = (now or 0) - settings.forecast.idle_s if arrival.caught_up else -inf
         final = {lane for lane, at in self.busy_at.items() if arrival.ended or at <= quiet_by}
-        for lane in self.busy_at:
-            if lane in final and (
-                held_rows := self.gates[lane].held if lane in self.gates else None
-            ):
-                lanes.setdefault(lane, held_rows[:0])
+        for lane, gate in self.gates.items():
+            if lane in final and gate.held is not None:
+                lanes.setdefault(lane, gate.held[:0])
 
         parcels = [
             Parcel(self.source, {}, {}, now, False, arrival.ended) for _ in range(self.parts)
         ]
         for lane, rows in lanes.items():
+            rows = self._uncounted(lane, rows)
+            # The requests' clock does not wait for the uploads' gate, so nor does this.
+            if announced := _announced(rows, names):
+                own = parcels[self.source % self.parts].loads
+                own.setdefault(Lane(lane.site, "requests"), Load()).announced = announced
             rows = self._admit(lane, rows, settings, now, lane in final)
             self._address(lane, rows, names, parcels)
 
@@ -64,7 +67,9 @@ class Router:
         return parcels
 
     def _lanes(self, events: Events, settings: Settings) -> Iterator[tuple[Lane, Events]]:
-        admitted, refused = self.sites.split(events, settings.input.max_sites)
+        admitted, refused = self.sites.split(
+            events, settings.input.max_sites, settings.input.named_sites
+        )
         self.lines.skip("too_many_sites", _accepted_lines(refused))
         for site, part in admitted.items():
             uploads = part.kind >= Kind.UPLOAD
@@ -93,14 +98,17 @@ class Router:
         page, tick = _ids(events.page, named), np.zeros(len(events), np.int64)
         return Rows(events.time, events.kind, events.amount, visitor, page, referrer, tick)
 
+    def _uncounted(self, lane: Lane, rows: Rows) -> Rows:
+        if lane not in self.counted_through:
+            return rows
+        counted = rows.time <= self.counted_through[lane]
+        self.lines.skip("already_counted", _accepted_lines(rows[counted]))
+        return rows[~counted]
+
     def _admit(
         self, lane: Lane, rows: Rows, settings: Settings, now: float | None, final: bool
     ) -> Rows:
         gate = self.gates.setdefault(lane, Gate(LONGEST_GAP_S[lane.stream]))
-        if lane in self.counted_through:
-            counted = rows.time <= self.counted_through[lane]
-            self.lines.skip("already_counted", _accepted_lines(rows[counted]))
-            rows = rows[~counted]
         grace_s = UPLOAD_GRACE_S if lane.stream == "uploads" else 0
         verdict = gate.admit(rows, settings.forecast.lateness_s, now, final, grace_s)
         self.lines.skip("late", _accepted_lines(verdict.late))
@@ -120,13 +128,6 @@ class Router:
         counts = Counts(_by_window(rows[~updates]), _by_window(rows[updates]))
         own.setdefault(lane, Load()).counts = counts
 
-        pages = rows[(rows.kind == Kind.UPLOAD) & (rows.page != NO_PAGE) & (rows.amount > 0)]
-        if len(pages):
-            own.setdefault(Lane(lane.site, "requests"), Load()).announced = [
-                (time, names[page])
-                for time, page in zip(pages.time.tolist(), pages.page.tolist(), strict=True)
-            ]
-
         views = rows[rows.kind <= Kind.PREFETCH]
         part = views.visitor % np.uint64(self.parts)
         for number in np.unique(part).tolist():
@@ -140,6 +141,12 @@ def _ids(texts: Texts, identify: Callable[[str], int]) -> Ids:
     column = texts.tolist()
     known = {text: identify(text) for text in set(column)}
     return np.fromiter(map(known.__getitem__, column), np.uint64, len(column))
+
+
+def _announced(rows: Rows, names: dict[int, str]) -> list[tuple[float, str]]:
+    at = np.flatnonzero((rows.kind == Kind.UPLOAD) & (rows.page != NO_PAGE) & (rows.amount > 0))
+    pairs = zip(rows.time[at].tolist(), rows.page[at].tolist(), strict=True)
+    return [(time, names[page]) for time, page in pairs]
 
 
 def _by_window(rows: Rows) -> dict[int, int]:
