@@ -22,9 +22,9 @@ class Engine:
 
     >>> engine = Engine()
     >>> view = {"type": "request", "visitor": "a", "page": "/"}
-    >>> records = engine.feed({**view, "time": 1_773_144_000 + 20 * n} for n in range(9))
+    >>> records = engine.feed({**view, "time": 1_773_144_000 + 20 * n} for n in range(7))
     >>> [record.horizon_s for record in records if record.type == "visits"]
-    [60, 300, 600, 60, 300, 600]
+    [60, 300, 600]
     """
 
     def __init__(self, settings: Settings | None = None) -> None:

@@ -1,0 +1,1 @@
+"""Speed, memory and accuracy, measured. `python -m benchmarks --help` lists the suites."""

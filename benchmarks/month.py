@@ -1,0 +1,25 @@
+"""Memory over a simulated month in which 1,400 pages a day come and go."""
+
+from itertools import islice
+
+from benchmarks.measure import peak_mb, table
+from benchmarks.scale import alone, feed
+from benchmarks.traffic import news
+from pagecast import codec
+from pagecast.engine.pipeline import Pipeline
+from pagecast.settings import Settings
+
+DAYS = 1, 5, 10, 15, 20, 25, 30
+
+
+def measure():
+    pipeline, settings, rows = Pipeline(), Settings(), []
+    for block, events in enumerate(islice(news(20), 144 * DAYS[-1]), 1):
+        feed(pipeline, events, settings)
+        if block / 144 in DAYS:
+            rows.append((block // 144, len(codec.encode(pipeline)) / 2**20, peak_mb(field="VmRSS")))
+    return rows
+
+
+def run(folder, runs):
+    table("A month of changing pages", ("Day", "State, MB", "Process, MB"), alone(measure))

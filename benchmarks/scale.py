@@ -1,0 +1,89 @@
+"""100,000 pages and a million live sessions: a refresh, and the memory that it takes."""
+
+import subprocess
+import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from statistics import median
+
+import numpy as np
+from scipy.linalg import expm
+
+from benchmarks.measure import PAGECAST, cpu_s, peak_mb, table
+from benchmarks.traffic import wide
+from pagecast import codec
+from pagecast.engine.messages import Arrival
+from pagecast.engine.pipeline import Pipeline
+from pagecast.events import Batch, Lines
+from pagecast.ingest.native import to_json
+from pagecast.settings import Settings
+
+HORIZONS_S = 60, 300, 600
+
+
+def alone(function, *arguments):
+    """In a new process, so that its peak memory is its own."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def feed(pipeline, events, settings):
+    started = time.process_time()
+    pipeline.handle(Arrival(Batch(events, Lines(len(events)))), settings)
+    return time.process_time() - started
+
+
+def refresh(pages, sessions):
+    """The pages and sessions held, a whole minute's cost, a refresh's, and the peak memory."""
+    pipeline, minutes_s, refreshes_s = Pipeline(), [], []
+    for events in wide(pages, sessions, clicks=2, minutes=36):
+        minutes_s.append(feed(pipeline, events, Settings()))
+        for site in pipeline.forecaster.requests.values():
+            refreshes_s.append(_refresh_s(site.visits))
+    (site,), (lane,) = pipeline.forecaster.requests.values(), pipeline.tracker.lanes.values()
+    held = len(site.visits.forecast(HORIZONS_S).ids), len(lane.sessions.open)
+    return *held, median(minutes_s[-5:]), median(refreshes_s[-5:]), peak_mb()
+
+
+def _refresh_s(visits):
+    """On a copy that has nothing cached."""
+    visits = codec.decode(codec.encode(visits), type(visits))
+    started = time.process_time()
+    visits.forecast(HORIZONS_S)
+    return time.process_time() - started
+
+
+def dense_s(pages):
+    """One state a page, and no dwell phases, which would make it 64 times as slow."""
+    rng, rates = np.random.default_rng(0), np.zeros((pages, pages))
+    rates[np.arange(pages)[:, None], rng.integers(0, pages, (pages, 8))] = 1 / 480
+    rates -= np.diag(rates.sum(axis=1) * 1.5)
+    started = time.process_time()
+    for horizon_s in HORIZONS_S:
+        expm(rates * horizon_s)
+    return time.process_time() - started
+
+
+def served(folder, pages, sessions):
+    """The same events through `pagecast run`, with its store and its published copy."""
+    log = folder / "events.jsonl"
+    with log.open("wb") as file:
+        for events in wide(pages, sessions, clicks=2, minutes=36):
+            file.writelines(line + b"\n" for line in to_json(events))
+    command = [*PAGECAST, "run", log, "--port", "0"]
+    with subprocess.Popen(command, cwd=folder, stderr=subprocess.PIPE, text=True) as process:
+        next(line for line in process.stderr if "Caught up" in line)
+        time.sleep(10)
+        found = cpu_s(process.pid), peak_mb(process.pid)
+        process.terminate()
+    return found
+
+
+def run(folder, runs):
+    sizes = (2000, 20_000), (100_000, 1_000_000)
+    rows = [alone(refresh, *size) for size in sizes]
+    columns = "Pages", "Live sessions", "A minute's work, CPU s", "Of it the refresh", "Peak MB"
+    table("The engine", columns, rows)
+    dense = median(dense_s(2000) for _ in range(runs))
+    print(f"\nDense expm at 2,000 pages: {dense:.2f} CPU s, {dense / rows[0][3]:.0f}x the refresh.")
+    print("`run` at the larger size: {:.0f} CPU s, {:.0f} MB.".format(*served(folder, *sizes[1])))
