@@ -1,22 +1,81 @@
-"""Which sites get a model."""
+"""Which sites get a model. Anyone can send any Host header, and a model is never taken away."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
+from heapq import nlargest
 
 import numpy as np
 
-from pagecast.events import Events
+from pagecast.events import Events, Kind
+
+SLOT_S = 10
+FIRST_BAR = 3  # slots in which a site must be heard; it doubles as places are taken
+DOUBLINGS = 12
+MAX_CANDIDATES = 10_000
 
 
 @dataclass
 class Sites:
-    known: set[str] = field(default_factory=set)
+    """Half of the places go to whoever comes first. The rest must be earned by lasting traffic.
 
-    def split(self, events: Events, cap: int) -> tuple[dict[str, Events], Events]:
-        """The events of each admitted site, and those of all other sites."""
-        names = list(dict.fromkeys(events.site.tolist()))
-        for name in names:
-            if len(self.known) < cap:
+    A flood of made-up hosts can take the first half only, so a real site that appears after it
+    is admitted within a minute or so. Decisions are made event by event, whatever the batches.
+    """
+
+    known: set[str] = field(default_factory=set)
+    earned: int = 0
+    candidates: dict[str, tuple[int, int]] = field(default_factory=dict)  # slots heard, the last
+
+    def split(
+        self, events: Events, cap: int, named: Collection[str] = ()
+    ) -> tuple[dict[str, Events], Events]:
+        """The events of each admitted site, and all others. `named` sites are always admitted."""
+        column = events.site.tolist()
+        names = dict.fromkeys(column)
+        if len(names) == 1 and column[0] in self.known:
+            return {column[0]: events}, events[:0]
+
+        refused = [] if self.known.issuperset(names) else self._admit(events, cap, named)
+        numbers = {name: number for number, name in enumerate(names, 1)}
+        site = np.fromiter(map(numbers.__getitem__, column), np.int64, len(column))
+        site[refused] = 0
+        ordered = events[np.argsort(site, kind="stable")]
+        ends = np.bincount(site, minlength=len(names) + 1).cumsum().tolist()
+        admitted = {
+            name: ordered[start:end]
+            for name, start, end in zip(names, ends, ends[1:], strict=False)
+            if start < end
+        }
+        return admitted, ordered[: ends[0]]
+
+    def _admit(self, events: Events, cap: int, named: Collection[str]) -> list[int]:
+        """Admit the sites that qualify. Returns the rows that came before their site's turn."""
+        refused = []
+        columns = (events.site, events.kind, (events.time // SLOT_S).astype(np.int64))
+        for row, (name, kind, slot) in enumerate(zip(*(c.tolist() for c in columns), strict=True)):
+            if name in self.known:
+                continue
+            # Scanners get errors and redirects, so a host without a view has fewer free places.
+            free = cap / 10 if kind in (Kind.NOISE, Kind.TRAFFIC) else cap / 2
+            is_free = len(self.known) - self.earned < free and len(self.known) < cap
+            if is_free or name in named or self._earns(name, slot, cap):
                 self.known.add(name)
-        masks = {name: events.site == name for name in names if name in self.known}
-        refused = ~np.any([np.zeros(len(events), bool), *masks.values()], axis=0)
-        return {name: events[mask] for name, mask in masks.items()}, events[refused]
+                self.candidates.pop(name, None)
+            else:
+                refused.append(row)
+        return refused
+
+    def _earns(self, name: str, slot: int, cap: int) -> bool:
+        if len(self.known) >= cap:
+            return False
+        heard, last = self.candidates.pop(name, (0, -1))
+        heard += slot != last
+        if heard >= FIRST_BAR * 2 ** (DOUBLINGS * min(self.earned / max(cap / 2, 50), 1)):
+            self.earned += 1
+            return True
+        self.candidates[name] = heard, slot
+        if len(self.candidates) > MAX_CANDIDATES:
+            latest_first = reversed(self.candidates.items())
+            best = nlargest(MAX_CANDIDATES // 2, latest_first, key=lambda entry: entry[1][0])
+            self.candidates = dict(reversed(best))
+        return False

@@ -1,0 +1,108 @@
+"""What the files hold, merged by time, and then whatever is added to them."""
+
+import time
+from collections.abc import Sequence
+from copy import copy
+from pathlib import Path
+
+from pagecast.events import Batch
+from pagecast.ingest.files import STDIN, File
+from pagecast.ingest.merge import next_batch
+from pagecast.ingest.positions import Positions, TableMark
+from pagecast.ingest.reader import Reader
+from pagecast.ingest.rotation import LogFiles
+from pagecast.ingest.tails import Pipe, TableTail, Tail
+from pagecast.settings import Settings
+
+__all__ = ["Follower", "Positions"]
+
+LOOK_EVERY_S = 1  # for new and rotated files, while there is still a backlog
+
+
+class Follower:
+    """Raises `PagecastError` for a file that is missing or unreadable when it is first named.
+
+    Given the `positions` of an earlier follower, it goes on exactly where that one stood.
+    """
+
+    def __init__(
+        self,
+        logs: Sequence[Path] | None,
+        uploads: Sequence[Path] | None,
+        traffic: Sequence[Path] | None,
+        settings: Settings,
+        positions: Positions | None = None,
+    ) -> None:
+        self._positions = _copy(positions or Positions())
+        self._others: list[Pipe | TableTail] = []
+        reader, files = Reader(settings), []
+        for paths, kind in ((logs, None), (uploads, "upload"), (traffic, "traffic")):
+            for path in dict.fromkeys(paths or ()):
+                name = str(path.absolute())
+                if path == STDIN or path.is_fifo():
+                    self._others.append(Pipe(path, reader, kind))
+                    continue
+                if path.exists() or name not in self._positions.rotated_before_ns:
+                    File(path).close()
+                if kind:
+                    mark = self._positions.tables.setdefault(name, TableMark())
+                    self._others.append(TableTail(path, kind, mark, reader))
+                else:
+                    files.append(path)
+        self._has_files = bool(files)
+        self._files = LogFiles(files, self._positions, reader)
+        self._files.refresh()
+        self._looked_at = time.monotonic()
+        # An old file that cannot be read is a mistake. A running process outlives a bad line.
+        self._unchecked = [] if positions else list(self._files.tails.values())
+
+    @property
+    def _sources(self) -> list[Tail | Pipe | TableTail]:
+        return [*self._files.tails.values(), *self._others]
+
+    @property
+    def _busy(self) -> bool:
+        return any(source.more or len(source.waiting) for source in self._sources)
+
+    def poll(self) -> tuple[Batch, bool]:
+        """A batch of bounded size, and whether the files held nothing more. Waits for no input."""
+        look = not self._busy or time.monotonic() - self._looked_at >= LOOK_EVERY_S
+        if look:
+            self._files.refresh()
+            for source in self._others:
+                source.refresh()
+            self._looked_at = time.monotonic()
+        batch = next_batch(self._sources)
+        for tail in [tail for tail in self._unchecked if not tail.more]:
+            self._unchecked.remove(tail)
+            tail.check_readable()
+        return batch, look and self._files.settled and not self._busy
+
+    @property
+    def positions(self) -> Positions:
+        """A copy that covers exactly the batches returned so far."""
+        return _copy(self._positions)
+
+    @property
+    def lag(self) -> int:
+        """Bytes not yet handed on."""
+        return sum(source.lag for source in self._sources)
+
+    @property
+    def ended(self) -> bool:
+        """Whether only pipes were given, and all of them are closed and read."""
+        closed = all(isinstance(source, Pipe) and source.over for source in self._others)
+        return closed and bool(self._others) and not self._has_files and not self._busy
+
+    def close(self) -> None:
+        while self._files.tails:
+            self._files.tails.popitem()[1].close()
+
+
+def _copy(positions: Positions) -> Positions:
+    """Marks replace their fields and never change them in place."""
+    return Positions(
+        [copy(mark) for mark in positions.logs],
+        {name: copy(mark) for name, mark in positions.tables.items()},
+        dict(positions.rotated_before_ns),
+    )

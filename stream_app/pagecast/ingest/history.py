@@ -1,0 +1,136 @@
+"""Finite files, in any order, read as one stream in time order."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing
+from math import inf
+from pathlib import Path
+
+import xxhash
+
+from pagecast.errors import PagecastError
+from pagecast.events import Batch
+from pagecast.ingest.files import CHUNK_BYTES, STDIN, File
+from pagecast.ingest.merge import Source, next_batch
+from pagecast.ingest.reader import Reader
+from pagecast.ingest.sources import LogSource, read_table
+from pagecast.settings import Settings
+
+log = logging.getLogger(__name__)
+
+PEEK_BYTES = 4096
+
+
+def read_history(
+    logs: Sequence[Path] | None,
+    uploads: Sequence[Path] | None,
+    traffic: Sequence[Path] | None,
+    settings: Settings,
+    progress: Callable[[int, int], object] | None = None,
+) -> Iterator[Batch]:
+    """Batches of bounded size. `progress` is given the bytes done and their total.
+
+    Logs are streamed. Files of uploads and traffic are read whole, because they may be unsorted.
+    Raises `PagecastError` for a file that is missing or in which nothing can be read.
+    """
+    reader = Reader(settings)
+    with ExitStack() as stack:
+        sources: list[_Log | _Table] = [
+            stack.enter_context(closing(_Log(path, reader))) for path in _distinct(logs or [])
+        ]
+        for paths, kind in ((uploads, "upload"), (traffic, "traffic")):
+            sources += [_Table(path, kind, reader) for path in _distinct(paths or [])]
+        if sources and not any(len(source.waiting) or source.more for source in sources):
+            raise PagecastError(f"{sources[0].name}: it is empty")
+        sources.sort(key=lambda source: (_start(source), source.name))
+
+        total = sum(source.size for source in sources)
+        while sources := [source for source in sources if source.more or len(source.waiting)]:
+            batch = next_batch(sources)
+            if progress:
+                progress(total - sum(source.left for source in sources), total)
+            if batch.lines.read:
+                yield batch
+
+
+def _start(source: Source) -> float:
+    return float(source.turns[source.turns > -inf].min(initial=inf))
+
+
+def _size(path: Path) -> int:
+    return path.stat().st_size if path != STDIN and path.is_file() else 0
+
+
+def _distinct(paths: Sequence[Path]) -> list[Path]:
+    """Without second copies, such as a log beside its own gzipped form."""
+    by_start: dict[object, list[Path]] = defaultdict(list)
+    for path in dict.fromkeys(map(Path, paths)):
+        by_start[_digest(path, PEEK_BYTES) if _size(path) else path].append(path)
+    kept: dict[object, Path] = {}
+    for alike in by_start.values():
+        for path in alike:
+            first = kept.setdefault(_digest(path, inf) if len(alike) > 1 else path, path)
+            if first != path:
+                log.warning("%s is left out: it holds the same as %s", path, first)
+    return list(kept.values())
+
+
+def _digest(path: Path, limit: float) -> int:
+    digest, done = xxhash.xxh3_128(), 0
+    with closing(File(path)) as file:
+        while done < limit and (data := file.read(int(min(limit, CHUNK_BYTES)))):
+            digest.update(data)
+            done += len(data)
+    return digest.intdigest()
+
+
+def _warn_if_damaged(file: File) -> None:
+    if file.damaged:
+        log.warning("%s: the gzip data is cut off or damaged; only its start was read", file.name)
+
+
+class _Log(LogSource):
+    """Until its turn comes, a file is closed and holds only its first lines."""
+
+    def __init__(self, path: Path, reader: Reader) -> None:
+        self._path, self._file = path, File(path)
+        super().__init__(self._file.name, reader)
+        self.size = self.left = _size(path)
+        self._read(PEEK_BYTES)
+        if self.size:
+            self.close()
+
+    def fill(self) -> None:
+        if self._file.raw.closed:
+            self._file = File(self._path)
+            self._file.seek(self.chunker.offset)
+        self._read(CHUNK_BYTES)
+
+    def _read(self, size: int) -> None:
+        data = self._file.read(size)
+        self.more = len(data) == size
+        self.feed(data, final=not self.more)
+        self.left = max(self.size - self._file.raw.tell(), 0) if self.size and self.more else 0
+        if not self.more:
+            self.close()
+            _warn_if_damaged(self._file)
+            self.check_readable()
+
+    def close(self) -> None:
+        self._file.close()
+
+
+class _Table(Source):
+    def __init__(self, path: Path, kind: str, reader: Reader) -> None:
+        super().__init__()
+        with closing(File(path)) as file:
+            data = file.read_table()
+        _warn_if_damaged(file)
+        self.name, self.size, self.more = file.name, _size(path), False
+        self.add(read_table(file.name, data, kind, reader))
+        self._rows = max(len(self.waiting), 1)
+
+    @property
+    def left(self) -> int:
+        return self.size * len(self.waiting) // self._rows

@@ -1,0 +1,29 @@
+"""Logs repeat themselves, so each distinct text is judged once."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+
+V = TypeVar("V")
+
+BUDGET_BYTES = 16_000_000
+ENTRY_BYTES = 150
+
+
+class Memo(dict[str, V]):
+    """A cache that is bounded by the size of its keys, and starts afresh when it is full."""
+
+    def __init__(self, judge: Callable[[str], V]) -> None:
+        self._judge, self._bytes = judge, 0
+
+    def __missing__(self, text: str) -> V:
+        if self._bytes > BUDGET_BYTES:
+            self.clear()
+            self._bytes = 0
+        self._bytes += len(text) + ENTRY_BYTES
+        value = self[text] = self._judge(text)
+        return value
+
+    def column(self, texts: Sequence[str], dtype: type = object) -> np.ndarray[Any, Any]:
+        return np.fromiter(map(self.__getitem__, texts), dtype, len(texts))

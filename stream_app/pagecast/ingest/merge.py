@@ -1,0 +1,77 @@
+"""Several sources merged by time, each kept in its own order."""
+
+from collections.abc import Sequence
+from math import inf
+
+import numpy as np
+
+from pagecast.events import Batch
+from pagecast.ingest.parsed import NO_EVENT, Parsed
+from pagecast_models.arrays import Floats
+
+LOOKAHEAD = 2
+CHUNKS_A_BATCH = 6
+MAX_BATCH_LINES = 16_384
+
+
+class Source:
+    """Lines that were read and wait for their turn."""
+
+    def __init__(self) -> None:
+        self.waiting = Parsed.skipped(0)
+        self.turns: Floats = np.zeros(0)  # when each is due; the last few may not be known yet
+        self.more = True  # whether `fill` has more to give right now
+
+    def fill(self) -> None:
+        """Read on, `add` what was read, and set `more`."""
+        raise NotImplementedError
+
+    def add(self, parsed: Parsed) -> None:
+        self.waiting = Parsed.concat([self.waiting, parsed]) if len(self.waiting) else parsed
+        self.turns = _turns(self.waiting, self.more)
+
+    def take(self, lines: int) -> Parsed:
+        taken, self.waiting = self.waiting[:lines], self.waiting[lines:]
+        self.turns = self.turns[lines:]
+        return taken
+
+
+def _turns(parsed: Parsed, more: bool) -> Floats:
+    """Times that never go back. A line that is ahead of the next two goes with the next one."""
+    rows = np.flatnonzero(parsed.kind != NO_EVENT)
+    time = np.concatenate([parsed.time[rows], np.full(LOOKAHEAD, -inf)])
+    own, following = time[:-2], time[1:-1]
+    ahead = (own > np.maximum(following, time[2:])) & (following > -inf)
+    turns = np.full(len(parsed), -inf)
+    turns[rows] = np.where(ahead, following, own)
+    if more and len(rows) and len(parsed) - rows[-LOOKAHEAD:][0] < MAX_BATCH_LINES:
+        turns = turns[: rows[-LOOKAHEAD:][0]]
+    return np.maximum.accumulate(turns)
+
+
+def next_batch(sources: Sequence[Source]) -> Batch:
+    """The lines that no source can still precede. Ties go to the earlier source."""
+    for source in sources:
+        for _ in range(0 if len(source.turns) else CHUNKS_A_BATCH):
+            if source.more and len(source.waiting) < MAX_BATCH_LINES / 2:
+                source.fill()
+
+    def reach(source: Source) -> float:
+        if len(source.turns) > MAX_BATCH_LINES:
+            return float(source.turns[MAX_BATCH_LINES - 1])
+        return inf if not source.more else source.turns[-1] if len(source.turns) else -inf
+
+    reaches = [reach(source) for source in sources]
+    horizon = min(reaches, default=inf)
+    parts, turns, passed = [], [], False
+    for source, own in zip(sources, reaches, strict=True):
+        if len(source.turns) and source.turns[0] <= horizon:
+            side = "left" if passed and horizon > -inf else "right"
+            due = source.turns[:MAX_BATCH_LINES]
+            if lines := int(due.searchsorted(horizon, side)):  # type: ignore[call-overload]
+                turns.append(due[:lines])
+                parts.append(source.take(lines))
+        passed |= own == horizon < inf
+    if len(parts) <= 1:
+        return parts[0].batch() if parts else Batch.of()
+    return Parsed.concat(parts)[np.argsort(np.concatenate(turns), kind="stable")].batch()

@@ -1,0 +1,85 @@
+"""What became of each line: the form in which all readers answer."""
+
+from dataclasses import dataclass, fields
+from enum import IntEnum, auto
+from typing import Self
+
+import numpy as np
+
+from pagecast.events import Batch, Events, Lines
+from pagecast_models.arrays import Bools, Ints
+
+MAX_LINE_BYTES = 256 * 1024
+MAX_COUNT = 10**9
+LAST_TIME = 7_258_118_400  # the year 2200
+NO_EVENT = -1
+
+
+class Reason(IntEnum):
+    """Why a line is skipped. In lower case, these are the names in the summary."""
+
+    NONE = 0
+    # Requests that count in `traffic` only.
+    ASSET = auto()
+    API = auto()
+    HEALTH_CHECK = auto()
+    NOT_A_PAGE = auto()
+    BAD_URL = auto()
+    METHOD = auto()
+    STATUS = auto()
+    BOT = auto()
+    PREFETCH = auto()
+    # Lines that give no event.
+    WARMING = auto()
+    BLANK = auto()
+    HEADER = auto()
+    WRONG_CLOCK = auto()
+    MALFORMED = auto()
+    TOO_LONG = auto()
+
+
+@dataclass
+class Parsed(Events):
+    """One row a line. A row whose kind is `NO_EVENT` holds only its reason."""
+
+    reason: Ints
+
+    @classmethod
+    def skipped(cls, lines: int, reason: Reason = Reason.MALFORMED) -> Self:
+        texts = np.empty((5, lines), object)
+        texts.fill("")
+        site, visitor, page, referrer, title = texts
+        kind, amount = np.full(lines, NO_EVENT), np.ones(lines, np.int64)
+        reasons = np.full(lines, int(reason))
+        return cls(np.zeros(lines), kind, amount, site, visitor, page, referrer, title, reasons)
+
+    @property
+    def unreadable(self) -> Bools:
+        return self.reason >= Reason.MALFORMED
+
+    def put(self, rows: Ints | Bools | list[int], other: "Parsed") -> None:
+        rows = np.asarray(rows)
+        for name, column in vars(self).items():
+            column[rows] = getattr(other, name)
+
+    def drop(self, rows: Bools | Ints, reason: Reason) -> None:
+        self.kind[rows], self.reason[rows] = NO_EVENT, reason
+
+    def check_times(self) -> Self:
+        """Drop impossible times and round the rest to what RFC 3339 output can give back."""
+        possible = (self.time >= 0) & (self.time < LAST_TIME)
+        if not possible.all():
+            wrong = ~possible & (self.kind != NO_EVENT)
+            self.drop(wrong, Reason.WRONG_CLOCK)
+            self.drop(wrong & np.isnan(self.time), Reason.MALFORMED)
+        self.time = np.round(np.where(possible, self.time, 0) * 1e6) / 1e6
+        return self
+
+    def batch(self) -> Batch:
+        lines = Lines(len(self))
+        for reason, count in enumerate(np.bincount(self.reason).tolist()):
+            if reason:
+                lines.skip(Reason(reason).name.lower(), count)
+        events = Events(*(getattr(self, column.name) for column in fields(Events)))
+        kept = self.kind != NO_EVENT
+        return Batch(events if kept.all() else events[kept], lines)

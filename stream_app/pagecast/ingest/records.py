@@ -1,0 +1,41 @@
+"""Events from Kafka records and HTTP posts."""
+
+from functools import lru_cache
+from zoneinfo import ZoneInfo
+
+import numpy as np
+
+from pagecast.events import Batch
+from pagecast.ingest.json_logs import decode_object
+from pagecast.ingest.parsed import MAX_LINE_BYTES, Reason
+from pagecast.ingest.reader import Reader
+from pagecast.settings import Settings
+from pagecast.settings.input import InputSettings
+
+
+def read_records(values: list[bytes], settings: Settings) -> tuple[Batch, list[tuple[int, str]]]:
+    """Read values that each hold one or more native events, log lines or shippers' envelopes.
+
+    Also returns the index of each value with an unreadable line, and the reason. The value's
+    other lines are in the batch. What a value gives does not depend on those around it.
+    """
+    lines, owners = values, np.arange(len(values))
+    if b"\n" in b"".join(values):
+        split = [_lines(value) for value in values]
+        lines = [line for part in split for line in part]
+        owners = np.repeat(owners, [len(part) for part in split])
+    parsed = _reader(settings.input, settings.timezone).read(lines)
+    bad = parsed.unreadable
+    reasons = dict(zip(owners[bad].tolist(), parsed.reason[bad].tolist(), strict=True))
+    return parsed.batch(), [(index, Reason(code).name.lower()) for index, code in reasons.items()]
+
+
+def _lines(value: bytes) -> list[bytes]:
+    lines = value.removesuffix(b"\n").split(b"\n")
+    indented = lines[0].strip() == b"{" and len(value) <= MAX_LINE_BYTES and decode_object(value)
+    return [value] if indented else lines
+
+
+@lru_cache(4)
+def _reader(settings: InputSettings, zone: ZoneInfo | None) -> Reader:
+    return Reader(Settings(input=settings, timezone=zone))

@@ -1,0 +1,130 @@
+"""What finite and followed files share: from chunks to waiting lines."""
+
+import logging
+import re
+
+import numpy as np
+
+from pagecast.errors import PagecastError
+from pagecast.events import Kind
+from pagecast.ingest.files import Chunker
+from pagecast.ingest.formats import W3C_HEADER
+from pagecast.ingest.json_logs import decode_object
+from pagecast.ingest.merge import Source
+from pagecast.ingest.parsed import MAX_LINE_BYTES, Parsed, Reason
+from pagecast.ingest.reader import Reader
+from pagecast.ingest.tables import TableReader
+from pagecast_models.arrays import Ints
+
+log = logging.getLogger(__name__)
+
+_FIELDS = re.compile(rb"^(?:\xef\xbb\xbf)?(" + W3C_HEADER.encode() + rb"[^\r\n]*)", re.MULTILINE)
+_CAUSES = {
+    rb"\xff\xfe|\xfe\xff|[^\0]\0[^\0]\0": "it is in UTF-16; save it as UTF-8",
+    rb"BZh|\xfd7zXZ|\x28\xb5\x2f\xfd|PK\x03\x04": "only gzip is read; unpack it into a pipe",
+    rb"\s*<": "it is XML or HTML; a feed's address goes in input.feeds",
+    rb"\s*(\[\s*\{|[\[{]\s*$)": "JSON must have one object a line; convert it with jq -c '.[]'",
+    rb"\d{4}/\d\d/\d\d [\d:]+ \[\w+\]|\[\w{3} \w{3} ": "it is an error log; give the access log",
+    rb"(?i)\W*time\W*([,;\t]|$)": "it is a table; give it with --uploads or --traffic",
+}
+
+
+class LogSource(Source):
+    """A log that is fed as bytes."""
+
+    def __init__(self, name: str, reader: Reader, offset: int = 0, header: str = "") -> None:
+        super().__init__()
+        self.name, self.reader = name, reader
+        self.chunker = Chunker(offset)
+        self.taken = offset  # where the first waiting line starts
+        self._ends: Ints = np.zeros(0, np.int64)
+        self._headers = [(offset, header)]  # W3C field lists, and where each comes into force
+        self._readable = offset > 0
+        self._first_bad = b""
+
+    @property
+    def header(self) -> str:
+        """The field list in force at `taken`."""
+        return self._headers[0][1]
+
+    def feed(self, data: bytes, final: bool) -> None:
+        chunk, ends = self.chunker.feed(data, final)
+        self._ends = np.concatenate([self._ends, ends])
+        parsed = self.parse(chunk) if chunk else Parsed.skipped(0)
+        correct_delay(parsed, self.reader)
+        if not self._readable:
+            self._readable = has_events(parsed)
+            if not self._first_bad and parsed.unreadable.any():
+                self._first_bad = chunk.split(b"\n")[parsed.unreadable.argmax()]
+        self.add(parsed)
+
+    def parse(self, chunk: bytes) -> Parsed:
+        parts, start = [], 0
+        has_header = b"#" in chunk and W3C_HEADER.encode() in chunk
+        for found in _FIELDS.finditer(chunk) if has_header else ():
+            if (header := found[1].decode(errors="replace")) != self._headers[-1][1]:
+                parts.append(
+                    self.reader.read_chunk(chunk[start : found.start()], self._headers[-1][1])
+                )
+                start = found.start()
+                self._headers.append((int(self._ends[-chunk.count(b"\n", start)]), header))
+        parts.append(self.reader.read_chunk(chunk[start:], self._headers[-1][1]))
+        return Parsed.concat(parts)
+
+    def take(self, lines: int) -> Parsed:
+        self.advance(lines)
+        return super().take(lines)
+
+    def advance(self, lines: int) -> None:
+        self.taken, self._ends = int(self._ends[lines - 1]), self._ends[lines:]
+        while len(self._headers) > 1 and self._headers[1][0] <= self.taken:
+            del self._headers[0]
+
+    def check_readable(self) -> None:
+        """Raise if there were lines, and none could be read."""
+        if self._first_bad and not self._readable:
+            cause = _cause(self._first_bad, self.reader.sieve.settings.format)
+            raise PagecastError(f"{self.name}: no line could be read: {cause}")
+
+
+def _cause(line: bytes, format_: str) -> str:
+    for pattern, cause in _CAUSES.items():
+        if re.match(pattern, line[:200]):
+            return cause
+    if len(line) > MAX_LINE_BYTES:
+        return f"a line is longer than {MAX_LINE_BYTES // 1024} KiB"
+    if found := decode_object(line):
+        return (
+            f"no time, request and client among the keys {str(list(found))[:200]}; "
+            "name them in [input.fields]"
+        )
+    start = repr(line[:120].decode(errors="replace"))
+    problem = "is in no known format" if format_ == "auto" else "does not fit input.format"
+    return f"{start} {problem}; give your log_format or LogFormat with --format"
+
+
+def has_events(parsed: Parsed) -> bool:
+    return bool((parsed.reason <= Reason.WARMING).any())
+
+
+def correct_delay(parsed: Parsed, reader: Reader) -> None:
+    if delay_s := reader.sieve.settings.upload_delay_s:
+        parsed.time[parsed.kind >= Kind.UPLOAD] -= delay_s
+        parsed.check_times()
+
+
+def read_table(name: str, data: bytes, kind: str, reader: Reader) -> Parsed:
+    """A whole file of uploads or traffic, sorted by time."""
+    parsed = TableReader(name, kind, reader).read(data)
+    if len(bad := np.flatnonzero(parsed.unreadable)):
+        advice = "each needs a time such as 2026-03-10T12:00:00Z, and any count must be whole"
+        if not has_events(parsed):
+            row = data.splitlines()[bad[0]][:120].decode(errors="replace")
+            raise PagecastError(f"{name}: no row could be read, such as {row!r}; {advice}")
+        log.warning(
+            "%s: row %d and %d more are unreadable; %s", name, bad[0] + 1, len(bad) - 1, advice
+        )
+    correct_delay(parsed, reader)
+    if parsed.page.any():  # so that the order of rows with one time makes no difference
+        parsed = parsed[np.argsort(parsed.page, kind="stable")]
+    return parsed[np.argsort(parsed.time, kind="stable")]

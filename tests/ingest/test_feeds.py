@@ -1,0 +1,145 @@
+"""Polling feeds and sitemaps from a server on loopback."""
+
+import gzip
+from contextlib import suppress
+from email.utils import formatdate
+
+import pytest
+from aiohttp import web
+from aiohttp.test_utils import TestServer
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pagecast import codec
+from pagecast.events import Kind
+from pagecast.ingest.feed_xml import Entry, FeedError, parse_feed
+from pagecast.ingest.feeds import FeedPoller, FeedState
+from tests.ingest.lines import ISO, NOON, settings
+
+SITE = "https://example.org"
+
+
+def rss(*items):
+    body = "".join(
+        f"<item><title>T&nbsp;{page}</title><link>{SITE}{page}?utm_source=rss</link>"
+        f"<pubDate>{formatdate(NOON + at)}</pubDate></item>"
+        for page, at in items
+    )
+    return f"\n<?xml version='1.0'?><rss><channel><title>x</title>{body}</channel></rss>"
+
+
+def sitemap(*items, tags=("urlset", "url"), site=SITE):
+    body = "".join(
+        f"<{tags[1]}><loc>{site}{page}</loc><lastmod>{NOON + at}</lastmod></{tags[1]}>"
+        for page, at in items
+    )
+    return f"<{tags[0]}>{body}</{tags[0]}>"
+
+
+class Origin:
+    def __init__(self):
+        self.documents, self.statuses, self.state, self.url = {}, [], None, ""
+
+    async def answer(self, request):
+        body = self.documents.get(request.path)
+        etag = f'"{hash(body)}"'
+        status = (
+            503 if body is None else 304 if request.headers.get("If-None-Match") == etag else 200
+        )
+        self.statuses.append(status)
+        return web.Response(status=status, text=body, headers={"ETag": etag})
+
+    async def poll(self, at, *paths):
+        """With a restart before each poll."""
+        poller = FeedPoller(settings(feeds=[self.url + path for path in paths]), self.state)
+        self.events = events = (await poller.poll(NOON + at)).events
+        assert not len((await poller.poll(NOON + at + 1)).events)
+        self.state = codec.decode(codec.encode(poller.state), FeedState)
+        news = events[events.amount > 0]
+        return list(zip(news.kind.tolist(), news.page, (news.time - NOON).tolist(), strict=True))
+
+
+@pytest.fixture
+async def origin():
+    origin, app = Origin(), web.Application()
+    app.router.add_get("/{name}", origin.answer)
+    async with TestServer(app, host="127.0.0.1") as server:
+        origin.url = f"http://127.0.0.1:{server.port}"
+        yield origin
+
+
+async def test_the_first_poll_is_no_spike_and_nothing_counts_twice(origin):
+    origin.documents["/rss"] = rss(("/a", -100), ("/b", -50))
+    assert await origin.poll(0, "/rss") == []
+    assert (origin.events.time.tolist(), origin.events.amount.tolist()) == ([NOON], [0])
+    assert await origin.poll(60, "/rss") == []
+    assert origin.statuses == [200, 304]
+
+    origin.documents["/rss"] = rss(("/c", 90), ("/b", -50), ("/archive", -(10**7)))
+    assert await origin.poll(120, "/rss") == [(Kind.UPLOAD, "/c", 90)]
+    origin.documents["/rss"] = rss(("/c", 150), ("/a", -100), ("/early", 10**6))
+    assert await origin.poll(180, "/rss") == [
+        (Kind.UPDATE, "/c", 150),
+        (Kind.UPLOAD, "/early", 180),
+    ]
+
+
+async def test_a_page_in_a_feed_and_an_indexed_sitemap_counts_once(origin):
+    def index(*paths):
+        return sitemap(*((p, 0) for p in paths), tags=("sitemapindex", "sitemap"), site=origin.url)
+
+    origin.documents = {"/rss": rss(), "/index": index("/one", "/down"), "/one": sitemap(("/a", 0))}
+    await origin.poll(0, "/rss", "/index")
+    origin.documents |= {
+        "/rss": rss(("/b", 30)),
+        "/index": index("/one", "/down", "/two"),
+        "/down": sitemap(("/was-there", -5)),
+        "/two": sitemap(("/b", 30), ("/c", 40)),
+    }
+    expected = [(Kind.UPLOAD, "/b", 30), (Kind.UPLOAD, "/c", 40)]
+    assert await origin.poll(60, "/rss", "/index") == expected
+
+
+async def test_a_sitemap_that_restamps_every_page_is_no_wave_of_updates(origin):
+    for at in (0, 60):
+        origin.documents["/map"] = sitemap(*((f"/{n}", at) for n in range(50)))
+        assert await origin.poll(at, "/map") == []
+
+
+async def test_a_failing_feed_moves_no_time_and_keeps_its_address_secret(origin, caplog):
+    await origin.poll(0, "/rss?token=hush")
+    assert not len(origin.events)
+    ours = [record.message for record in caplog.records if record.name.startswith("pagecast")]
+    assert ours == ["input.feeds[0]: it answered 503"]
+    assert b"hush" not in codec.encode(origin.state)
+
+
+ATOM = f"""<?xml version="1.0" encoding="ISO-8859-1"?><feed xmlns="http://www.w3.org/2005/Atom">
+<link href="/feed"/><entry><id>7</id><source><id>8</id></source><link rel="edit" href="/edit"/>
+<link href="/a"/><title>Caf\xe9</title><updated>{ISO}</updated></entry></feed>""".encode("latin-1")
+
+
+def test_atom_plain_and_gzipped():
+    for data in (ATOM, gzip.compress(ATOM)):
+        assert parse_feed(data).entries == [Entry("/a", "7", "Café", "", ISO)]
+
+
+@pytest.mark.parametrize(
+    ("make", "cause"),
+    [
+        (lambda: b'<!DOCTYPE rss [<!ENTITY a "aa">]><rss>&a;</rss>', "entities"),
+        (lambda: b"<rss>" + b"<a>" * 200, "nested"),
+        (lambda: b"<urlset>" + b"<url/>" * 50_001, "entries"),
+        (lambda: gzip.compress(b" " * (51 << 20), 1), "larger"),
+        (lambda: b"<html></html>", "no RSS"),
+    ],
+)
+def test_limits(make, cause):
+    with pytest.raises(FeedError, match=cause):
+        parse_feed(make())
+
+
+@given(st.integers(0, len(ATOM)), st.integers(0, 20), st.binary(max_size=4))
+def test_a_damaged_feed_is_read_or_refused(start, length, odd):
+    with suppress(FeedError):
+        assert len(parse_feed(ATOM[:start] + odd + ATOM[start + length :]).entries) <= 1

@@ -1,0 +1,189 @@
+"""Following files through rotation and restarts."""
+
+import gzip
+import os
+import random
+import shutil
+
+import pytest
+
+from pagecast import codec
+from pagecast.errors import PagecastError
+from pagecast.ingest.follow import Follower, Positions
+from tests.ingest.lines import CLIENT, ISO, NOON, joined, line, settings, views
+
+
+def append(path, text):
+    with path.open("a") as file:
+        file.write(text)
+
+
+def compress(path):
+    path.with_name(path.name + ".gz").write_bytes(gzip.compress(path.read_bytes()))
+    path.unlink()
+
+
+class Reading:
+    """A follower that can be restarted from its stored positions, and all that it has given."""
+
+    def __init__(self, logs=(), uploads=()):
+        self.follower, self.batches = Follower(logs, uploads, [], settings()), []
+
+    def restart(self, logs=(), uploads=()):
+        stored = codec.encode(self.follower.positions)
+        self.follower.close()
+        self.follower = Follower(logs, uploads, [], settings(), codec.decode(stored, Positions))
+
+    def poll(self):
+        batch, caught_up = self.follower.poll()
+        self.batches.append(batch)
+        return caught_up
+
+    def catch_up(self):
+        assert any(self.poll() for _ in range(500))
+        return joined(self.batches)
+
+
+@pytest.fixture
+def log(tmp_path):
+    (path := tmp_path / "access.log").touch()
+    return path
+
+
+@pytest.mark.parametrize("pages", [[f"/{n}" for n in range(7)], ["/same"] * 7])
+def test_rotation(log, pages):
+    lines, reading = [line(page) for page in pages], Reading([log])
+    append(log, "".join(lines[:3]))
+    reading.catch_up()
+    old = log.rename(log.with_name("access.log.1"))
+    append(old, lines[3])
+    append(log, "".join(lines[4:6]))
+    reading.catch_up()
+    old.rename(log.with_name("access.log.2"))
+    shutil.copy(log, old)
+    log.write_text(lines[6][:40])
+    assert len(views(reading.catch_up())) == 6
+    append(log, lines[6][40:])
+    batch = reading.catch_up()
+    assert (views(batch), batch.lines.skipped, reading.follower.lag) == (pages, {}, 0)
+
+
+@pytest.mark.parametrize("name", ["access.log.1", "access.log.1.gz"])
+def test_a_rotated_name_is_not_read_twice(log, name):
+    log.write_text(line() * 100)
+    (reading := Reading([log])).catch_up()
+    rotated = log.rename(log.with_name("access.log.1"))
+    if name.endswith("gz"):
+        compress(rotated)
+    for _ in range(2):
+        reading.restart([log.with_name(name)])
+        assert len(views(reading.catch_up())) == 100
+
+
+def test_old_rotations_are_read_only_if_named(log):
+    log.with_name("access.log.1").write_text(line("/old"))
+    log.write_text(line("/new", 9))
+    assert views(Reading([log]).catch_up()) == ["/new"]
+    assert views(Reading([log, log.with_name("access.log.1")]).catch_up()) == ["/old", "/new"]
+
+
+def test_two_servers_logs_may_start_alike(log):
+    other = log.with_name("other.log")
+    for path in (log, other):
+        path.write_text(line("/healthz"))
+    (reading := Reading([log, other])).catch_up()
+    append(log, line("/a", 1))
+    append(other, line("/b", 2))
+    assert views(reading.catch_up()) == ["/a", "/b"]
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_any_mix_of_writes_rotations_and_restarts_reads_each_line_once(log, seed):
+    rng, reading, written, rotated = random.Random(seed), Reading([log]), 0, []
+    for step in range(40):
+        action = rng.choice(["write"] * 3 + ["poll"] * 2 + ["restart", "rename", "copy", "gzip"])
+        if action == "write":
+            count = rng.choice([1, 2, 50, 2500])
+            append(log, "".join(line(f"/{n}", n) for n in range(written, written + count)))
+            written += count
+        elif action == "poll":
+            reading.poll()
+        elif action == "restart":
+            reading.restart([log])
+        elif action == "gzip":
+            if rotated:
+                compress(rotated.pop())
+        else:
+            rotated.append(log.with_name(f"access.log-{step}"))
+            (os.rename if action == "rename" else shutil.copy)(log, rotated[-1])
+            log.write_text("")
+    batch = reading.catch_up()
+    assert batch.lines.skipped == {}
+    assert views(batch) == [f"/{n}" for n in range(written)]
+
+
+def test_a_restart_in_the_middle_of_a_merge(log):
+    other = log.with_name("other.log")
+    for first, path in enumerate((log, other)):
+        path.write_text("".join(line(f"/{n}", n) for n in range(first, 50_000, 2)))
+    reading = Reading([log, other])
+    for _ in range(6):
+        reading.poll()
+    assert reading.follower.lag > 0
+    reading.restart([other, log])
+    assert views(reading.catch_up()) == [f"/{n}" for n in range(50_000)]
+
+
+def test_w3c_fields_survive_a_restart_and_positions_hold_no_address(log):
+    log.write_text(f"#Fields: c-ip cs-uri-stem date time\n{CLIENT} /a 2026-03-10 12:00:00\n")
+    (reading := Reading([log])).catch_up()
+    append(log, f"{CLIENT} /b 2026-03-10 12:00:01\n")
+    reading.restart([log])
+    assert views(reading.catch_up()) == ["/a", "/b"]
+    assert CLIENT.encode() not in codec.encode(reading.follower.positions)
+
+
+def test_a_whole_last_line_is_read_once_the_file_rests(log):
+    log.write_text(line("/a") + line("/b").rstrip())
+    assert views((reading := Reading([log])).catch_up()) == ["/a"]
+    os.utime(log, (0, 0))
+    assert views(reading.catch_up()) == ["/a", "/b"]
+
+
+def test_a_table_may_grow_or_be_saved_anew(tmp_path):
+    (path := tmp_path / "uploads.csv").write_text(f"time,count\n{ISO},1\n{ISO},1\n{NOON + 5},2")
+    reading = Reading(uploads=[path])
+    assert reading.catch_up().events.amount.tolist() == [1, 1]
+    append(path, "0\n")
+    assert reading.catch_up().events.amount.tolist() == [1, 1, 20]
+    path.write_text(f"time,count\n{NOON + 9},3\n{NOON + 5},20\n{ISO},1\n{ISO},1\n")
+    reading.restart(uploads=[path])
+    batch = reading.catch_up()
+    assert (batch.events.amount.tolist(), batch.lines.read) == ([1, 1, 20, 3], 5)
+
+
+def test_a_long_table_is_resumed_where_it_stood(tmp_path):
+    (path := tmp_path / "uploads.csv").write_text(
+        "time\n" + "".join(f"{NOON + n // 7}\n" for n in range(40_000))
+    )
+    (reading := Reading(uploads=[path])).poll()
+    reading.restart(uploads=[path])
+    assert len(reading.catch_up().events) == 40_000
+
+
+def test_a_pipe(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    reading = Reading([pipe])
+    assert not reading.catch_up().lines.read
+    pipe.write_text(line("/a") + line("/b"))
+    while not reading.follower.ended:
+        reading.poll()
+    assert views(joined(reading.batches)) == ["/a", "/b"]
+
+
+def test_a_missing_or_unreadable_log_is_an_error_at_the_first_start(log):
+    with pytest.raises(PagecastError, match="No such file"):
+        Reading([log.with_name("typo.log")])
+    log.write_text("hello\n")
+    with pytest.raises(PagecastError, match="no known format"):
+        Reading([log]).catch_up()

@@ -1,0 +1,215 @@
+"""Every format gives the same view of the same request."""
+
+import json
+
+import pytest
+
+from pagecast.errors import PagecastError
+from pagecast.events import Kind
+from tests.ingest.lines import BROWSER, CLIENT, ISO, NOON, STAMP, history, line, read, rows, views
+
+HOST = "www.example.org"
+REQUEST = '"GET /a?x=1 HTTP/1.1" 200 5'
+COMMON = f"{CLIENT} - - [{STAMP}] {REQUEST}"
+COMBINED = f'{COMMON} "-" "{BROWSER}"'
+CLOUDFRONT = (
+    f"2026-03-10 12:00:00 FRA2 5 {CLIENT} GET d1.cloudfront.net /a 200 - "
+    f"{BROWSER.replace(' ', '%20')} x=1 - Hit id {HOST} https 9 0.001 - TLSv1.3"
+).replace(" ", "\t")
+IIS = f"2026-03-10 12:00:00 10.0.0.1 GET /a x=1 443 - {CLIENT} {BROWSER.replace(' ', '+')} - 200 0"
+NGINX_JSON = {
+    "time_local": STAMP,
+    "remote_addr": CLIENT,
+    "request": "GET /a?x=1 HTTP/2.0",
+    "status": "200",
+    "http_user_agent": BROWSER,
+}
+CADDY = {
+    "ts": NOON,
+    "msg": "handled request",
+    "status": 200,
+    "request": {
+        "remote_ip": "10.0.0.1",
+        "client_ip": CLIENT,
+        "method": "GET",
+        "host": f"{HOST}:443",
+        "uri": "/a?x=1",
+        "headers": {"User-Agent": [BROWSER]},
+    },
+}
+TRAEFIK = {
+    "ClientAddr": f"{CLIENT}:4000",
+    "DownstreamStatus": 200,
+    "OriginStatus": 0,
+    "RequestHost": HOST,
+    "RequestMethod": "GET",
+    "RequestPath": "/a?x=1",
+    "StartUTC": "2026-03-10T12:00:00.000000001Z",
+    "request_User-Agent": BROWSER,
+    "time": "2026-03-10T12:00:09Z",
+}
+CLOUDFLARE = {
+    "ClientIP": CLIENT,
+    "ClientRequestHost": HOST,
+    "ClientRequestMethod": "GET",
+    "ClientRequestURI": "/a?x=1",
+    "EdgeResponseStatus": 200,
+    "EdgeStartTimestamp": int(NOON) * 10**9,
+}
+LATER = "2026-03-11T00:00:00Z"  # an envelope's own time and host are the shipper's
+
+RECOGNISED = {
+    "common": (COMMON, "default"),
+    "common, timed": (COMMON + " 1234", "default"),
+    "combined": (COMBINED, "default"),
+    "nginx main": (COMBINED + ' "-"', "default"),
+    "traefik text": (COMBINED + ' 7 "web@docker" "http://10.0.0.2:80" 3ms', "default"),
+    "a user with a space": (COMBINED.replace("- - [", "- Jo Doe ["), "default"),
+    "another zone": (COMBINED.replace("12:00:00 +0000", "17:45:00 +0545"), "default"),
+    "a zone west": (COMBINED.replace("12:00:00 +0000", "08:30:00 -0330"), "default"),
+    "vhost": (f"WWW.example.org:443 {COMBINED}", HOST),
+    "vhost common": (f"{HOST} {COMMON}", HOST),
+    "alb": (
+        f"h2 2026-03-10T12:00:00.000000Z app/lb/1 {CLIENT}:2817 10.0.0.1:80 0.000 0.001 0.000 "
+        f'200 200 34 366 "GET https://{HOST}:443/a?x=1 HTTP/2.0" "{BROWSER}" - - arn "Root=1"',
+        HOST,
+    ),
+    "cloudfront": (CLOUDFRONT, HOST),
+    "iis": (IIS + " 0 15", "default"),
+    "nginx json": (NGINX_JSON, "default"),
+    "caddy": (CADDY, HOST),
+    "traefik": (TRAEFIK, HOST),
+    "cloudflare": (CLOUDFLARE, HOST),
+    "native": ({"type": "request", "time": ISO, "visitor": CLIENT, "page": "/a?x=1"}, "default"),
+    "native, loose": (
+        {"time": str(NOON), "visitor": CLIENT, "page": "/a", "site": None},
+        "default",
+    ),
+    "vector": ({"message": COMBINED, "host": "web1", "timestamp": LATER}, "default"),
+    "filebeat": ({"@timestamp": LATER, "log": {"offset": 0}, "message": COMBINED}, "default"),
+    "fluent bit": ({"@timestamp": 1.5, "log": COMBINED + "\n"}, "default"),
+    "json in an envelope": ({"message": json.dumps(CADDY), "timestamp": LATER}, HOST),
+    "docker in filebeat": ({"message": json.dumps({"log": COMMON, "time": LATER})}, "default"),
+}
+LINES = [text if isinstance(text, str) else json.dumps(text) for text, _ in RECOGNISED.values()]
+
+
+def assert_is_the_view(batch, site):
+    ((time, kind, amount, found_site, visitor, page, _, _),) = rows(batch.events)
+    assert (time, kind, amount, found_site, page) == (NOON, Kind.VIEW, 1, site, "/a")
+    assert visitor.split()[0] == CLIENT
+
+
+@pytest.mark.parametrize(
+    ("name", "text"), [*zip(RECOGNISED, LINES, strict=True)], ids=list(RECOGNISED)
+)
+def test_a_format_is_recognised_in_a_record_and_in_a_file(name, text, tmp_path):
+    (log := tmp_path / "log").write_text(text + "\r\n")
+    assert_is_the_view(read(text), RECOGNISED[name][1])
+    assert_is_the_view(history([log]), RECOGNISED[name][1])
+
+
+def test_formats_may_be_mixed():
+    assert rows(read(*LINES).events) == [row for text in LINES for row in rows(read(text).events)]
+
+
+def test_the_format_is_reported(tmp_path, caplog):
+    (log := tmp_path / "log").write_text(json.dumps(CADDY))
+    with caplog.at_level("INFO", "pagecast"):
+        history([log])
+    assert caplog.messages == ["Input format: caddy"]
+
+
+PASTED = [
+    (
+        """log_format timed '$host|$remote_addr [$time_local] '  # the start
+                            '$request_method $uri$is_args$args $status $upstream_addr end';""",
+        f"{HOST}|{CLIENT} [{STAMP}] GET /a?x=1 200 10.0.0.1:80, 10.0.0.2:80 end",
+    ),
+    (
+        "$msec\\t$remote_addr\\t$request\\t$scheme://$host$request_uri\\t$status\\t$http_user_agent",
+        f"{NOON}\t{CLIENT}\tGET /a?x=1 HTTP/1.1\thttps://{HOST}/a?x=1\t200\t{BROWSER}",
+    ),
+    (
+        r'LogFormat "%v:%p %h %l %u %t \"%r\" %>s %O \"%{Referer}i\" \"%{User-Agent}i\"" full',
+        f"{HOST}:80 {COMBINED}",
+    ),
+    (
+        "%{%Y-%m-%d %H:%M:%S}t %{Host}i %a %m %U%q %>s %D",
+        f"2026-03-10 12:00:00 {HOST} {CLIENT} GET /a?x=1 200 17",
+    ),
+    (
+        """log_format j escape=json '{"t":$msec,"c":{"ip":"$remote_addr"},"h":"$host",'
+                                    '"r":"$request","s":$status}';""",
+        json.dumps({"t": NOON, "c": {"ip": CLIENT}, "h": HOST, "r": "GET /a HTTP/1.1", "s": 200}),
+    ),
+    ("#Fields: date time c-ip cs-host cs-uri-stem", f"2026-03-10 12:00:00 {CLIENT} {HOST} /a"),
+    ("vhost", f"{HOST} {COMBINED}"),
+]
+
+
+@pytest.mark.parametrize(("log_format", "text"), PASTED)
+def test_a_format_can_be_pasted_or_named(log_format, text):
+    assert_is_the_view(read(text, format=log_format), HOST)
+
+
+def test_a_named_format_excludes_the_others():
+    assert read(COMMON, format="combined").lines.skipped == {"malformed": 1}
+
+
+@pytest.mark.parametrize(
+    ("log_format", "message"), [("squid", "is no format"), ("$remote_addr $request", "no time")]
+)
+def test_a_useless_format_is_refused(log_format, message):
+    with pytest.raises(PagecastError, match=f"input.format: .*{message}"):
+        read(COMMON, format=log_format)
+
+
+def test_json_fields_can_be_mapped():
+    text = json.dumps({"when": ISO, "http": {"target": "/a", "code": 200}, "who": CLIENT})
+    fields = {"time": "when", "path": "http.target", "status": "http.code", "address": "who"}
+    assert read(text).lines.skipped == {"malformed": 1}
+    assert_is_the_view(read(text, fields=fields), "default")
+
+
+def test_json_as_nginx_really_writes_it():
+    start = json.dumps(NGINX_JSON | {"request": "GET /caf@ HTTP/1.1"}).encode()[:-1]
+    lines = [
+        start.replace(b"@", rb"\xC3\xA9") + rb',"x":"say \x22:,\x22"}',
+        start.replace(b"@", "é".encode()) + b',"x":"\xff","upstream_time":,"bytes":-}',
+        start.replace(b"@", b"\xe9") + b"}",
+    ]
+    assert views(read(*lines)) == ["/caf%C3%A9", "/caf%C3%A9", "/caf%E9"]
+
+
+def test_w3c_fields_may_change_within_a_file(tmp_path):
+    (log := tmp_path / "log").write_text(
+        "#Version: 1.0\n#Fields: date time c-ip cs-uri-stem sc-status\n"
+        f"2026-03-10 12:00:00 {CLIENT} /a 200\n"
+        "#Fields: sc-status cs-uri-stem cs(User-Agent) c-ip date time\n"
+        f"200 /b Mozilla/5.0+(X11) {CLIENT} 2026-03-10 12:00:01\n"
+        f"200 /c Screaming+Frog+SEO+Spider/1 {CLIENT} 2026-03-10 12:00:02\n"
+    )
+    batch = history([log], timezone="Asia/Tokyo")
+    assert views(batch) == ["/a", "/b"]
+    assert views(batch, "time") == [NOON, NOON + 1]
+    assert batch.lines.skipped == {"header": 3, "bot": 1}
+
+
+def test_cloudfront_encodes_twice():
+    assert views(read(CLOUDFRONT.replace("/a", "/a%2520b"))) == ["/a%20b"]
+
+
+def test_one_odd_line(tmp_path):
+    odd, log = line("/b", agent=r"Demo \"Tab\" 7\\"), tmp_path / "log"
+    log.write_text(line("/a") + odd + line("/c"))
+    assert views(history([log])) == ["/a", "/b", "/c"]
+    for cut in (len(odd) // 2, len(odd) - 8, odd.index('"-"') + 2):
+        log.write_text(line("/a") + odd[:cut] + "\n" + line("/c"))
+        batch = history([log])
+        assert (views(batch), batch.lines.skipped) == (["/a", "/c"], {"malformed": 1})
+
+
+def test_a_host_name_as_client():
+    lines = [line(client="pc7.example.net"), *[line()] * 998, line(client="pc7.example.net")]
+    assert sum(v.startswith("pc7.example.net ") for v in views(read(*lines), "visitor")) == 2

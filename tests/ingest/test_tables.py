@@ -1,0 +1,99 @@
+"""Uploads and traffic, from files as people save them."""
+
+import json
+import random
+
+import pytest
+
+from pagecast.errors import PagecastError
+from pagecast.events import Kind
+from tests.ingest.lines import ISO, NOON, history, rows
+
+LATER = NOON + 10 * 86_400
+
+
+@pytest.fixture
+def table(tmp_path):
+    def read(text, **settings):
+        (path := tmp_path / "uploads").write_bytes(text.encode())
+        return history(uploads=[path], **settings)
+
+    return read
+
+
+def counts(batch):
+    return list(zip(batch.events.time.tolist(), batch.events.amount.tolist(), strict=True))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "time,count\n2026-03-10T12:00:00Z,1234\n2026-03-20T12:00:00Z,0\n",
+        "\ufeffTime ; Count\r\n10.03.2026 12:00;1.234\r\n\r\n;\r\n20.03.2026 12:00;0",
+        'Uploads by time, March\n\nTIME,COUNT\n3/20/2026 12:00 PM,0\n3/10/2026 12:00 PM,"1,234"\n',
+        "count\ttime\r1234.0\t10/03/2026 13:00:00 +01:00\r0\t20/03/2026 12:00:00 UTC\r",
+        "Date,Time,Count\n10-Mar-26,12:00,1234\n20-Mar-26,12:00,0\nTotal,,1234\n",
+        f"Date,2026-04-01\n\ntime,count\n{ISO},1.234E+03\n{LATER},0E+00\n",
+        f"timestamp|count\n{NOON * 1000:.0f}|1234\n{LATER}|0\n",
+        'time,count\n"Tue, 10 Mar 2026 07:00:00 EST",1234\n"March 20th, 2026 at 12:00",0\n',
+        f'{{"time": "{ISO}", "count": "1234"}}\n{{"type": "upload", "time": {LATER}, "count": 0}}',
+    ],
+)
+def test_spellings_give_the_same_counts(table, text):
+    assert counts(table(text)) == [(NOON, 1234), (LATER, 0)]
+
+
+def test_the_order_of_rows_makes_no_difference(table):
+    lines = [f"{NOON + n // 3},/p{n}\n" for n in range(300)]
+    expected = rows(table("time,page\n" + "".join(lines)).events)
+    random.Random(1).shuffle(lines)
+    assert rows(table("time,page\n" + "".join(lines)).events) == expected
+
+
+def test_an_ambiguous_date_is_never_guessed(table):
+    with pytest.raises(PagecastError, match=r"'10/03/2026 12:00'.*input\.day_first"):
+        table("time\n10/03/2026 12:00\n")
+    assert counts(table("time\n10/03/2026 12:00\n", day_first=True)) == [(NOON, 1)]
+
+
+def test_a_time_without_a_zone_is_the_sites(table):
+    assert counts(table("time\n2026-03-10 13:00\n", timezone="Europe/Berlin")) == [(NOON, 1)]
+
+
+def test_a_fixed_delay_is_corrected(table):
+    assert counts(table(f"time\n{ISO}\n", upload_delay_s=600)) == [(NOON - 600, 1)]
+
+
+def test_updates_are_told_by_type_or_title(table):
+    text = (
+        f'time,page,title,type\n{ISO},/a,"Two\nlines",\n{ISO},/b,UPDATE 1-x,\n{ISO},/c,y,update\n'
+    )
+    events = table(text).events
+    assert events.kind.tolist() == [Kind.UPLOAD, Kind.UPDATE, Kind.UPDATE]
+    assert events.title.tolist() == ["Two\nlines", "UPDATE 1-x", "y"]
+
+
+def test_traffic_is_a_bare_count(tmp_path):
+    (path := tmp_path / "t.jsonl").write_text(json.dumps({"time": ISO, "count": 7}))
+    assert rows(history(traffic=[path]).events)[0][:3] == (NOON, Kind.TRAFFIC, 7)
+
+
+def test_bad_rows_are_counted(table):
+    bad = [f"{ISO},-1", f"{ISO},1.5", f"{ISO},", f"{ISO},1,234", f"{ISO},{10**12}", "soon,1"]
+    batch = table("\n".join(["time,count", f"{ISO},2", *bad]))
+    assert (counts(batch), batch.lines.skipped) == ([(NOON, 2)], {"header": 1, "malformed": 6})
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("a,b\n1,2\n", "no `time` column"),
+        ("time\nsoon\n", "no row could be read"),
+        ("time,count\n46091.5,3\n", "spreadsheet"),
+        (f'time,title\n{ISO},"open\n{ISO},b\n', "quotes"),
+        (f"time,articles\n{ISO},5\n{ISO},7\n", "count"),
+    ],
+)
+def test_a_table_that_cannot_be_trusted_is_refused(table, text, cause):
+    with pytest.raises(PagecastError, match=cause):
+        table(text)
