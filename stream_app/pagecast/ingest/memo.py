@@ -1,9 +1,11 @@
 """Logs repeat themselves, so each distinct text is judged once."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
+
+from pagecast_models.arrays import Ints
 
 V = TypeVar("V")
 
@@ -27,3 +29,7 @@ class Memo(dict[str, V]):
 
     def column(self, texts: Sequence[str], dtype: type = object) -> np.ndarray[Any, Any]:
         return np.fromiter(map(self.__getitem__, texts), dtype, len(texts))
+
+    def codes(self: "Memo[int]", texts: Iterable[str]) -> Ints:
+        """A faster `column`, for numbers below 256."""
+        return np.frombuffer(bytes(map(self.__getitem__, texts)), np.uint8).astype(np.int64)

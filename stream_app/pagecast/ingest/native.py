@@ -141,10 +141,10 @@ def _add_requests(parsed: Parsed, rows: Ints, requests: Sequence[Request], sieve
 
     reason = np.where(parsed.page[rows] == "", int(Reason.BAD_URL), 0)
     if any(agents := [request.user_agent for request in requests]):
-        reason = np.where(reason, reason, sieve.tests["agent"].column(agents, np.int64))
+        reason = np.where(reason, reason, sieve.tests["agent"].codes(agents))
     if not {request.status for request in requests} <= {0, 200, 304}:
         statuses = [str(request.status or 200) for request in requests]
-        reason[sieve.tests["status"].column(statuses, bool)] = Reason.STATUS
+        reason[sieve.tests["status"].codes(statuses) > 0] = Reason.STATUS
     if not {request.method for request in requests} <= {"", "GET"}:
         reason[[request.method.upper() not in ("", "GET") for request in requests]] = Reason.METHOD
 

@@ -71,11 +71,11 @@ class Sieve:
         else:
             parsed.site.fill(self.settings.site)
 
-        parsed.reason = reason = self._request.column(requests, np.int64)
+        parsed.reason = reason = self._request.codes(requests)
         for role, test in self.tests.items():
             if role in logged:
                 rows = np.flatnonzero(reason == 0)
-                reason[rows] = test.column(_pick(logged[role], rows.tolist()), np.int64)
+                reason[rows] = test.codes(_pick(logged[role], rows.tolist()))
 
         parsed.kind.fill(Kind.NOISE)
         rows = np.flatnonzero((reason == 0) | (reason == Reason.PREFETCH))
