@@ -12,7 +12,7 @@ from pagecast_models.table import Table
 
 Singles: TypeAlias = np.ndarray[tuple[Any, ...], np.dtype[np.float32]]
 
-TRAIL_LENGTH = 8
+TRAIL_LENGTH = 12
 NO_PAGE = 0
 
 

@@ -1,6 +1,7 @@
 """Counts of the clicks between pages, and the shortlist of next pages that they suggest."""
 
 from dataclasses import dataclass, field
+from typing import Self
 
 import numpy as np
 
@@ -13,15 +14,28 @@ from pagecast_models.trails import NO_PAGE, Singles
 CANDIDATES = 31  # and one more column, for all other pages
 SLOTS, PAIR_SLOTS = 32, 6
 
-# What a count is conditioned on. HERE is the current page; BACK and BACK_2 are the two before it,
-# to which the back button returns without a request; PAIR is BACK and HERE together.
-HERE, BACK, BACK_2, IN_FOLDER, ON_SITE, PAIR, HERE_MEDIUM, HERE_FAST, ALIKE = SOURCES = range(9)
+# The sources of counts. Those before PAIR also vote on the prior.
+HERE = 0  # clicks from the current page
+BACK, BACK_2 = 1, 2  # from the two before it, to which the back button returns without a request
+FROM_FOLDER = 3  # from any page of its folder
+NEARBY = 4  # views of the pages of its folder
+INTO = 5  # clicks to it, by where they came from
+ON_SITE = 6  # the site's latest views
+PAIR = 7  # clicks from it that followed the same page
+HERE_MEDIUM, HERE_FAST = 8, 9  # its latest clicks
+ALIKE = 10  # clicks between pages of the same shapes
+SOURCES = 11
 
-# Until the ranker has learned better: what is assumed of a page with few clicks, and how firmly.
-FALLBACK = np.array([0, 0.25, 0.05, 0.4, 0.2], np.float32)
+# What is assumed of a page with few clicks, by source, and how firmly. The ranker corrects it.
+FALLBACK = np.array([0, 0.2, 0.05, 0.3, 0.15, 0.1, 0.15], np.float32)
 REVISIT = 0.03
 FALLBACK_CLICKS = 8
 LEAST = 1e-3
+SESSION_MERIT = 0.02
+
+_TAGS = np.arange(SOURCES, dtype=np.uint64)  # added to an id, to tell its contexts apart
+_TAGS[[BACK, BACK_2]] = HERE
+_SLOT_SOURCE = np.repeat(np.arange(PAIR), SLOTS)
 
 
 @dataclass(frozen=True)
@@ -33,98 +47,93 @@ class Shortlist:
     counts: Singles  # [source, view, candidate]
     totals: Singles  # [source, view, 1]
 
+    @classmethod
+    def of(cls, pages: Ids, prior: Floats, counts: Singles, totals: Singles) -> Self:
+        """Give the last column what the others leave."""
+        pages[:, -1] = NO_PAGE
+        prior[:, -1] = np.maximum(1 - prior[:, :-1].sum(axis=1), 0.01)
+        counts[..., -1] = np.maximum(totals - counts[..., :-1].sum(axis=2), 0)
+        return cls(pages, (prior + LEAST).astype(np.float32), counts, totals[..., None])
+
 
 @dataclass
 class Links:
-    """Trails are given as their ids [view, back] and their facets [view, back, facet]."""
+    """A trail is given as ids [view, back], and other pages as their facets [view, facet]."""
 
     singles: Successors = field(default_factory=lambda: Successors.of(SLOTS))
     pairs: Successors = field(default_factory=lambda: Successors.of(PAIR_SLOTS))
 
-    def shortlist(self, trail: Ids, facets: Ids) -> Shortlist:
+    def shortlist(self, trail: Ids, here: Ids) -> Shortlist:
         """The likeliest pages by the prior. The counts of ALIKE wait for `count_alike`."""
-        views, now = len(trail), facets[:, 0]
-        contexts = np.column_stack([trail[:, :3], _folder(now), np.full(views, _SITE)])
-        ids, counts, totals = self.singles.read(contexts)
+        views = len(trail)
+        contexts = np.zeros((views, PAIR), np.uint64)
+        contexts[:, :FROM_FOLDER], contexts[:, INTO] = trail[:, :FROM_FOLDER], trail[:, 0]
+        contexts[:, FROM_FOLDER] = contexts[:, NEARBY] = here[:, FOLDER]
+        ids, counts, totals = self.singles.read(contexts + _TAGS[:PAIR])
         pair_ids, pair_counts, pair_totals = self.pairs.read(_pair(trail))
         counts[:, ON_SITE, :, SLOW] = counts[:, ON_SITE, :, MEDIUM]
         totals[:, ON_SITE, SLOW] = totals[:, ON_SITE, MEDIUM]
 
+        # Every slot, and every page of the trail, casts a vote for the page that it names.
+        named = np.concatenate([ids.reshape(views, -1), pair_ids, trail], axis=1)
+        group, slots = _groups(named), PAIR * SLOTS
         own = totals[:, HERE, SLOW, None] + FALLBACK_CLICKS
         trust = FALLBACK * (FALLBACK_CLICKS / own) / (totals[..., SLOW] + 1)
         trust[:, HERE] = 1 / own[:, 0]
-        votes = [
-            (counts[..., SLOW] * trust[..., None]).reshape(views, -1),
-            np.zeros(pair_ids.shape),
-            np.broadcast_to(REVISIT * FALLBACK_CLICKS / own, trail.shape),
-        ]
-        named = np.hstack([ids.reshape(views, -1), pair_ids, trail])
-        group = _groups(named)
-        prior = np.bincount(
-            group.ravel(), (np.hstack(votes) * (named != NO_PAGE)).ravel(), named.size
-        )
+        votes = np.zeros(named.shape)
+        votes[:, :slots] = (counts[..., SLOW] * trust[..., None]).reshape(views, -1)
+        votes[:, slots + PAIR_SLOTS :] = (trail != NO_PAGE) * (REVISIT * FALLBACK_CLICKS / own)
+        prior = np.bincount(group.ravel(), votes.ravel(), named.size)
         pages = np.zeros(named.size, np.uint64)
         pages[group] = named
 
-        # What is recent, or in the session, is listed even where the long counts have no room.
-        merit = prior + LEAST * LEAST * (pages != NO_PAGE)
+        # What is recent, or belongs to this session, is listed even if its prior is low.
+        merit = prior + LEAST * LEAST
         merit[group[:, :SLOTS]] += counts[:, HERE, :, MEDIUM] / (totals[:, HERE, MEDIUM, None] + 1)
-        merit[group[:, -trail.shape[1] - PAIR_SLOTS :]] += 0.02
-        merit[pages == NO_PAGE] = 0
-        best = np.argsort(-merit.reshape(named.shape), kind="stable")[:, : CANDIDATES + 1]
-        best += np.arange(views)[:, None] * named.shape[1]
+        merit[group[:, slots:]] += SESSION_MERIT
+        merit *= pages != NO_PAGE
+        view = np.arange(views)[:, None]
+        best = (-merit).reshape(named.shape).argsort()[:, : CANDIDATES + 1] + view * named.shape[1]
 
         column = np.full(named.size, CANDIDATES)
         column[best] = np.arange(CANDIDATES + 1)
-        column, view = column[group], np.arange(views)[:, None]
-        listed = np.zeros((len(SOURCES), views, CANDIDATES + 1), np.float32)
-        by_source = column[:, : ids[0].size].reshape(ids.shape)
-        listed[np.arange(PAIR)[:, None], view[..., None], by_source] = counts[..., SLOW]
-        listed[PAIR, view, column[:, ids[0].size :][:, :PAIR_SLOTS]] = pair_counts[..., SLOW]
-        listed[HERE_MEDIUM, view, by_source[:, HERE]] = counts[:, HERE, :, MEDIUM]
-        listed[HERE_FAST, view, by_source[:, HERE]] = counts[:, HERE, :, FAST]
-        sums = np.zeros((len(SOURCES), views, 1), np.float32)
-        sums[:ALIKE, :, 0] = np.hstack(
-            [totals[..., SLOW], pair_totals[:, :MEDIUM], totals[:, HERE, MEDIUM:]]
-        ).T
+        column = column[group] + view * (CANDIDATES + 1)
+        listed = np.zeros((SOURCES, best.size), np.float32)
+        listed[_SLOT_SOURCE, column[:, :slots]] = counts[..., SLOW].reshape(views, -1)
+        listed[PAIR, column[:, slots : slots + PAIR_SLOTS]] = pair_counts[..., SLOW]
+        listed[HERE_MEDIUM, column[:, :SLOTS]] = counts[:, HERE, :, MEDIUM]
+        listed[HERE_FAST, column[:, :SLOTS]] = counts[:, HERE, :, FAST]
+        sums = np.zeros((SOURCES, views), np.float32)
+        sums[:PAIR], sums[PAIR] = totals[..., SLOW].T, pair_totals[:, SLOW]
+        sums[HERE_MEDIUM : HERE_FAST + 1] = totals[:, HERE, MEDIUM:].T
+        return Shortlist.of(pages[best], prior[best], listed.reshape(-1, *best.shape), sums)
 
-        pages, prior = pages[best], prior[best].astype(np.float32)
-        pages[:, -1] = NO_PAGE
-        prior[:, -1] = np.maximum(1 - prior[:, :-1].sum(axis=1), 0.01)
-        listed[..., -1] = np.maximum(sums[..., 0] - listed[..., :-1].sum(axis=2), 0)
-        return Shortlist(pages, prior + LEAST, listed, sums)
-
-    def count_alike(self, shortlist: Shortlist, now: Ids, candidates: Ids) -> None:
+    def count_alike(self, shortlist: Shortlist, here: Ids, candidates: Ids) -> None:
         """Count the clicks from pages shaped like this one to pages shaped like each candidate."""
-        ids, counts, totals = self.singles.read(_shape(now))
-        same = _move(now[:, None], candidates)[..., None] == ids[:, None]
+        ids, counts, totals = self.singles.read(here[:, SHAPE] + _TAGS[ALIKE])
+        same = _move(here[:, None], candidates)[..., None] == ids[:, None]
         shortlist.counts[ALIKE] = (same @ counts[..., SLOW, None])[..., 0]
         shortlist.totals[ALIKE] = totals[:, SLOW, None]
 
     def learn(self, trail: Ids, source: Ids, target: Ids, weight: Floats) -> None:
-        """Count views, given the trail and facets before each. The clicks come first."""
+        """Count views of `target` pages. The first are clicks, from `source` after `trail`."""
         clicks = len(trail)
-        page, clicked = target[:, PAGE], weight[:clicks]
+        page, left, reached = target[:, PAGE], trail[:, 0], target[:clicks, PAGE]
+        counted = {
+            HERE: (left, reached),
+            FROM_FOLDER: (source[:, FOLDER], reached),
+            NEARBY: (target[:, FOLDER], page),
+            INTO: (reached, left),
+            ON_SITE: (np.zeros_like(page), page),
+            ALIKE: (source[:, SHAPE], _move(source, target[:clicks])),
+        }
         self.singles.learn(
-            np.concatenate(
-                [trail[:, 0], _folder(source), _shape(source), np.full(len(page), _SITE)]
-            ),
-            np.concatenate([page[:clicks], page[:clicks], _move(source, target[:clicks]), page]),
-            np.concatenate([clicked, clicked, clicked, weight]),
+            np.concatenate([context + _TAGS[kind] for kind, (context, _) in counted.items()]),
+            np.concatenate([successor for _, successor in counted.values()]),
+            np.concatenate([weight[: len(context)] for context, _ in counted.values()]),
         )
         if clicks:
-            self.pairs.learn(_pair(trail), page[:clicks], clicked)
-
-
-_SITE = np.uint64(1)
-
-
-def _folder(facets: Ids) -> Ids:
-    return facets[:, FOLDER] + np.uint64(2)  # moved, as /news is both a folder and a page
-
-
-def _shape(facets: Ids) -> Ids:
-    return facets[:, SHAPE] + np.uint64(3)
+            self.pairs.learn(_pair(trail), reached, weight[:clicks])
 
 
 def _pair(trail: Ids) -> Ids:
@@ -132,6 +141,7 @@ def _pair(trail: Ids) -> Ids:
 
 
 def _move(source: Ids, target: Ids) -> Ids:
+    """The target's shape, and whether it keeps the source's number."""
     move: Ids = target[..., SHAPE] + (target[..., NUMBER] == source[..., NUMBER])
     return move
 

@@ -8,7 +8,7 @@ import numpy as np
 from pagecast_models.arrays import Bools, Floats, Ids
 from pagecast_models.next_page import waits
 from pagecast_models.next_page.catalog import Catalog
-from pagecast_models.next_page.features import Choices
+from pagecast_models.next_page.choices import Choices
 from pagecast_models.next_page.links import CANDIDATES, Links
 from pagecast_models.next_page.ranker import Ranker
 from pagecast_models.next_page.sampling import Lesson
@@ -16,7 +16,8 @@ from pagecast_models.next_page.timing import Timing
 from pagecast_models.trails import Trails
 
 MAX_PAGES = 20_000  # the sample could say nothing of more
-RANKED_CLICKS = 48  # a window's clicks that the ranker learns from
+ROWS_A_PAGE, SPARE_ROWS = 2, 1000  # of each table of counts
+RANKED_CLICKS = 32  # a window's clicks that the ranker learns from
 HALF_LIFE_S = 7 * 86_400
 FADE_EVERY_S = 3600  # also the most that a silence counts for
 
@@ -49,6 +50,7 @@ class NextPageModel:
         share = ranker.predict(choices).astype(float)
 
         timeout_s = self.timing.timeout_s
+        waited_s = min(waited_s, timeout_s)
         outcome = self.timing.predict(trails, choices.here)
         usual, leaving = outcome[:, :-1], outcome[:, -1]
         to_come = usual * waits.remaining(waited_s, timeout_s)
@@ -117,13 +119,15 @@ class NextPageModel:
         self.catalog.age(elapsed_s)
         self.unfaded_s += elapsed_s
         due = self.unfaded_s >= FADE_EVERY_S
-        tables = self.catalog, self.links.singles, self.links.pairs, self.timing
+        counts = self.links.singles, self.links.pairs, self.timing
         if due:
             keep, self.unfaded_s = 0.5 ** (self.unfaded_s / HALF_LIFE_S), 0
-            for table in (*tables, *filter(None, [self.ranker])):
-                table.fade(keep)
-        for table, rows in zip(
-            tables, (limit, limit + 1000, 2 * limit + 1000, 2 * limit + 1000), strict=True
-        ):
+            for part in (self.catalog, *counts, self.ranker):
+                if part is not None:
+                    part.fade(keep)
+        if due or self.catalog.size > limit:
+            self.catalog.prune(limit)
+        rows = ROWS_A_PAGE * limit + SPARE_ROWS
+        for table in counts:
             if due or table.size > rows:
                 table.prune(rows)

@@ -6,17 +6,18 @@ from typing import Self
 import numpy as np
 
 from pagecast_models.arrays import Bools, Ints
-from pagecast_models.next_page.features import START_WEIGHTS, Choices
+from pagecast_models.next_page.choices import Choices
+from pagecast_models.next_page.features import START_WEIGHTS
 from pagecast_models.next_page.hashing import mix, uniform
 from pagecast_models.trails import Singles
 
-HIDDEN = 48
+HIDDEN = 64
 CROSS_BITS = 16
-STEP, OUTPUT_STEP, CROSS_STEP = 0.002, 0.008, 0.04
+STEP, OUTPUT_STEP, CROSS_STEP = 0.002, 0.004, 0.04
 STEPS_TO_SETTLE, MOST_STEPS = 1000, 10_000  # the step shrinks between these, and then no more
 BATCH = 16
 WHITEN_EVERY = 32
-RIDGE = 0.02
+RIDGE = 0.01
 
 
 @dataclass

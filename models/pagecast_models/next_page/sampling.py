@@ -9,8 +9,8 @@ from pagecast_models.arrays import Floats, Ids
 from pagecast_models.next_page.hashing import mix, uniform
 from pagecast_models.trails import TRAIL_LENGTH, Trails
 
-MAX_CLICKS = 384
-MAX_ENTRIES = 128
+MAX_CLICKS = 256
+MAX_ENTRIES = 96
 
 _COLUMN_KEYS = mix(np.arange(TRAIL_LENGTH), np.arange(2)[:, None]) | np.uint64(1)
 
@@ -68,7 +68,8 @@ class Lesson:
         clicks = int(np.count_nonzero(views.depth > 1))
         rate = 1.0
         if clicks == MAX_CLICKS:
-            rate = min(1, (1 - 1 / clicks) / uniform(fingerprint(views[clicks - 1 : clicks]))[0])
+            highest = float(uniform(fingerprint(views[clicks - 1 : clicks]))[0])
+            rate = min(1, highest * clicks / (clicks - 1))
 
         least = 0.0
         if len(views) - clicks > MAX_ENTRIES:  # priority sampling (Duffield, Lund and Thorup)

@@ -20,7 +20,7 @@ SITE, IN_FOLDER, ON_PAGE, AT_PACE = LEVELS = range(4)
 CLICKS, EXPOSED = range(2)
 PRIOR_VIEWS = np.array([10, 30, 15, 50])  # the weight of the wider level, at each level
 PRIOR_CLICKS = 5  # that of a page's waits, in those of a link from it
-MEMORY_VIEWS = 5000
+MEMORY_VIEWS = 1000
 LEAST_EXIT = 0.005
 AGEING = 1.4  # a cohort's exposure is brought up to date when its age has grown this much
 

@@ -5,9 +5,8 @@ import numpy as np
 from pagecast_models.arrays import Floats, Ints
 
 # Logs often give whole seconds, so the short bins have their edges between them.
-EDGES_S = np.array(
-    [0, 0.5, 1.5, 2.5, 4.5, 7.5, 11.5, 17.5, 26.5, 40.5, 60.5, 90, 135, 200, 300, 450, 700, 1000, 1400, 1800, 7200, 86_400]
-)  # fmt: skip
+_SHORT_S = 0, 0.5, 1.5, 2.5, 4.5, 7.5, 11.5, 17.5, 26.5, 40.5, 60.5
+EDGES_S = np.array([*_SHORT_S, 90, 135, 200, 300, 450, 700, 1000, 1400, 1800, 7200, 86_400])
 BINS = len(EDGES_S) - 1
 QUANTILES = np.array([0.05, 0.5, 0.95])
 

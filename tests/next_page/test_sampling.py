@@ -1,0 +1,35 @@
+import numpy as np
+import pytest
+
+from pagecast.codec import encode
+from pagecast_models.next_page import sample
+from pagecast_models.next_page.sampling import MAX_CLICKS, MAX_ENTRIES, Lesson
+from pagecast_models.trails import Trails
+from tests.next_page.helper import funnel, minutes_of, visits, wander
+
+
+@pytest.mark.parametrize("a_minute", [2, 3000])
+@pytest.mark.parametrize("walk", [funnel, wander])
+def test_the_sample_of_samples_is_the_sample(walk, a_minute):
+    random = np.random.default_rng(1)
+    for _, viewed, _ in minutes_of(visits(walk, 3, a_minute)):
+        whole, part = sample(viewed), random.integers(0, 16, len(viewed))
+        viewed.visitor = random.permutation(viewed.visitor)
+        merged = Trails.concat([sample(viewed[part == p]) for p in random.permutation(16)])
+        assert encode(sample(merged)) == encode(sample(whole)) == encode(whole)
+        assert (whole.depth > 1).sum() <= MAX_CLICKS
+        assert not whole.visitor.any()
+
+
+def test_a_lesson_stands_for_its_window():
+    def walk(random):
+        yield 0, "/" if random.random() < 0.5 else f"/{random.integers(2000)}"
+        yield random.exponential(20), "/next"
+
+    actual, estimated = np.zeros((2, 2))
+    for end, viewed, _ in minutes_of(visits(walk, 12, 2000)):
+        lesson = Lesson.of(viewed, end)
+        assert len(lesson.views) <= MAX_CLICKS + MAX_ENTRIES
+        actual += np.bincount(viewed.depth > 1)
+        estimated += np.bincount(lesson.views.depth > 1, lesson.stands_for)
+    assert estimated == pytest.approx(actual, rel=0.06)
