@@ -28,7 +28,7 @@ def _kept(half_life_s: float, ticks: int = 1) -> float:
 
 # The sources: four moving shares of the site's level, two of clicks, and one of uploads.
 _SHARES, _CLICKS, _UPLOADS = slice(0, 4), slice(4, 6), 6
-_OF_ARRIVALS = np.array([True, True, False, False])
+_OF_ALL_VIEWS = np.array([[False], [False], [True], [True]])  # or of arrivals alone
 _SHARE_KEPT = np.array([_kept(half_life_s) for half_life_s in (43_200, 1800, 43_200, 120)])
 _LEVEL_KEPT = _kept(900)
 _PRIOR_WEIGHTS = np.array([0.25, 0.25, 0.25, 0.25, 0.25, 0.5, 1.0])
@@ -73,14 +73,15 @@ class Demand:
         self.levels *= _LEVEL_KEPT
         if moves is not None:
             page, views, arrived = self._number(moves.page), moves.views, moves.source == NO_PAGE
-            counted = views * (arrived | ~_OF_ARRIVALS[:, None]).astype(float)
-            np.add.at(self.counts, (slice(None), page), counted)
+            counted = np.where(arrived | _OF_ALL_VIEWS, views, 0.0)
+            for counts, amounts in zip(self.counts, counted, strict=True):
+                np.add.at(counts, page, amounts)
             self.levels += counted.sum(1)
             self.filled_at[page[tick - self.filled_at[page] > AHEAD_TICKS]] = tick
             self.readers.enter(tick, page, arrived.astype(np.int64), views)
             onward = ~arrived
             source, stay = self._number(moves.source[onward]), moves.stay[onward]
-            self.links.clicks.add(source, page[onward], views[onward])
+            self.links.add(source, page[onward], views[onward])
         if len(self.readers):
             self.readers.leave(tick, source, stay, views[onward])
         if forecast is not None:
@@ -91,6 +92,8 @@ class Demand:
             self.fresh.announce(tick, self._number(np.array(uploaded, np.uint64)))
 
         self.tick, self.ticks = tick + 1, self.ticks + 1
+        if self.ticks % AHEAD_TICKS == 0:
+            self.links.settle()
         if self.ticks % TIDY_TICKS == 0:
             self._forget(max_pages)
         if len(self.ids) > max_pages:
@@ -110,11 +113,14 @@ class Demand:
         return sources, first_share
 
     @cached_property
-    def _numbers(self) -> dict[int, int]:
-        return {page: number for number, page in enumerate(self.ids.tolist())}
+    def _index(self) -> tuple[Ids, Ints]:
+        """The ids in order, and their numbers."""
+        order = self.ids.argsort()
+        return self.ids[order], order
 
     def _weights(self) -> Floats:
-        return (self.explained + _PRIOR_VIEWS * _PRIOR_WEIGHTS) / (self.predicted + _PRIOR_VIEWS)
+        explained: Floats = self.explained + _PRIOR_VIEWS * _PRIOR_WEIGHTS
+        return explained / (self.predicted + _PRIOR_VIEWS)
 
     def _reweigh(self, sources: Floats, page: Ints, views: Ints) -> None:
         known = page < sources.shape[1]
@@ -123,15 +129,18 @@ class Demand:
         self.predicted += sources.sum(1)
 
     def _number(self, ids: Ids) -> Ints:
-        numbers, known = self._numbers, len(self.ids)
-        found = np.array([numbers.setdefault(i, len(numbers)) for i in ids.tolist()], np.int64)
-        if new := len(numbers) - known:
-            self.ids = np.append(self.ids, np.zeros(new, np.uint64))
-            self.ids[found] = ids
-            self.filled_at = np.append(self.filled_at, np.full(new, NEVER))
-            self.counts = np.hstack([self.counts, np.zeros((len(self.counts), new))])
-            self.readers.grow(new)
-        return found
+        known, numbers = self._index
+        at = known.searchsorted(ids)
+        missing = known.take(at, mode="clip") != ids if len(known) else at == 0
+        if not missing.any():
+            return numbers[at]
+        new = np.unique(ids[missing])
+        self.ids = np.append(self.ids, new)
+        self.filled_at = np.append(self.filled_at, np.full(len(new), NEVER))
+        self.counts = np.hstack([self.counts, np.zeros((len(self.counts), len(new)))])
+        self.readers.grow(len(new))
+        del self._index
+        return self._number(ids)
 
     def _forget(self, max_pages: int) -> None:
         self.counts[self.counts < 1e-9] = 0  # subnormal numbers are slow
@@ -152,4 +161,4 @@ class Demand:
         self.counts = self.counts.take(kept, axis=1)
         for part in self.readers, self.links, self.fresh:
             part.renumber(numbers)
-        vars(self).pop("_numbers", None)
+        vars(self).pop("_index", None)

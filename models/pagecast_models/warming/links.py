@@ -15,6 +15,15 @@ _NEGLIGIBLE = 0.01
 @dataclass
 class Links:
     clicks: Pairs = field(default_factory=lambda: Pairs.empty(len(HALF_LIVES_S)))
+    # Merging costs as much for one click as for many, so clicks wait here: (source, target, views).
+    waiting: Ints = field(default_factory=lambda: np.zeros((3, 0), np.int64))
+
+    def add(self, source: Ints, target: Ints, views: Ints) -> None:
+        self.waiting = np.concatenate([self.waiting, [source, target, views]], axis=1)
+
+    def settle(self) -> None:
+        self.clicks.add(*self.waiting)
+        self.waiting = self.waiting[:, :0]
 
     def send(self, page: Ints, clicks: Floats, out: Floats) -> None:
         """Write where `clicks` on each `page` will land into `out`, [half-life, page]."""
@@ -35,4 +44,5 @@ class Links:
         self.clicks.keep(lasting > cut)
 
     def renumber(self, numbers: Ints) -> None:
+        self.settle()
         self.clicks.rename(numbers[self.clicks.left], numbers[self.clicks.right])

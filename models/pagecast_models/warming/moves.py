@@ -50,12 +50,19 @@ class Follower:
 
     latest: _Latest = field(default_factory=_Latest)
 
+    def __post_init__(self) -> None:
+        self.latest = self.latest[np.argsort(self.latest.visitor, kind="stable")]
+
     def follow(self, visitor: Ids, tick: Ints, time: Floats, page: Ids, limit: int) -> Moves:
         """The moves of one or more views. Their ticks must be later than all that came before."""
-        new = _Latest(visitor, tick, time, page, np.zeros(len(page), bool))
-        rows = _Latest.concat([self.latest, new])
+        old, new = self.latest, _Latest(visitor, tick, time, page, np.zeros(len(page), bool))
+        returning = np.zeros(len(old), bool)
+        visitors = np.sort(visitor)
+        places = old.visitor.searchsorted(visitors)
+        returning[places[old.visitor.searchsorted(visitors, "right") > places]] = True
+        rows = _Latest.concat([old[returning], new])
         order = np.lexsort((rows.page, rows.time, rows.tick, rows.visitor))
-        rows, at = rows[order], np.flatnonzero(order >= len(self.latest))
+        rows, at = rows[order], np.flatnonzero(order >= returning.sum())
 
         newest = np.append(rows.visitor[1:] != rows.visitor[:-1], True)
         ticks = rows.tick[at] - rows.tick[at - 1]
@@ -64,9 +71,13 @@ class Follower:
         source = np.where(arrived, np.uint64(NO_PAGE), rows.page[at - 1])
         stay = np.where(arrived, 0, 2 * ticks + rows.arrived[at - 1])
 
-        self.latest = rows[newest & (rows.tick >= tick.max() - FOLLOWED_TICKS)]
-        if len(self.latest) > limit:
-            self.latest = self.latest[np.argsort(self.latest.time, kind="stable")[-limit:]]
+        latest = _Latest.concat([old, rows[newest]])
+        current = latest.tick >= tick.max() - FOLLOWED_TICKS
+        current[: len(old)] &= ~returning
+        kept = current.nonzero()[0]
+        if len(kept) > limit:
+            kept = kept[np.argsort(latest.time[kept], kind="stable")[-limit:]]
+        self.latest = latest[kept[np.argsort(latest.visitor[kept], kind="stable")]]
         time, ones = rows.time[at], np.ones(len(at), np.int64)
         return Moves(rows.tick[at], rows.page[at], source, stay, ones, time, time).summed()
 

@@ -29,15 +29,18 @@ class Pairs:
 
     def add(self, left: Ints | int, right: Ints, amounts: Ints) -> None:
         """To every column. A pair may be named more than once."""
-        at, found = self.find(left, right)
-        if not found.all():
-            keys = np.concatenate([self.keys, np.unique((left << _SHIFT | right)[~found])])
-            order = keys.argsort(kind="stable")  # two sorted runs, merged in linear time
-            blank = np.zeros((len(keys) - len(self.keys), self.weights.shape[1]))
-            self.keys = keys[order]
+        keys = left << _SHIFT | right
+        at = self.keys.searchsorted(keys)
+        new = keys[self.keys.searchsorted(keys, "right") == at]
+        if len(new):
+            merged = np.concatenate([self.keys, np.fromiter(set(new.tolist()), np.int64)])
+            order = merged.argsort(kind="stable")  # nearly sorted, which this sort is quick at
+            blank = np.zeros((len(merged) - len(self.keys), self.weights.shape[1]))
+            self.keys = merged[order]
             self.weights = np.concatenate([self.weights, blank]).take(order, axis=0)
-            at = self.keys.searchsorted(left << _SHIFT | right)
-        np.add.at(self.weights, at, amounts[:, None].astype(float))
+            at = self.keys.searchsorted(keys)
+        for column in self.weights.T:
+            np.add.at(column, at, amounts.astype(float))
 
     def find(self, left: Ints | int, right: Ints) -> tuple[Ints, Bools]:
         keys = left << _SHIFT | right
@@ -53,7 +56,7 @@ class Pairs:
         return Pairs(self.keys[at], self.weights.take(at, axis=0)), counts
 
     def keep(self, kept: Bools) -> None:
-        self.keys, self.weights = self.keys[kept], self.weights[kept]
+        self.keys, self.weights = self.keys[kept], self.weights.compress(kept, axis=0)
 
     def rename(self, left: Ints, right: Ints) -> None:
         """Give the pairs new numbers in the same order, and drop those with a negative one."""

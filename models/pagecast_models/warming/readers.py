@@ -12,6 +12,7 @@ AHEAD_TICKS = 4
 _STAYS = np.arange(2 * (FOLLOWED_TICKS + AHEAD_TICKS + 1))  # numbered as `Moves.stay` is
 _STAGE = np.digitize(_STAYS // 2, [3, 7])  # just opened, being read, long open
 _STAGES = 3
+_AHEAD = 2 * np.arange(AHEAD_TICKS)[:, None]
 _PRIOR_HAZARD = 0.25 / (1 + _STAYS // 2)
 _PRIOR_READERS = 10
 _PRIOR_CLICKS = 4
@@ -45,9 +46,10 @@ class Readers:
         readers = self.present.weights[:, 0]
 
         # Who came within the tick was not there to be predicted.
-        exposed, clicks, cell = readers * (stay > 1), left * (stay > 1), (page, _STAGE[stay])
-        np.add.at(self.expected, cell, exposed * self._hazard()[stay])
-        np.add.at(self.seen, cell, clicks)
+        exposed, clicks = readers * (stay > 1), left * (stay > 1)
+        cell = page * _STAGES + _STAGE[stay]
+        np.add.at(self.expected.reshape(-1), cell, exposed * self._hazard()[stay])
+        np.add.at(self.seen.reshape(-1), cell, clicks)
         self.exposed += np.bincount(stay, exposed, len(_STAYS))
         self.clicks += np.bincount(stay, clicks, len(_STAYS))
 
@@ -57,11 +59,11 @@ class Readers:
     def predict(self, tick: int) -> tuple[Ints, Floats, float]:
         """Pages, their clicks in the AHEAD_TICKS from `tick`, and the first tick's share of all."""
         page, stay = self._places(tick)
-        seen, expected = self.seen[page], self.expected[page]
+        seen, expected = self.seen.take(page, axis=0), self.expected.take(page, axis=0)
         overall = (seen.sum(1) + _PRIOR_CLICKS) / (expected.sum(1) + _PRIOR_CLICKS)
         cell = page, _STAGE[stay]
         factor = (self.seen[cell] + _PRIOR_CLICKS * overall) / (self.expected[cell] + _PRIOR_CLICKS)
-        hazard = self._hazard()[stay + 2 * np.arange(AHEAD_TICKS)[:, None]] * factor
+        hazard = self._hazard()[stay + _AHEAD] * factor
         readers = self.present.weights[:, 0]
         clicks = readers * -np.expm1(-hazard.sum(0))
         return page, clicks, float((readers * hazard[0]).sum() / (clicks.sum() or 1))

@@ -7,6 +7,7 @@ import numpy as np
 
 from pagecast.records import Warm
 from pagecast.warming.chooser import Chooser
+from pagecast_models.arrays import Floats
 from pagecast_models.trails import page_id
 
 POPULARITY_HALF_LIFE_S = 6 * 3600
@@ -60,7 +61,7 @@ class Popularity:
     """Pages by their recent views so far."""
 
     numbers: dict[int, int] = field(default_factory=dict)
-    weights: np.ndarray = field(default_factory=lambda: np.zeros(0))
+    weights: Floats = field(default_factory=lambda: np.zeros(0))
 
     def rank_then_learn(self, pages: list[int], elapsed_s: int) -> list[float]:
         """Each page's place before these views, from 1; infinite if it had none. Ties share."""

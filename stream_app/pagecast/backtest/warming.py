@@ -3,22 +3,18 @@
 from dataclasses import dataclass
 from itertools import product
 
-from msgspec.structs import replace
-
 from pagecast.backtest.caches import Cache, Popularity, Unwarmed, Warmed
 from pagecast.backtest.section import Minute, Section
-from pagecast.engine.messages import WINDOW_S
+from pagecast.engine.messages import WINDOW_S, Pulse
 from pagecast.engine.url_policy import may_fetch
 from pagecast.records import Warm
 from pagecast.report.blocks import Block, Cell, Grid, Text, percent, span
 from pagecast.settings import Settings
-from pagecast.settings.forecast import ForecastSettings
-from pagecast.warming.chooser import Chooser
+from pagecast.warming.chooser import FIRST_CREDIT, Chooser
 from pagecast_models.trails import page_id
 
 TTLS_S = (60, 300)
 BUDGETS = (0.5, 1.0, 2.0)
-LISTED = ForecastSettings().top  # a backtest asks for longer records than a warmer gets
 
 
 @dataclass(frozen=True)
@@ -50,10 +46,15 @@ class Trial:
         self._choosers = Chooser(ttl_s, budget), Chooser(ttl_s, budget)
         self._publish_credit = 0.0
 
+    def forgo_savings(self) -> None:
+        for chooser in self._choosers:
+            chooser.credit = min(chooser.credit, FIRST_CREDIT)
+
     def on_minute(
         self,
-        minute: Minute,
+        end: int,
         views: list[tuple[float, int]],
+        count: int,
         records: list[Warm],
         uploads: list[tuple[float, int]],
         scored: bool,
@@ -62,10 +63,10 @@ class Trial:
             self.prompt.follow(self._choosers[0], record, 0)
             self.delayed.follow(self._choosers[1], record, self.delay_s)
         afforded = uploads[: int(self._publish_credit)]
-        self._publish_credit += self.budget * len(views) - len(afforded)
+        self._publish_credit += self.budget * count - len(afforded)
         self.on_publish.due.extend(afforded)
         for warmed in self.prompt, self.delayed, self.on_publish:
-            warmed.serve(views, minute.end, scored)
+            warmed.serve(views, end, scored)
 
 
 class WarmingSection(Section):
@@ -85,23 +86,20 @@ class WarmingSection(Section):
 
     def on_minute(self, minute: Minute) -> None:
         scored, self._settled = self._settled and not minute.dark, minute.settled
-        views: list[tuple[float, int]] = []
-        if minute.window is not None:
-            trails = minute.window.trails
-            views = sorted(zip(trails.time.tolist(), trails.pages[:, 0].tolist(), strict=True))
+        views, count = _views(minute.pulses)
         if views:
             ranks = self._popularity.rank_then_learn([page for _, page in views], WINDOW_S)
             for unwarmed in self._unwarmed.values():
                 unwarmed.serve(views, ranks, scored)
 
-        records = [
-            replace(r, pages=r.pages[:LISTED]) for r in minute.records if isinstance(r, Warm)
-        ]
+        records = [record for record in minute.records if isinstance(record, Warm)]
         policy = self.settings.warming
         uploads = sorted((at, page_id(p)) for at, p in minute.announced if may_fetch(p, policy))
         for trial in self._trials:
-            trial.on_minute(minute, views, records, uploads, scored)
-        self._views += scored * len(views)
+            if not self._scored_s:  # what the warm-up saved would be requests beyond the budget
+                trial.forgo_savings()
+            trial.on_minute(minute.end, views, count, records, uploads, scored)
+        self._views += scored * count
         # Nobody would charge top N for hours in which the site has no visitor.
         self._scored_s += scored * bool(views or records) * WINDOW_S
 
@@ -147,6 +145,21 @@ class WarmingSection(Section):
                 f'expect the "{delay} late" column unless you lower that.'
             ),
         ]
+
+
+def _views(pulses: list[Pulse]) -> tuple[list[tuple[float, int]], int]:
+    """The (time, page) of views in order, and how many there were in all.
+
+    Of like views in one tick only the first and last are known. At most one of them can miss.
+    """
+    views, count = [], 0
+    for pulse in pulses:
+        moves = pulse.moves
+        columns = (moves.page, moves.first, moves.last, moves.views)
+        for page, first, last, alike in zip(*(c.tolist() for c in columns), strict=True):
+            views += [(first, page), (last, page)][:alike]
+            count += alike
+    return sorted(views), count
 
 
 def _cells(row: Row) -> list[Cell]:

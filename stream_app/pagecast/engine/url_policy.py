@@ -1,7 +1,9 @@
 """Which pages may be requested on a visitor's behalf, judging by their URL alone."""
 
 import re
-from functools import lru_cache
+from collections.abc import Callable
+from fnmatch import fnmatchcase
+from functools import lru_cache, partial
 from urllib.parse import unquote
 
 from pagecast.settings.warming import WarmingSettings
@@ -25,8 +27,8 @@ _ANYWHERE = re.compile(
     r"(cart|basket|bag|wishlist))(?![a-z])"
 )
 _PARAMETER = re.compile(
-    r"[?&;]([^=&;]*(token|nonce|secret|passw|signature|session|sessid|csrf|apikey|accesskey)"
-    r"[^=&;]*|action|code|do|email|hash|jwt|key|otp|removeitem|sid|sig|ticket)="
+    r"[?&;]([^=&;?]*(token|nonce|secret|passw|signature|session|sessid|csrf|apikey|accesskey)"
+    r"[^=&;?]*|action|code|do|email|hash|jwt|key|otp|removeitem|sid|sig|ticket)="
 )
 # A UUID, a long hexadecimal number, a JSON Web Token, or a long run of mixed case and digits.
 _TOKEN = re.compile(
@@ -39,29 +41,29 @@ _TOKEN = re.compile(
 
 def may_fetch(page: str, settings: WarmingSettings) -> bool:
     """`allow` makes exceptions to the built-in words, but not to `deny` or to malformed paths."""
-    return len(page) <= MAX_LENGTH and _may_fetch(page, settings.deny, settings.allow)
-
-
-@lru_cache(maxsize=2**14)
-def _may_fetch(page: str, deny: tuple[str, ...], allow: tuple[str, ...]) -> bool:
+    if len(page) > MAX_LENGTH or "#" in page:
+        return False
     # Each proxy on the way may decode the path once more, so every reading of it must be safe.
     readings = [page]
     while (decoded := unquote(readings[-1])) != readings[-1]:
         if len(readings) > MAX_DECODINGS:
             return False
         readings.append(decoded)
-    if "#" in page or any(_NOT_A_PATH.search(text) or _matches(text, deny) for text in readings):
+    if any(_NOT_A_PATH.search(text) or _matches(text, settings.deny) for text in readings):
         return False
-    return _matches(page, allow) or not any(map(_looks_private, readings))
+    return _matches(page, settings.allow) or not any(map(_looks_private, readings))
+
+
+@lru_cache(maxsize=8)
+def fetchable(settings: WarmingSettings) -> Callable[[str], bool]:
+    """`may_fetch`, with a memory of its answers."""
+    return lru_cache(maxsize=2**14)(partial(may_fetch, settings=settings))
 
 
 def _matches(page: str, patterns: tuple[str, ...]) -> bool:
     """`*` stands for anything. Letter case and doubled slashes do not count."""
-    page = re.sub("//+", "/", page)
-    return any(
-        re.fullmatch(".*".join(map(re.escape, pattern.split("*"))), page, re.I)
-        for pattern in patterns
-    )
+    page = re.sub("//+", "/", page).lower()
+    return any(fnmatchcase(page, re.sub(r"[?\[]", r"[\g<0>]", one.lower())) for one in patterns)
 
 
 def _looks_private(page: str) -> bool:

@@ -1,22 +1,24 @@
 """Rank a site's public pages by the cache misses that fetching each now would avoid."""
 
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import compress, islice, repeat, tee
 
 import numpy as np
 
 from pagecast.engine.messages import TICK_S, Pulse
 from pagecast.engine.public import PublicPages
-from pagecast.engine.url_policy import may_fetch
+from pagecast.engine.url_policy import fetchable
 from pagecast.records import Record, Warm
 from pagecast.records.base import State, header
 from pagecast.records.warm import HORIZON_S, WarmPage
 from pagecast.settings import Settings
 from pagecast_models.trails import page_id
 from pagecast_models.warming.demand import Demand
+from pagecast_models.warming.moves import run_starts
 
 LEARNING_S = 3600
-LEAST_VIEWS = 0.01  # expected within HORIZON_S, for a page to be listed
+LEAST_VIEWS = 0.005  # expected within HORIZON_S, for a page to be listed
+ALWAYS_FIRST = 60
 VIEWED_A_PAGE = 10  # `viewed_s_ago` holds at most this many times `forecast.top` pages
 
 
@@ -38,7 +40,7 @@ class WarmRanker:
         """The tick that ends at `time` is over."""
         pages: list[WarmPage] = []
         if pulse or uploaded or not dark:
-            moves, new = pulse and pulse.moves, [page_id(page) for page in uploaded]
+            moves, new = pulse.moves if pulse else None, [page_id(page) for page in uploaded]
             self.demand.observe(time // TICK_S - 1, moves, new, settings.forecast.max_pages)
         if not (dark or self.demand.idle):
             pages = self._ranked(public, settings)
@@ -52,7 +54,7 @@ class WarmRanker:
 
     def _ranked(self, public: PublicPages, settings: Settings) -> list[WarmPage]:
         """The next minute decides for longer lifetimes too: a later visit can wait its turn."""
-        demand, warming = self.demand, settings.warming
+        demand = self.demand
         expected = demand.expected()
         listed = (expected >= LEAST_VIEWS).nonzero()[0]
         views = expected[listed]
@@ -63,26 +65,27 @@ class WarmRanker:
         gain[demand.filled_at[listed] == demand.tick - 1] /= 2
 
         order = (-gain).argsort(kind="stable")
-        names = map(public.names.get, demand.ids[listed[order]].tolist())
-        pages = (
-            WarmPage(name, chance)
-            for name, chance in zip(names, probability[order].round(3).tolist(), strict=True)
-            if name and may_fetch(name, warming)
-        )
-        return list(islice(pages, settings.forecast.top))
+        # Lesser pages take turns at the front: a cached page needs listing only once a minute.
+        lesser = order[ALWAYS_FIRST:]
+        waits = (listed[lesser] + demand.tick) % (HORIZON_S // TICK_S) > 0
+        lesser[:] = lesser[waits.argsort(kind="stable")]
+        names, judged = tee(map(public.names.get, demand.ids[listed[order]].tolist(), repeat("")))
+        pages = map(WarmPage, names, probability[order].round(3).tolist())
+        allowed = compress(pages, map(fetchable(settings.warming), judged))
+        return list(islice(allowed, settings.forecast.top))
 
 
 def _viewed(
     time: int, pulse: Pulse, public: PublicPages, settings: Settings
 ) -> dict[str, tuple[float, float]]:
-    viewed: dict[str, tuple[float, float]] = {}
-    moves, limit = pulse.moves, VIEWED_A_PAGE * settings.forecast.top
-    columns = moves.page.tolist(), (time - moves.first).tolist(), (time - moves.last).tolist()
-    for page, first, last in zip(*columns, strict=True):
-        name = public.names.get(page, "")
-        if name in viewed:
-            first, last = max(first, viewed[name][0]), min(last, viewed[name][1])
-        elif len(viewed) >= limit or not (name and may_fetch(name, settings.warming)):
-            continue
-        viewed[name] = round(first, 1), round(last, 1)
-    return viewed
+    moves, allowed = pulse.moves, fetchable(settings.warming)
+    heads = run_starts(moves.page)
+    names = map(public.names.get, moves.page[heads].tolist(), repeat(""))
+    firsts = (time - np.minimum.reduceat(moves.first, heads)).tolist()
+    lasts = (time - np.maximum.reduceat(moves.last, heads)).tolist()
+    viewed = (
+        (name, (round(first, 1), round(last, 1)))
+        for name, first, last in zip(names, firsts, lasts, strict=True)
+        if allowed(name)
+    )
+    return dict(islice(viewed, VIEWED_A_PAGE * settings.forecast.top))

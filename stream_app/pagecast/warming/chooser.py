@@ -9,9 +9,9 @@ from operator import attrgetter
 from pagecast.records import Warm
 from pagecast.records.warm import HORIZON_S, WarmPage
 
-LEAST_CHANCE = 0.01  # a fetch that is less likely to avoid a miss is never made
+LEAST_CHANCE = 0.005  # a page that is less likely to be viewed soon is never fetched
 FIRST_CREDIT = 10.0
-SAVED_SHARE = 0.03  # of about a day's earnings, for each e-fold drop in the chance that is asked
+SAVED_SHARE = 0.015  # of about a day's earnings, for each e-fold drop in the chance that is asked
 EARNINGS_FADE_S = 86_400
 _probability = attrgetter("probability")
 

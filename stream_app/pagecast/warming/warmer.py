@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from pagecast.engine.url_policy import may_fetch
+from pagecast.engine.url_policy import fetchable
 from pagecast.records import Warm
 from pagecast.settings.warming import WarmingSettings
 from pagecast.warming import answers
@@ -54,7 +54,8 @@ class Warmer:
     def offer(self, record: Warm) -> None:
         """Records come from outside, so the URL policy is applied again."""
         self.drop()
-        pages = [entry for entry in record.pages if may_fetch(entry.page, self._settings)]
+        allowed = fetchable(self._settings)
+        pages = [entry for entry in record.pages if allowed(entry.page)]
         self._chooser.offer(replace(record, pages=pages))
         self._offered_at, self.report.site = self._clock(), record.site
 
