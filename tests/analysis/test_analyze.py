@@ -8,6 +8,7 @@ import pytest
 
 from pagecast import analysis
 from pagecast.errors import PagecastError
+from pagecast.simulate import NewsSite, combined_log
 from tests.analysis.histories import MONDAY, as_json, command, newsroom, stamp, write_counts
 
 TOPICS = (
@@ -94,11 +95,19 @@ def test_days_follow_the_sites_clock(tmp_path):
 
 def test_an_outage_in_traffic_is_not_zero_traffic(tmp_path):
     counts = np.random.default_rng(3).poisson(50, 7 * 1440)
-    counts[3000:3600] = 0
+    counts[3000:3620] = 0
     found = as_json("analyze", "--traffic", write_counts(tmp_path / "t.csv", counts, step_s=60))
     assert found["unit"] == "requests"
     assert found["statistics"]["per_hour"]["overall"]["count"] == 7 * 24 - 10
     assert found["statistics"]["per_hour"]["overall"]["min"] > 2500
+
+
+def test_a_logs_last_minutes_are_not_a_quiet_hour(tmp_path):
+    log = tmp_path / "access.log.1"
+    log.write_text("".join(combined_log(NewsSite(MONDAY).until(MONDAY + 3900))))
+    found = as_json("analyze", log)
+    assert found["total"] == len(log.read_text().splitlines())
+    assert found["statistics"]["per_hour"]["overall"]["count"] == 1
 
 
 def test_a_row_from_another_decade_is_left_out(tmp_path):

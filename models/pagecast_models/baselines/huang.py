@@ -3,6 +3,7 @@ Models", as its text describes it. Numbers in brackets are the paper's sections.
 """
 
 from dataclasses import dataclass, field
+from itertools import takewhile
 from math import ceil, log2
 from typing import Self
 
@@ -142,10 +143,13 @@ class Huang:
         """
         if self.chain is None:
             return np.zeros(len(pages))
-        chain = self.chain
-        if horizon_s not in self.powers:
-            self.powers[horizon_s] = chain.probabilities(horizon_s)
-        power = self.powers[horizon_s]
+        chain, powers = self.chain, self.powers
+        if horizon_s not in powers:
+            if known_s := max((t_s for t_s in powers if horizon_s % t_s == 0), default=0):
+                powers[horizon_s] = np.linalg.matrix_power(powers[known_s], horizon_s // known_s)
+            else:
+                powers[horizon_s] = chain.probabilities(horizon_s)
+        power = powers[horizon_s]
         if not live:
             return pick(chain.pages, chain.moves(power).sum(axis=0), pages)
         visitors = pick(*np.unique(self._present(), return_counts=True), chain.pages)
@@ -153,7 +157,8 @@ class Huang:
 
     def _present(self) -> Ids:
         """The latest page of each open session."""
-        views = Views.concat(self.recent)
-        views = views[views.time >= views.time.max() - SESSION_GAP_S]
+        since = self.recent[-1].time.max() - SESSION_GAP_S
+        views = Views.concat([*takewhile(lambda v: v.time.max() >= since, reversed(self.recent))])
+        views = views[views.time >= since]
         views = views[np.argsort(-views.time, kind="stable")]
         return views.page[np.unique(views.visitor, return_index=True)[1]]

@@ -23,6 +23,7 @@ class History:
     site: str
     unit: str  # uploads or requests
     zone: str
+    total: int
     hours: Ints  # consecutive, in seconds on the site's clock
     counts: Floats  # NaN in an outage
     title_times: Ints
@@ -96,14 +97,26 @@ def _hourly(
     local = local_seconds(minutes, zone) // HOUR_S
     first = int(local.min())
     counts = np.bincount(local - first, totals).astype(float)
-    if unit == "requests" and len(dark := _outages(minutes, totals)):
-        counts[local_seconds(dark, zone) // HOUR_S - first] = np.nan
-        notes.append(f"Hours left out as outages: {np.isnan(counts).sum():,}.")
+    if unit == "requests":
+        dark = local_seconds(_outages(minutes, totals), zone) // HOUR_S - first
+        seen = 1 - np.bincount(dark, minlength=len(counts)) * WINDOW_S / HOUR_S
+        if step_s := min(int(np.gcd.reduce(np.diff(minutes))), HOUR_S):
+            begins, ends = local_seconds(minutes[[0, -1]] + [0, step_s], zone)
+            seen[0] -= begins % HOUR_S / HOUR_S
+            seen[-1] -= -ends % HOUR_S / HOUR_S
+        counts = np.where(seen >= 0.5, counts / np.maximum(seen, 0.5), np.nan)
+        if (seen < 1).any():
+            notes.append(
+                f"Hours cut short by an outage or the file's ends: {np.sum(seen < 0.5):,} left "
+                f"out, {np.sum((seen >= 0.5) & (seen < 1)):,} scaled up."
+            )
 
     titled = sorted(row for row in stream.titles if minutes[0] <= row[0] < minutes[-1] + WINDOW_S)
     title_times = local_seconds(np.array([time for time, _ in titled]), zone)
     hours, titles = (first + np.arange(len(counts))) * HOUR_S, [title for _, title in titled]
-    return History(site, unit, str(zone or "UTC"), hours, counts, title_times, titles, notes)
+    return History(
+        site, unit, str(zone or "UTC"), int(totals.sum()), hours, counts, title_times, titles, notes
+    )
 
 
 def _outages(minutes: Ints, totals: Ints) -> Ints:

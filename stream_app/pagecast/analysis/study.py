@@ -80,7 +80,7 @@ class Study:
             "timezone": history.zone,
             "first_hour": first,
             "last_hour": last,
-            "total": int(np.nansum(history.counts)),
+            "total": history.total,
             "notes": self.notes,
             "modelled": self.split,
         } | {key: self.parts[key].results() if key in self.parts else None for key in PARTS}
@@ -88,7 +88,7 @@ class Study:
     def chapters(self) -> list[Chapter]:
         history = self.history
         first, last = history.hours[[0, -1]].astype("datetime64[s]").astype("datetime64[D]")
-        total = f"{np.nansum(history.counts):,.0f} {history.unit}"
+        total = f"{history.total:,} {history.unit}"
         opening = Text(" ".join([f"{total} from {first} to {last} ({history.zone}).", *self.notes]))
         overview, *rest = (Chapter(part.title, part.blocks()) for part in self.parts.values())
         return [Chapter(overview.title, [opening, *overview.blocks]), *rest]

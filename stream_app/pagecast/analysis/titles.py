@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from sklearn.decomposition import LatentDirichletAllocation
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, CountVectorizer
 
-from pagecast.analysis.describe import PLOTTED_HOURS, Statistics
+from pagecast.analysis.describe import Statistics
 from pagecast.analysis.history import HOUR_S, History
 from pagecast.report import plots
 from pagecast.report.blocks import Block, Chart, Grid, Text, percent
@@ -19,9 +19,10 @@ from pagecast_models.arrays import Ints
 
 WORD = re.compile(r"\w+(?:['\u2019]\w+)*")
 TOP_STEMS = 30
+PLOTTED_HOURS = 168
 STEMS_A_TOPIC = 8
 LABELLED = 60_000  # the latest titles get a topic
-FITTED = 2000  # of those, evenly spaced
+FITTED = 1500  # of those, evenly spaced
 TITLES_A_TOPIC = 10  # at least
 STARTS = 4  # LDA finds a local optimum, so the best of several is kept
 

@@ -11,12 +11,14 @@ from pagecast.cli import findings, options
 def analyze(
     file: Annotated[
         Path,
-        typer.Argument(metavar="FILE", help="Uploads as CSV or JSON Lines; - is standard input."),
+        typer.Argument(
+            metavar="FILE", help="CSV, JSON Lines, or an access log (*.log*, or with --format)."
+        ),
     ],
     report: findings.Report = None,
     as_json: findings.Json = False,
     traffic: Annotated[
-        bool, typer.Option("--traffic", help="FILE holds requests: counts, or an access log.")
+        bool, typer.Option("--traffic", help="FILE counts requests, not uploads.")
     ] = False,
     topics: Annotated[int, typer.Option(min=2, max=12, metavar="N", help="Among titles.")] = 3,
     log_format: options.Format = None,
@@ -38,7 +40,10 @@ def analyze(
     from pagecast.settings.load import load
 
     settings = load(config, options.input_flags(log_format, site, timezone))
-    inputs = options.inputs(None, None if traffic else [file], [file] if traffic else None)
+    if log_format or ".log" in file.suffixes:
+        inputs = options.inputs([file], None, None)
+    else:
+        inputs = options.inputs(None, None if traffic else [file], [file] if traffic else None)
     with findings.publisher(f"pagecast analyze: {file.name}", as_json, report, inputs) as publish:
         with progress("Analyzing") as advance:
             history = collect(read_history(*inputs, settings, advance), site, settings.timezone)

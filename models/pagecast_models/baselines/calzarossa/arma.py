@@ -8,6 +8,8 @@ from statsmodels.tsa.statespace.tools import constrain_stationary_univariate as 
 
 from pagecast_models.arrays import Floats, Ints
 
+FADE = 0.95  # bounds the MA roots: at 1, the first error would never be forgotten
+
 
 @dataclass(frozen=True)
 class SeasonalArma:
@@ -22,7 +24,7 @@ class SeasonalArma:
 
         def model(free: Floats) -> "SeasonalArma":
             ar, ma, seasonal = (stationary(part).tolist() for part in np.split(free, [1, 3]))
-            return cls(period, ar[0], (-ma[0], -ma[1]), seasonal[0])
+            return cls(period, ar[0], (-ma[0] * FADE, -ma[1] * FADE**2), seasonal[0])
 
         scaled = values / max(float(values.std()), 1e-9)
         return model(optimize.least_squares(lambda x: model(x).shocks(scaled), np.zeros(4)).x)
