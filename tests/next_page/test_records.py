@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from msgspec.structs import astuple
 
 from pagecast.codec import decode, encode
 from pagecast.engine.messages import Arrival
@@ -76,6 +77,18 @@ def test_asking_changes_nothing(replayed):
     answer = pages.ask("site", START, ["/", "/unknown"] * 20, waited_s=12.5, top=3)
     assert (answer.page, len(answer.candidates)) == ("/unknown", 3)
     assert encode(pages) == before
+
+
+def test_questions_asked_together_get_their_own_answers(replayed):
+    _, pages = replayed
+    questions = [(["/"], 0, 10), (["/mine", "/news/2"], 45, 31), (["/news/2"], 5000, 3)]
+    together = pages.ask_many("site", START, questions)
+    for ours, question in zip(together, questions, strict=True):
+        alone = pages.ask("site", START, *question)
+        assert (ours.id, ours.wait_s) == (alone.id, alone.wait_s)
+        assert dict(map(astuple, ours.candidates)) == pytest.approx(
+            dict(map(astuple, alone.candidates)), abs=2e-4
+        )
 
 
 def test_a_private_page_is_offered_only_to_who_has_opened_it():

@@ -3,6 +3,8 @@
 A group is an array [feature, view, candidate], or one that broadcasts to it.
 """
 
+from typing import Any, TypeAlias
+
 import numpy as np
 
 from pagecast_models.arrays import Bools
@@ -16,6 +18,8 @@ from pagecast_models.next_page.links import (
     Shortlist,
 )
 from pagecast_models.trails import NO_PAGE, Singles, Trails
+
+Group: TypeAlias = np.ndarray[tuple[Any, ...], np.dtype[Any]]
 
 REFINEMENTS = slice(PAIR, HERE_FAST + 1)  # narrower counts, which the prior leaves out
 REFINEMENT_CLICKS = 12
@@ -31,7 +35,7 @@ def log_share(share: Singles) -> Singles:
     return scaled
 
 
-def of_counts(shortlist: Shortlist, seen: Bools) -> list[Singles]:
+def of_counts(shortlist: Shortlist, seen: Bools) -> list[Group]:
     """How often the candidate was next, after each kind of context, and what is left to see."""
     counts, totals, prior = shortlist.counts, shortlist.totals, shortlist.prior
     share = counts / (totals + 1)
@@ -50,12 +54,12 @@ def of_counts(shortlist: Shortlist, seen: Bools) -> list[Singles]:
     ]
 
 
-def of_stays(trails: Trails, likeness: Likeness) -> Singles:
+def of_stays(trails: Trails, likeness: Likeness) -> Group:
     """For a page seen before: how long ago that was, and how long the visitor stayed."""
     waits_s = _waits_s(trails)
     spans_s = np.zeros((2, len(trails), KNOWN), np.float32)
     spans_s[0, :, 1:], spans_s[1, :, 1:] = waits_s.cumsum(axis=1), waits_s
-    spans: Singles = np.log1p(spans_s)[:, np.arange(len(trails))[:, None], likeness.back] / 3
+    spans: Group = np.log1p(spans_s)[:, np.arange(len(trails))[:, None], likeness.back] / 3
     return spans
 
 

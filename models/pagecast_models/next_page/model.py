@@ -4,6 +4,7 @@ from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from pagecast_models.arrays import Bools, Floats, Ids
 from pagecast_models.next_page import waits
@@ -43,20 +44,20 @@ class NextPageModel:
     time: int = 0
     unfaded_s: int = 0
 
-    def predict(self, trails: Trails, names: Mapping[int, str], waited_s: float = 0) -> Answers:
+    def predict(self, trails: Trails, names: Mapping[int, str], waited_s: ArrayLike = 0) -> Answers:
         """Answer for one or more views, `waited_s` after each. `names` names their new pages."""
         choices = Choices.of(trails, names, self.catalog, self.links)
         ranker = self.ranker or Ranker.of(len(choices.features))
         share = ranker.predict(choices).astype(float)
 
         timeout_s = self.timing.timeout_s
-        waited_s = min(waited_s, timeout_s)
+        waited = np.minimum(waited_s, np.full(len(trails), float(timeout_s)))[:, None]
         outcome = self.timing.predict(trails, choices.here)
         usual, leaving = outcome[:, :-1], outcome[:, -1]
-        to_come = usual * waits.remaining(waited_s, timeout_s)
+        to_come = usual * waits.remaining(waited, timeout_s)
         leaving = leaving / (leaving + to_come.sum(axis=1))
-        if 0 < waited_s < timeout_s:
-            share *= self.timing.patience(trails.pages[:, :1], choices.pages, usual, waited_s)
+        if waited.any():
+            share *= self.timing.patience(trails.pages[:, :1], choices.pages, usual, waited) + 1e-12
             share /= share.sum(axis=1, keepdims=True)
 
         best = np.arange(len(trails))[:, None], np.argsort(-share[:, :-1], kind="stable")
@@ -65,7 +66,7 @@ class NextPageModel:
             share[best] * (1 - leaving[:, None]),
             choices.public[best],
             leaving,
-            waits.quantiles(to_come, waited_s, timeout_s),
+            waits.quantiles(to_come, waited, timeout_s),
         )
 
     def learn(

@@ -98,7 +98,7 @@ class Ranker:
         inputs = inputs - self.mean[:, None]
         hidden, score = latest.run(inputs)
         error = _softmax(offset + score.reshape(offset.shape), offered).ravel()
-        self._whiten(inputs, error / len(chosen))
+        self._whiten(inputs, error / np.float32(len(chosen)))
         error[np.arange(len(chosen)) * offset.shape[1] + chosen] -= 1
 
         back = np.vstack([latest.outer[1, :, None] * error * (hidden > 0), error])
@@ -135,5 +135,5 @@ def _softmax(scores: Singles, offered: Bools) -> Singles:
 def _scaled(gradient: Singles, squares: Singles, steps: int) -> Singles:
     """The gradient over its running size, which is updated in place."""
     squares += max(1 / steps, 0.002) * (gradient * gradient - squares)
-    scaled: Singles = gradient / (np.sqrt(squares) + 1e-3)
+    scaled: Singles = gradient / (np.sqrt(squares) + np.float32(1e-3))
     return scaled

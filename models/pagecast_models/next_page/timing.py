@@ -20,7 +20,7 @@ SITE, IN_FOLDER, ON_PAGE, AT_PACE = LEVELS = range(4)
 CLICKS, EXPOSED = range(2)
 PRIOR_VIEWS = np.array([10, 30, 15, 50])  # the weight of the wider level, at each level
 PRIOR_CLICKS = 5  # that of a page's waits, in those of a link from it
-MEMORY_VIEWS = 1000
+MEMORY_VIEWS = 2000
 LEAST_EXIT = 0.005
 AGEING = 1.4  # a cohort's exposure is brought up to date when its age has grown this much
 
@@ -62,13 +62,15 @@ class Timing:
         rates += 1e-9
         outcome: Floats = rates[ON_PAGE] * rates[AT_PACE] / rates[SITE]
         outcome[:, :-1] *= possible
-        return outcome / outcome.sum(axis=1, keepdims=True)
+        outcome /= outcome.sum(axis=1, keepdims=True)
+        return outcome
 
-    def patience(self, page: Ids, candidates: Ids, usual: Floats, waited_s: float) -> Floats:
+    def patience(self, page: Ids, candidates: Ids, usual: Floats, waited_s: Floats) -> Floats:
         """[view, candidate]: the chance of waiting so long for a link, if waits are `usual`."""
         counts = self.links.counts[self.links.find(mix(page, candidates))]
         weights = counts + PRIOR_CLICKS * (usual / usual.sum(axis=1, keepdims=True))[:, None]
-        chance: Floats = weights @ waits.remaining(waited_s, self.timeout_s) / weights.sum(axis=2)
+        later = weights @ waits.remaining(waited_s, self.timeout_s)[..., None]
+        chance: Floats = later[..., 0] / weights.sum(axis=2)
         return chance
 
     def learn_clicks(
@@ -77,7 +79,7 @@ class Timing:
         bins = waits.bin_of(wait_s)
         keys, index = np.unique(_keys(before, facets).ravel(), return_inverse=True)
         rows = self.rates.admit(keys)[index].reshape(len(LEVELS), -1)
-        np.add.at(self.rates.counts, (rows, CLICKS, bins), weight)
+        np.add.at(self.rates.counts[:, CLICKS], (rows, bins), weight)
         keys, index = np.unique(mix(before.pages[:, 0], target), return_inverse=True)
         rows = self.links.admit(keys)[index]
         np.add.at(self.links.counts, (rows, bins), weight)
@@ -85,7 +87,7 @@ class Timing:
     def learn_views(self, end: int, views: Trails, facets: Ids, stands_for: Floats) -> None:
         keys, index = np.unique(_keys(views, facets).ravel(), return_inverse=True)
         self.rates.admit(keys)
-        totals = np.bincount(index, np.tile(stands_for, len(LEVELS)))
+        totals = np.bincount(index, np.tile(stands_for, len(LEVELS))).astype(float)
         self.cohorts.append(Cohort(end, keys, totals, np.zeros(waits.BINS)))
 
     def age(self, now: int, rate: float) -> None:

@@ -21,7 +21,8 @@ def usual() -> Floats:
     """What is assumed before any click: log-normal, with a median of 40 s."""
     middle = (_EDGES[1:] + _EDGES[:-1]) / 2
     weights: Floats = np.exp(-(((middle - np.log1p(40)) / 1.5) ** 2) / 2) * np.diff(_EDGES)
-    return weights / weights.sum()
+    weights /= weights.sum()
+    return weights
 
 
 def _edges(timeout_s: float) -> Floats:
@@ -38,12 +39,13 @@ def remaining(waited_s: float | Floats, timeout_s: float) -> Floats:
     return share
 
 
-def quantiles(weights: Floats, waited_s: float, timeout_s: float) -> Floats:
-    """[row, QUANTILES] of the further wait, from the weights on what `remaining` leaves."""
+def quantiles(weights: Floats, waited_s: Floats, timeout_s: float) -> Floats:
+    """[row, QUANTILES] of the further wait, from the weights on what `waited_s` [row, 1] leaves."""
     edges = np.maximum(_edges(timeout_s), np.log1p(waited_s))
     below = weights.cumsum(axis=1)
     wanted = below[:, -1:] * QUANTILES
     at, row = (below[:, None] < wanted[..., None]).sum(axis=2), np.arange(len(weights))[:, None]
     short = (below[row, at] - wanted) / np.maximum(weights[row, at], 1e-300)
-    further: Floats = np.expm1(edges[at + 1] - short * (edges[at + 1] - edges[at])) - waited_s
+    low, high = edges[row, at], edges[row, at + 1]
+    further: Floats = np.expm1(high - short * (high - low)) - waited_s
     return np.maximum(further, 0)

@@ -1,8 +1,9 @@
 """A site's next-page answers: a record for each view, or one for a path that is asked about."""
 
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
+from typing import TypeAlias
 
 import numpy as np
 
@@ -15,6 +16,8 @@ from pagecast.settings import Settings
 from pagecast_models.arrays import Ints
 from pagecast_models.next_page import Answers, NextPageModel, fingerprint
 from pagecast_models.trails import TRAIL_LENGTH, Trails, page_id
+
+Question: TypeAlias = tuple[list[str], float, int]
 
 READY_AFTER_CLICKS = 500
 RECORD_CANDIDATES = 10
@@ -65,29 +68,42 @@ class NextPages:
 
         Changes nothing. Offers only public pages and those of `path`.
         """
-        if not path:
+        return self.ask_many(site, time, [(path, waited_s, top)])[0]
+
+    def ask_many(self, site: str, time: float, questions: Sequence[Question]) -> list[NextPage]:
+        """`ask` for each (path, waited_s, top). A few cost little more than one."""
+        if not questions:
+            return []
+        paths, waits_s, tops = zip(*questions, strict=True)
+        if not all(paths):
             raise PagecastError("the path is empty: give at least the current page")
-        if not waited_s >= 0:
-            raise PagecastError(f"the time waited is {waited_s}: give 0 or more seconds")
-        own = {page_id(page): page for page in path[-TRAIL_LENGTH:]}
-        answers = self.model.predict(Trails.of_path(path), own, waited_s)
-        answers.probability[0] *= answers.public[0] | [p in own for p in answers.pages[0].tolist()]
-        ((leaving, candidates, wait_s),) = self._fields(answers, own, top)
-        return NextPage(
-            **header("next_page", site, time, "asked", page_id(repr((path, waited_s)))),
-            state=self.state,
-            page=path[-1],
-            exit_probability=leaving,
-            candidates=candidates,
-            wait_s=wait_s,
-        )
+        if not all(waited_s >= 0 for waited_s in waits_s):
+            raise PagecastError("the time waited is not valid: give 0 or more seconds")
+        trails = Trails.concat([Trails.of_path(path) for path in paths])
+        names = {page_id(page): page for path in paths for page in path[-TRAIL_LENGTH:]}
+        answers = self.model.predict(trails, names, waits_s)
+        own = (answers.pages[..., None] == trails.pages[:, None]).any(axis=2)
+        answers.probability[~(answers.public | own)] = 0
+        return [
+            NextPage(
+                **header("next_page", site, time, "asked", page_id(repr((path, float(waited_s))))),
+                state=self.state,
+                page=path[-1],
+                exit_probability=leaving,
+                candidates=candidates,
+                wait_s=wait_s,
+            )
+            for path, waited_s, (leaving, candidates, wait_s) in zip(
+                paths, waits_s, self._fields(answers, names, tops), strict=True
+            )
+        ]
 
     def _answer(self, site: str, window: Window) -> Iterator[NextPage]:
         order, state = answer_order(window.trails), self.state
         for start in range(0, len(order), ANSWERED_AT_ONCE):
             trails = window.trails[order[start : start + ANSWERED_AT_ONCE]]
             answers = self.model.predict(trails, window.names)
-            fields = self._fields(answers, window.names, RECORD_CANDIDATES)
+            fields = self._fields(answers, window.names, [RECORD_CANDIDATES] * len(trails))
             views = zip(trails.time.tolist(), trails.pages[:, 0].tolist(), fields, strict=True)
             for number, (time, page, (leaving, candidates, wait_s)) in enumerate(views, start):
                 yield NextPage(
@@ -100,11 +116,12 @@ class NextPages:
                 )
 
     def _fields(
-        self, answers: Answers, names: Mapping[int, str], top: int
+        self, answers: Answers, names: Mapping[int, str], tops: Sequence[int]
     ) -> Iterator[tuple[float, list[Candidate], Wait]]:
         """Rounded down, so that probabilities never add up to more than 1."""
         known = self.model.catalog.names
-        for pages, chances, leaving, (low, median, high) in zip(
+        for top, pages, chances, leaving, (low, median, high) in zip(
+            tops,
             answers.pages.tolist(),
             (np.floor(answers.probability * DIGITS) / DIGITS).tolist(),
             (np.floor(answers.exit_probability * DIGITS) / DIGITS).tolist(),
