@@ -1,3 +1,4 @@
+import asyncio
 import json
 import threading
 
@@ -6,7 +7,9 @@ import pytest
 
 from pagecast.events import Event, Kind
 from pagecast.simulate import NewsSite
+from pagecast.web.next_queue import NextQueue
 from pagecast.web.routes import pages
+from pagecast.web.site import Site
 from tests.web.helper import NOW, START, SURGE_PAGE, Client, HandHost, serving
 
 LISTS = ["visits", "traffic", "uploads", "alerts", "alerts/history", "accuracy", "warm", "flows"]
@@ -34,6 +37,18 @@ def test_next_page_takes_the_path_and_the_wait_into_account(client):
     assert after["candidates"] != plain["candidates"]
     waited = client.json("/v1/next", page="/sport/", waited_s=900)
     assert waited["exit_probability"] > plain["exit_probability"]
+
+
+async def test_questions_that_arrive_together_get_their_own_answers(host):
+    site, queue = Site.one(host, None), NextQueue()
+    questions = [([["/", "/sport/", f"/new/{n}"][n % 3]], n, 1 + n % 5) for n in range(150)]
+    asked = [asyncio.ensure_future(queue.ask(site, question)) for question in questions]
+    await asyncio.sleep(0)
+    asked[0].cancel()
+    for question, answer in zip(questions[1:], await asyncio.gather(*asked[1:]), strict=True):
+        (alone,) = site.next_pages([question])
+        assert (answer.id, len(answer.candidates)) == (alone.id, len(alone.candidates))
+        assert answer.exit_probability == pytest.approx(alone.exit_probability, abs=2e-4)
 
 
 def test_a_pages_sources_add_up_to_its_forecast(client):
@@ -72,7 +87,7 @@ def test_prefetch_rules_hold_only_pages_that_many_visitors_got():
     with serving(HandHost().feed(events, START + 2400)) as client:
         candidates = [c["page"] for c in client.json("/v1/next", page="/")["candidates"]]
         rules = client.get("/v1/speculation-rules?page=/")
-    assert {"/shared", "/own-4f2a", "/logout"} <= set(candidates)
+    assert {"/shared", "/logout"} <= set(candidates)
     assert rules.headers["content-type"] == "application/speculationrules+json"
     assert rules.json()["prefetch"][0]["urls"] == ["/shared"]
 

@@ -11,6 +11,7 @@ from fastapi import HTTPException, Query, Request
 
 from pagecast.host import Host
 from pagecast.ingest.pages import Pages
+from pagecast.web.next_queue import NextQueue
 from pagecast.web.site import Site
 
 T = TypeVar("T")
@@ -29,6 +30,7 @@ Top: TypeAlias = Annotated[int, Query(ge=1, le=1000, description="How many to li
 class Context:
     host: Host
     stopping: asyncio.Event = field(default_factory=asyncio.Event)
+    next_pages: NextQueue = field(default_factory=NextQueue)
     streams: int = 0
     _waiting: int = 0
     _thread: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(1, "query"))

@@ -1,6 +1,6 @@
 """One site's published forecasters, read at one moment: how fresh they are, and what they say."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, TypeAlias, TypeVar
@@ -8,6 +8,7 @@ from typing import Literal, TypeAlias, TypeVar
 import msgspec
 from fastapi import HTTPException
 
+from pagecast.engine.next_page import NextPages, Question
 from pagecast.engine.requests import RequestForecaster
 from pagecast.engine.uploads import UploadForecaster
 from pagecast.events import DEFAULT_SITE
@@ -91,12 +92,10 @@ class Site:
         revision = self.uploads.history.revision if self.uploads else None
         return self._aged(self.uploads, [revision]) if self.uploads and revision else []
 
-    def next_page(self, path: list[str], waited_s: float, top: int) -> NextPage:
-        if self.requests is None:
-            unborn = RequestForecaster(self.name)
-            return unborn.next_pages.ask(self.name, self.host.now(), path, waited_s, top)
-        answer = self.requests.next_pages.ask(self.name, self.requests.time, path, waited_s, top)
-        return self._aged(self.requests, [answer])[0]
+    def next_pages(self, questions: Sequence[Question]) -> list[NextPage]:
+        if (lane := self.requests) is None:
+            return NextPages().ask_many(self.name, self.host.now(), questions)
+        return self._aged(lane, lane.next_pages.ask_many(self.name, lane.time, questions))
 
     def warm(self) -> Warm | None:
         """The latest list, unless it is too old to act on."""

@@ -23,8 +23,9 @@ async def next_page(
     name: SiteName = None,
 ) -> Reply:
     """Where a visitor on `page` goes next, and when."""
-    path = list(map(Context.of(request).page, [*previous, page]))
-    return Reply(one_site(request, name).next_page(path, waited_s, top))
+    context = Context.of(request)
+    path = [context.page(url) for url in (*previous, page)]
+    return Reply(await context.next_pages.ask(one_site(request, name), (path, waited_s, top)))
 
 
 @router.get("/visits", responses=gives(list[Visits]))

@@ -52,13 +52,9 @@ async def speculation_rules(
     if page is None:
         pages = hints.likeliest(record) if (record := site.warm()) else []
     elif site.requests is not None:
-        page = Context.of(request).page(page)
-        candidates = (
-            candidate.page for candidate in site.next_page([page], 0, CANDIDATES).candidates
-        )
-        pages = [
-            other for other in candidates if other != page and site.requests.public.is_public(other)
-        ]
+        context, is_public = Context.of(request), site.requests.public.is_public
+        answer = await context.next_pages.ask(site, ([context.page(page)], 0, CANDIDATES))
+        pages = [c.page for c in answer.candidates if c.page != answer.page and is_public(c.page)]
     return Rules(hints.speculation_rules(pages, site.host.settings.warming))
 
 
