@@ -9,13 +9,15 @@ from functools import cache
 import numpy as np
 
 from pagecast_models.arrays import Floats, Ints
-from pagecast_models.series.history import STEPS, History, PastDays
+from pagecast_models.series.history import HOURLY_DAYS, History, PastDays
+from pagecast_models.series.regression import solve
 
 LEAD = 24  # steps before now that are compared
+BEFORE = np.arange(-LEAD, 0)
+NEAR = 6  # steps
 MIN_DAYS = 6
 KRIGING_DAYS = 96
 QUARTER_DAYS = 91
-POWER = 0.75  # evens out the variance a little
 
 
 def _fading(*half_lives: float) -> Floats:
@@ -24,29 +26,33 @@ def _fading(*half_lives: float) -> Floats:
 
 
 LIKENESS = _fading(10)[:, 0]
-LEVELS = _fading(0.5, 3, 12)
-LEVEL_FLOORS = np.array([3, 2, 1])
+YESTERDAY = np.eye(LEAD)[0]  # the step a day before the next
+LEVELS = np.column_stack((_fading(0.5, 3, 12), YESTERDAY))
+LEVEL_FLOORS = np.array([3, 2, 1, 20])
 SLOPE_PRIOR = np.array([0.3, 0.3, 0, 0.05])
-SUMMARY = _fading(0.2, 2, 6, 20) * [1.7, 1, 1.4, 0.5]
+SUMMARY = np.column_stack((_fading(0.2, 2, 6, 20), YESTERDAY)) * [1.7, 1, 1.4, 0.5, 0.15]
 
 
-def analog_forecasts(history: History, past: PastDays, profile: Floats) -> list[Floats]:
-    """Four forecasts of the coming steps; each is `profile` while there are too few days."""
-    rows = np.flatnonzero(past.seen[:, 0] & (past.index[:, 0] >= LEAD))
-    if len(rows) < MIN_DAYS:
-        return [profile] * 4
-    origins = np.append(len(history), past.index[rows, 0])
-    leads = history.clean[origins[:, None] + np.arange(-LEAD, 0)]  # today's comes first
-    expected = past.profile[rows] * past.seen[rows]
-    followed = past.clean[rows] * past.seen[rows]
+def analog_forecasts(history: History, past: PastDays, profile: Floats) -> Floats:
+    """Four forecasts (rows) of the coming steps; each is `profile` while days are too few.
 
-    forecasts = []
-    for weights in (_neighbours(past, rows, leads), _kriging(past, rows, leads, profile[0])):
-        then = np.maximum(weights @ followed, 0)
-        ratio = (then + 1) / (np.maximum(weights @ expected, 0.2 * profile) + 1)
-        # As it was then, which suits the next steps; and in proportion, for another kind of day.
-        forecasts += [np.where(np.arange(STEPS) < 6, then, profile), (profile + 1) * ratio - 1]
-    return forecasts
+    Steps finer than an hour are too noisy to tell days apart by, and get `profile` too.
+    """
+    rows = (past.seen[:, 0] & (past.index[:, 0] >= LEAD)).nonzero()[0]
+    if len(rows) < MIN_DAYS or not history.hourly:
+        return profile * np.ones((4, 1))
+    origins = np.concatenate(((len(history),), past.index[rows, 0]))
+    leads = history.clean.take(origins[:, None] + BEFORE)  # today's comes first
+    weights = np.zeros((2, len(past.age)))
+    weights[0, rows] = _neighbours(past, rows, leads)
+    weights[1, rows] = _kriging(past, rows, leads, profile[0])
+
+    # What followed then suits the next steps. Further on, today may be another kind of day.
+    then = np.maximum(weights @ (past.clean * past.seen), 0)
+    expected = np.maximum(weights @ (past.profile * past.seen), 0.2 * profile)
+    in_proportion = (profile + 1) * (then + 1) / (expected + 1) - 1
+    then[:, NEAR:] = profile[NEAR:]
+    return np.concatenate((then, in_proportion))
 
 
 def _neighbours(past: PastDays, rows: Ints, leads: Floats) -> Floats:
@@ -58,14 +64,14 @@ def _neighbours(past: PastDays, rows: Ints, leads: Floats) -> Floats:
     weights /= 5 + past.age[rows]
     weights /= weights.sum()
 
-    levels = np.log(np.column_stack((leads @ LEVELS + LEVEL_FLOORS, leads[:, 0] + 20)))
+    levels = np.log(leads @ LEVELS + LEVEL_FLOORS)
     levels -= weights @ levels[1:]
     today, days = levels[0], levels[1:]
     counts = past.clean[rows, 0]
     mean = weights @ counts
     unexplained = (counts - mean) / (mean + 3) - days @ SLOPE_PRIOR
     weighted = days.T * weights
-    slopes = np.linalg.solve(weighted @ days + 0.02 * np.eye(len(today)), weighted @ unexplained)
+    slopes = solve(weighted @ days, 0.02, weighted @ unexplained)
     scaled: Floats = weights * np.exp(min(max(today @ (SLOPE_PRIOR + slopes), -2), 1))
     return scaled
 
@@ -73,30 +79,38 @@ def _neighbours(past: PastDays, rows: Ints, leads: Floats) -> Floats:
 def _kriging(past: PastDays, rows: Ints, leads: Floats, profile: float) -> Floats:
     """Weights from a Gaussian process over days of today's kind, near in shape or in date."""
     weights = np.zeros(len(rows))
-    chosen = np.flatnonzero(past.same_kind[rows, 0])[:KRIGING_DAYS]
+    chosen = past.same_kind[rows, 0].nonzero()[0][:KRIGING_DAYS]
     if len(chosen) < 2:
         chosen = np.arange(len(rows))[:KRIGING_DAYS]
-    ages = np.append(0, past.age[rows[chosen]])
-    values = (leads[np.append(0, chosen + 1)] + 1) ** POWER
-    profiles = (np.append(profile, past.profile[rows[chosen], 0]) + 1) ** POWER
-    points = np.column_stack((values @ SUMMARY, 0.15 * values[:, 0], 0.3 * profiles))
-    points -= points[1:].mean(0)
-    points /= np.sqrt((points[1:] ** 2).sum() / len(chosen) + 0.1)
+    days, size = rows[chosen], len(chosen)
+    ages = np.concatenate(((0,), past.age[days]))
+    points = np.empty((size + 1, SUMMARY.shape[1] + 1))  # today's comes first
+    points[:, :-1] = _evened(leads[np.concatenate(((0,), chosen + 1))]) @ SUMMARY
+    points[:, -1] = 0.3 * _evened(np.concatenate(((profile,), past.profile[days, 0])))
+    points -= points[1:].sum(0) / size
+    points /= np.sqrt(np.vdot(points[1:], points[1:]) / size + 0.1)
 
     products = points @ points.T
     norms = products.diagonal()
-    distances = np.sqrt(np.abs(norms + norms[:, None] - 2 * products))
-    covariance = 0.4 * products + np.exp(distances / -6) + _by_date().take(ages - ages[:, None])
-    covariance.flat[:: len(ages) + 1] += 0.15 * (1 + ages / 100)
-    found = np.linalg.solve(covariance[1:, 1:], covariance[0, 1:])
-    weights[chosen] = found + (1 - found.sum()) / len(chosen)
+    distances = np.sqrt(np.abs(norms + norms[:, None] - 2 * products), dtype=np.float32)
+    covariance = _by_date().take(np.abs(ages - ages[:, None]))
+    covariance += 0.4 * products
+    covariance += np.exp(distances / -6)
+    found = solve(covariance[1:, 1:].copy(), 0.15 + 0.0015 * ages[1:], covariance[0, 1:])
+    weights[chosen] = found + (1 - found.sum()) / size
     return weights
+
+
+def _evened(counts: Floats) -> Floats:
+    """The power 3/4, which evens out the variance a little."""
+    roots = np.sqrt(counts + 1)
+    return roots * np.sqrt(roots)
 
 
 @cache
 def _by_date() -> Floats:
     """The covariance of two days by their distance: neighbours, weeks and business quarters."""
-    days = np.abs(np.fft.fftfreq(512, 1 / 512))  # 0, 1, 2, ... 2, 1: negative distances index too
+    days = np.arange(2 * HOURLY_DAYS)
     off_quarter = np.abs((days + QUARTER_DAYS // 2) % QUARTER_DAYS - QUARTER_DAYS // 2)
     alike = np.exp(-days / 8) + (days % 7 == 0) + np.exp(-off_quarter / 5)
     return np.asarray(1 + 0.04 * alike)

@@ -26,7 +26,7 @@ class SpikeClassifier:
     def forecast(
         self, history: History, past: PastDays, mean: Floats, variance: Floats, threshold: float
     ) -> Floats:
-        tail = np.clip(chance_above(threshold, mean, variance), SURE, 1 - SURE)
+        tail = chance_above(threshold, mean, variance).clip(SURE, 1 - SURE)
         odds = np.log(tail / (1 - tail)) / ODDS_UNIT
         doubt = 4 * tail * (1 - tail)
         counts = history.clean[-2:] + history.excess[-2:]

@@ -22,6 +22,13 @@ def in_zone(calendar: Calendar, zone: str | None) -> Calendar:
     return calendar if zone is None else replace(calendar, zone=ZoneInfo(zone))
 
 
+def shifts_h(now: int, ages: Ints, calendar: Calendar) -> list[Floats]:
+    """How far American and European clocks have moved against the site's since `ages` days ago."""
+    times = now - DAY_S * np.append(0, ages)
+    leads = [in_zone(calendar, zone).wall(times) - calendar.wall(times) for zone in ZONES[1:3]]
+    return [(lead[0] - lead[1:]) / HOUR_S for lead in leads]
+
+
 def likeliest_zone(history: History, current: str | None) -> str | None:
     """`current`, unless a clock change in another zone lines the days up clearly better."""
     times, counts = history.last_days(WINDOW_DAYS)

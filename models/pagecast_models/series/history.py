@@ -29,10 +29,19 @@ class History:
     def per_day(self) -> int:
         return DAY_S // self.step_s
 
+    @property
+    def hourly(self) -> bool:
+        return self.step_s >= HOUR_S
+
+    @property
+    def redundancy(self) -> float:
+        """About how many steps it takes to tell as much about the days as an hourly one does."""
+        return float((HOUR_S / self.step_s) ** 0.5)
+
     def append(
         self, clean: float, excess: float, profile: float, seen: bool, steps: int = 1
     ) -> None:
-        size = self.per_day * (HOURLY_DAYS if self.step_s >= HOUR_S else FINER_DAYS)
+        size = self.per_day * (HOURLY_DAYS if self.hourly else FINER_DAYS)
         new = min(steps, size)
         self.clean = np.concatenate((self.clean, [clean] * new))[-size:]
         self.excess = np.concatenate((self.excess, [excess] * new))[-size:]

@@ -83,22 +83,26 @@ class SeriesModel:
         if issued is None:
             self._forget_forecasts()
             return
-        self.seasons.learn(clean)
-        self.remainder.learn(clean, surprises)
+        self.seasons.learn(history)
+        self.remainder.learn(history, surprises)
         self.spikes.learn(history, pace)
         self.spread.learn(count)
         if self.learned > CLASSIFY_AFTER_DAYS * history.per_day:
             self.classifier.learn(count)
 
-    def skip(self, steps: int = 1, guess: float = 0) -> None:
-        """Pass steps that were not seen whole. `guess` stands in until one has been."""
+    def skip(self, guess: float) -> None:
+        """Pass a step that was not seen whole. `guess` stands in until one has been."""
         if not self.learned and guess:
             self.trend.level = guess
-        profile = self.issued.profile if self.issued and steps == 1 else self.trend.level
-        self.history.append(profile, 0, profile, seen=False, steps=steps)
+        profile = self.issued.profile if self.issued else self.trend.level
+        self.history.append(profile, 0, profile, seen=False)
         self.remainder.surprises[:] = 0
-        if steps > 1:
-            self._forget_forecasts()
+
+    def jump(self, steps: int) -> None:
+        """Pass any number of unseen steps at once, with no forecasts."""
+        self.history.append(self.trend.level, 0, self.trend.level, seen=False, steps=steps)
+        self.remainder.surprises[:] = 0
+        self._forget_forecasts()
 
     def forecast(self, calendar: Calendar, threshold: float | None = None) -> Outlook:
         """The steps from `history.end` on. Without a `threshold` for spikes, one is learned."""

@@ -11,7 +11,8 @@ from pagecast_models.series.history import STEPS
 ANCHORS = np.array([0, 1, 2, 5, 11, STEPS - 1])
 SPREAD = np.array([np.interp(range(STEPS), ANCHORS, row) for row in np.eye(len(ANCHORS))]).T
 EACH = np.arange(len(ANCHORS))
-LEVERAGE = 4
+OVERLAP = 1 + ANCHORS / 3  # far forecasts share their errors, so each teaches less
+LEVERAGE = 2
 SOLVE_EVERY = 12
 SETTLED = 200  # examples, before which every one is worth a new solution
 
@@ -81,8 +82,21 @@ class Regression:
             self._solve(stiffness)
 
     def _solve(self, stiffness: float) -> None:
-        gram, products = self.moments[:, :-1, :-1], self.moments[:, :-1, -1:]
-        noise = self.moments[:, -1, -1] / np.maximum(self.examples, 1)
-        ridge = stiffness * noise + 1e-7 * np.trace(gram, axis1=1, axis2=2) + 1e-9
-        penalty = ridge[:, None, None] * np.eye(gram.shape[1])
-        self.learned = SPREAD @ np.linalg.solve(gram + penalty, products)[:, :, 0]
+        penalties = stiffness * OVERLAP * self.moments[:, -1, -1] / np.maximum(self.examples, 1)
+        self.learned = SPREAD @ np.array(list(map(ridge, self.moments, penalties)))
+
+
+def ridge(moments: Floats, penalty: float) -> Floats:
+    """The weights, from the summed outer products of (features, target)."""
+    gram = moments[:-1, :-1].copy()
+    return solve(gram, penalty + 1e-7 * gram.trace() + 1e-9, moments[:-1, -1])
+
+
+def solve(gram: Floats, diagonal: Floats | float, target: Floats) -> Floats:
+    """Solve with `diagonal` added to the positive semidefinite `gram`, which is used up."""
+    from scipy.linalg.lapack import dposv  # at these sizes, twice as quick as NumPy's solver
+
+    gram.flat[:: len(gram) + 1] += diagonal
+    solution: Floats
+    _, solution, failed = dposv(gram.T, target, lower=True, overwrite_a=True)
+    return np.zeros_like(target) if failed else solution

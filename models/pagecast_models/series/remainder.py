@@ -12,7 +12,9 @@ import numpy as np
 from pagecast_models.arrays import Floats
 from pagecast_models.series.analogs import analog_forecasts
 from pagecast_models.series.arrivals import PARTS
+from pagecast_models.series.calendar import DAY_S, HOUR_S
 from pagecast_models.series.history import STEPS, History, PastDays
+from pagecast_models.series.hourly import HourlyCorrection
 from pagecast_models.series.regression import Regression
 
 HALF_LIVES = np.array([0.3, 1, 3, 8, 24, 96])  # steps
@@ -33,8 +35,9 @@ PRIOR[:, 3] = 0.2
 @dataclass
 class Remainder:
     regression: Regression = field(default_factory=Regression)
+    by_hour: HourlyCorrection = field(default_factory=HourlyCorrection)
     surprises: Floats = field(default_factory=lambda: np.zeros((len(WITHIN), PARTS)))  # decayed
-    rivals: tuple[float, float, float] = (0, 0, 0)  # the profile, the regression, their weight
+    rivals: tuple[float, float] = (0, 0)  # the next step by the profile and by the regression
     errors: tuple[float, float] = (0, 0)  # of those two, squared and decayed
 
     def forecast(
@@ -43,21 +46,27 @@ class Remainder:
         """The expected counts without spikes."""
         features = self._features(history, past, profile, averages, level)
         guess = profile + np.vecdot(features[:, : PRIOR.shape[1]], PRIOR)
-        weight = (profile + 1) ** -0.25
-        ceiling = 2 * np.maximum(averages.max(1), history.clean[-STEPS:].max())
-        mean = np.minimum(np.maximum(self.regression.forecast(features, guess, weight), 0), ceiling)
-        self.rivals = (float(profile[0]), float(mean[0]), float(weight[0]))
+        mean = self.regression.forecast(features, guess, np.ones(STEPS))
+        if history.hourly:
+            mean[0] = self.by_hour.correct(
+                int(past.wall[0]) % DAY_S // HOUR_S, features[0], mean[0]
+            )
+        mean = mean.clip(0, 2 * np.maximum(averages.max(1), history.clean[-STEPS:].max()))
+        self.rivals = (float(profile[0]), float(mean[0]))
         result: Floats = profile + self._trust() * (mean - profile)
         return result
 
-    def learn(self, count: float, surprises: Floats) -> None:
+    def learn(self, history: History, surprises: Floats) -> None:
         """`surprises` are those of the parts of the step, from `Arrivals`."""
-        self.regression.learn(count, STIFFNESS, HALF_LIFE_STEPS)
+        count = float(history.clean[-1])
+        self.regression.learn(count, STIFFNESS * history.redundancy, HALF_LIFE_STEPS)
+        if history.hourly:
+            self.by_hour.learn(count)
         self.surprises = self.surprises * 0.5 ** (1 / HALF_LIVES[WITHIN, None]) + surprises
-        profile, mean, weight = self.rivals
+        profile, mean = self.rivals
         self.errors = (
-            self.errors[0] * TRUST_KEEP + weight * (count - profile) ** 2,
-            self.errors[1] * TRUST_KEEP + weight * (count - mean) ** 2,
+            self.errors[0] * TRUST_KEEP + (count - profile) ** 2,
+            self.errors[1] * TRUST_KEEP + (count - mean) ** 2,
         )
 
     def _trust(self) -> float:
@@ -80,9 +89,9 @@ class Remainder:
         within = self.surprises[:, :, None] * (profile / totals[WITHIN, None])
 
         daily, daily_own = _earlier_days(history, past)
-        analogs = np.array(analog_forecasts(history, past, profile)) - profile
-        others = np.concatenate((recent[1:5], daily_own[1:2] * profile * scale, analogs[::2]))
-        short, over = np.minimum(ratios[2], 0), np.clip(ratios[2], 0, 1)
+        analogs = analog_forecasts(history, past, profile) - profile
+        others = np.concatenate((recent[1:5], daily_own[1:2] * profile * scale, analogs[:2]))
+        short, over = np.minimum(ratios[2], 0), ratios[2].clip(0, 1)
         return np.concatenate(
             (
                 recent,

@@ -6,6 +6,7 @@ import numpy as np
 
 from pagecast_models.arrays import Floats, Ints
 from pagecast_models.series.calendar import HOUR_S, Calendar
+from pagecast_models.series.clock import shifts_h
 from pagecast_models.series.history import STEPS, History, PastDays
 from pagecast_models.series.periods import Periods
 from pagecast_models.series.regression import Regression
@@ -32,16 +33,18 @@ class Seasons:
         due = history.end // history.step_s % REFRESH_STEPS == 0
         if due or len(self.averages) < STEPS or history.seen.sum() <= 2 * REFRESH_STEPS:
             past = PastDays.of(history, calendar, STEPS + REFRESH_STEPS - 1)
-            self.averages = _averages(history, past, periods, level)
+            self.averages = _averages(history, past, periods, level, calendar)
         base, averages = self.averages[:STEPS, 0], self.averages[:STEPS, 1:]
         profile = self.regression.forecast(averages - base[:, None], base, 1 / (base + 1))
         return np.minimum(np.maximum(profile, averages.min(1) / 2), averages.max(1) * 1.5), averages
 
-    def learn(self, count: float) -> None:
-        self.regression.learn(count, STIFFNESS, HALF_LIFE_STEPS)
+    def learn(self, history: History) -> None:
+        self.regression.learn(history.clean[-1], STIFFNESS * history.redundancy, HALF_LIFE_STEPS)
 
 
-def _averages(history: History, past: PastDays, periods: Periods, level: float) -> Floats:
+def _averages(
+    history: History, past: PastDays, periods: Periods, level: float, calendar: Calendar
+) -> Floats:
     """Averages over all days, days of the same kind and the same weekday, at each smoothing.
 
     The first column is the one to use until something has been learned.
@@ -66,6 +69,10 @@ def _averages(history: History, past: PastDays, periods: Periods, level: float) 
     weekday_level = (week[wide] + 0.1) / (kind[wide] + 0.1)
     columns = [base, np.full(len(base), level), day[exact], day[near], kind[hour], week[hour]]
     columns += [kind[near], week[near], kind[hour] * weekday_level, *cycle]
+    # Part of a site's authors or readers may have changed their clocks while the rest did not.
+    slope = np.gradient(kind[near]) * (HOUR_S / history.step_s)
+    for shift in shifts_h(history.end, past.age[:DAYS], calendar):
+        columns.append(np.maximum(base + slope * (shift @ weight[:, 0] / totals[0, 0]), 0))
     return np.column_stack(columns)
 
 

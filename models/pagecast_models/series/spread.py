@@ -40,11 +40,11 @@ class Spread:
         features[:, 1] = np.log((mean + 1) / (level + 1))
         features[:, 2] = np.log((self.fast + 0.3) / (self.slow + 0.3))
         features[:, 3] = np.log1p((0.4 * spike) ** 2 / (self.slow * mean + 1)) / 4
-        correction = np.exp(np.clip((features * (SPREAD @ self.weights)).sum(1), -4, 8))
+        correction = np.exp(np.vecdot(features, SPREAD @ self.weights).clip(-4, 8))
         dispersion = self.slow + (0.05 * level + 1) / (self.steps + 1) ** 2  # little is known yet
         variance = mean * np.maximum(dispersion * correction, 0.25) + TINY
         low, high = interval(mean, variance, SPREAD @ self.scores)
-        self.pending.push(np.column_stack((mean, variance, low, high, features)))
+        self.pending.push(np.concatenate(((mean, variance, low, high), features.T)).T)
         return variance, low, high
 
     def learn(self, count: float) -> None:
@@ -63,7 +63,7 @@ class Spread:
 
         surprise = np.minimum(squared / (variance + TINY), WILD) - 1
         features = due[:, 4:]
-        rate = max(0.004, 1 / (self.steps + 20)) / (1 + 0.2 * (features**2).sum(1))
+        rate = max(0.004, 1 / (self.steps + 20)) / (1 + 0.2 * np.vecdot(features, features))
         self.weights = np.clip(self.weights + (rate * surprise)[:, None] * features, -3, 6)
         crossed = np.array([count < low, count > high]).T
         self.scores = np.clip(self.scores + SCORE_RATE * (crossed - TAIL) * known[:, None], 1, 3)

@@ -73,7 +73,7 @@ class Series:
         if self.model is None:
             self.model = SeriesModel.starting(start, step_s)
         if start > self.model.history.end:
-            self.model.skip((start - self.model.history.end) // step_s)
+            self.model.jump((start - self.model.history.end) // step_s)
             self.outlook, self.minutes, self.updates = None, {}, 0
         self.missed = (minute - start) // MINUTE_S
         self.time, self.dormant_at = minute, minute + DORMANT_AFTER_S[self.kind]
