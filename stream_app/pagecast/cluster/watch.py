@@ -10,7 +10,7 @@ from pagecast.cluster.installation import Installation, Layout, identity
 from pagecast.cluster.shard import Progress
 from pagecast.errors import PagecastError
 from pagecast.store.connection import Unavailable
-from pagecast.store.redis import Lost
+from pagecast.store.redis import REPLACED, Lost
 
 log = logging.getLogger(__name__)
 
@@ -84,10 +84,13 @@ class Watch:
 
     async def _check_layout(self) -> None:
         installation, name = self._installation, self.roles.route.reads
-        if await installation.layout() is None:
+        if (stored := await installation.layout()) is None:
             async with installation.locked():  # an import may be under way
-                if await installation.layout() is None:
-                    raise Lost("Redis has lost the state")
+                stored = await installation.layout()
+        if stored is None:
+            raise Lost("Redis has lost the state")
+        if stored.generation != self.layout.generation:
+            raise PagecastError(REPLACED)
         events = await asyncio.to_thread(installation.topics.describe, name)
         if events is None:
             raise Unavailable(f"the topic {name} is gone")

@@ -11,6 +11,7 @@ from pagecast.store.journal import Change
 
 PIECE_BYTES = 4 * 2**20  # of a snapshot, so that no command holds Redis up for long
 STAGED_S = 600
+REPLACED = "the state was replaced; start this worker again"
 
 
 class Refused(Unavailable):
@@ -80,7 +81,7 @@ class RedisStore:
             epoch = await self._claim([self._key(unit, "head")], [generation, self._owner])
         saved = await self.load(unit)
         if not epoch:
-            raise PagecastError("the state was replaced; start this worker again")
+            raise PagecastError(REPLACED)
         if saved.head.epoch != epoch:
             raise Refused(f"another worker has claimed {unit}")
         return saved

@@ -1,0 +1,71 @@
+"""What a worker concludes from looking at the topics."""
+
+import asyncio
+import json
+import time
+
+import pytest
+
+from pagecast.cluster import watch
+from pagecast.cluster.installation import connect
+from pagecast.cluster.watch import Watch
+from pagecast.store.connection import Unavailable
+from pagecast.store.journal import Change
+
+
+@pytest.fixture
+async def installation(rig):
+    async with connect(rig.settings) as installation:
+        yield installation
+
+
+async def until(condition, *coroutines):
+    tasks = list(map(asyncio.create_task, coroutines))
+    async with asyncio.timeout(120):
+        while not condition():
+            await asyncio.sleep(0.05)
+    for task in tasks:
+        task.cancel()
+
+
+async def rewrite(installation, layout, unit, **fields):
+    head = (await installation.store.claim(unit, layout.generation)).head
+    vars(head).update(fields)
+    await installation.store.commit(unit, head, Change(), b"")
+
+
+async def test_an_unreachable_broker_is_not_silence(installation, monkeypatch):
+    def unreachable(*_):
+        raise Unavailable("away")
+
+    looking = Watch(installation, await installation.prepare())
+    with monkeypatch.context() as patch:
+        patch.setattr(installation.topics, "ends", unreachable)
+        await until(lambda: not looking.reachable, looking.run())
+    assert looking.probe is None
+    await until(lambda: looking.probe, looking.run())
+
+
+async def test_after_an_outage_shippers_get_time_to_come_back(installation):
+    layout = await installation.prepare()
+    progress = json.dumps({"heartbeat_at": time.time() - 3600})
+    await rewrite(installation, layout, "route:0", progress=progress)
+    looking = Watch(installation, layout)
+    await until(lambda: looking.ends, looking.run())
+    assert looking.probe is None
+
+
+async def test_only_handled_letters_are_deleted(rig, installation, monkeypatch):
+    monkeypatch.setattr(watch, "KEPT_S", 0.1)
+    layout, topic, producer = (
+        await installation.prepare(),
+        rig.cluster.parcels_topic,
+        rig.producer(),
+    )
+    for _ in range(5):
+        producer.produce(topic, b"letter", partition=1)
+    producer.flush()
+    await rewrite(installation, layout, "track:1", offset=3)
+    with rig.topics() as topics:
+        await until(lambda: topics.starts(topic, [1])[1], Watch(installation, layout).trim())
+        assert topics.starts(topic, [0, 1]) == {0: 0, 1: 3}
