@@ -62,7 +62,7 @@ class Follower:
 
     @property
     def _busy(self) -> bool:
-        return any(source.more or len(source.waiting) for source in self._sources)
+        return any(source.more or source.waiting for source in self._sources)
 
     def poll(self) -> tuple[Batch, bool]:
         """A batch of bounded size, and whether the files held nothing more. Waits for no input."""

@@ -41,12 +41,12 @@ def read_history(
         ]
         for paths, kind in ((uploads, "upload"), (traffic, "traffic")):
             sources += [_Table(path, kind, reader) for path in _distinct(paths or [])]
-        if sources and not any(len(source.waiting) or source.more for source in sources):
+        if sources and not any(source.waiting or source.more for source in sources):
             raise PagecastError(f"{sources[0].name}: it is empty")
         sources.sort(key=lambda source: (_start(source), source.name))
 
         total = sum(source.size for source in sources)
-        while sources := [source for source in sources if source.more or len(source.waiting)]:
+        while sources := [source for source in sources if source.more or source.waiting]:
             batch = next_batch(sources)
             if progress:
                 progress(total - sum(source.left for source in sources), total)
@@ -129,8 +129,8 @@ class _Table(Source):
         _warn_if_damaged(file)
         self.name, self.size, self.more = file.name, _size(path), False
         self.add(read_table(file.name, data, kind, reader))
-        self._rows = max(len(self.waiting), 1)
+        self._rows = max(self.waiting, 1)
 
     @property
     def left(self) -> int:
-        return self.size * len(self.waiting) // self._rows
+        return self.size * self.waiting // self._rows

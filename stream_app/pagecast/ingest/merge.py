@@ -18,22 +18,32 @@ class Source:
     """Lines that were read and wait for their turn."""
 
     def __init__(self) -> None:
-        self.waiting = Parsed.skipped(0)
-        self.turns: Floats = np.zeros(0)  # when each is due; the last few may not be known yet
         self.more = True  # whether `fill` has more to give right now
+        self.waiting = 0  # lines
+        self._parts = [Parsed.skipped(0)]
+        self._turns: Floats | None = None
 
     def fill(self) -> None:
-        """Read on, `add` what was read, and set `more`."""
+        """Read on, set `more`, and `add` what was read."""
         raise NotImplementedError
 
     def add(self, parsed: Parsed) -> None:
-        self.waiting = Parsed.concat([self.waiting, parsed]) if len(self.waiting) else parsed
-        self.turns = _turns(self.waiting, self.more)
+        self._parts.append(parsed)
+        self.waiting += len(parsed)
+        self._turns = None
+
+    @property
+    def turns(self) -> Floats:
+        """When each waiting line is due. For the last few, that may not be known yet."""
+        if self._turns is None:
+            self._parts = [Parsed.concat(self._parts)]
+            self._turns = _turns(self._parts[0], self.more)
+        return self._turns
 
     def take(self, lines: int) -> Parsed:
-        taken, self.waiting = self.waiting[:lines], self.waiting[lines:]
-        self.turns = self.turns[lines:]
-        return taken
+        self._turns, (parsed,) = self.turns[lines:], self._parts
+        self._parts, self.waiting = [parsed[lines:]], self.waiting - lines
+        return parsed[:lines]
 
 
 def _turns(parsed: Parsed, more: bool) -> Floats:
@@ -53,7 +63,7 @@ def next_batch(sources: Sequence[Source]) -> Batch:
     """The lines that no source can still precede. Ties go to the earlier source."""
     for source in sources:
         for _ in range(0 if len(source.turns) else CHUNKS_A_BATCH):
-            if source.more and len(source.waiting) < MAX_BATCH_LINES / 2:
+            if source.more and source.waiting < MAX_BATCH_LINES / 2:
                 source.fill()
 
     def reach(source: Source) -> float:

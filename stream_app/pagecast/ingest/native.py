@@ -136,6 +136,9 @@ def _times(times: list[Any]) -> Floats:
 
 def _add_requests(parsed: Parsed, rows: Ints, requests: Sequence[Request], sieve: Sieve) -> None:
     parsed.visitor[rows] = np.fromiter([request.visitor for request in requests], object)
+    says_more = any([r.referrer or r.user_agent or r.status or r.method for r in requests])  # noqa: C419
+    if not says_more and (parsed.kind[rows] == Kind.VIEW).all() and parsed.page[rows].all():
+        return
     if any(referrers := [request.referrer for request in requests]):
         parsed.referrer[rows] = sieve.referrers(referrers, parsed.site[rows])
 

@@ -71,7 +71,7 @@ class LogFiles:
     def refresh(self) -> None:
         for inode, tail in list(self.tails.items()):
             tail.refresh()
-            if not (tail.more or len(tail.waiting)) and (tail.over or _is_abandoned(tail)):
+            if not (tail.more or tail.waiting) and (tail.over or _is_abandoned(tail)):
                 self.tails.pop(inode).close()
 
         # Rotated files come first: they have the older claim to a mark.

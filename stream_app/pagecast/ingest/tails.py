@@ -50,7 +50,7 @@ class Tail(LogSource):
 
     @property
     def lag(self) -> int:
-        if self.over and not len(self.waiting):
+        if self.over and not self.waiting:
             return 0
         done = self.file.raw.tell() if self.file.gzipped else self.chunker.offset
         return max(self.stat().st_size - done, 0) + self.chunker.whole - self.taken
@@ -99,7 +99,7 @@ class Tail(LogSource):
         return taken
 
     def close(self) -> None:
-        if self.file.gzipped and self.over and not len(self.waiting):
+        if self.file.gzipped and self.over and not self.waiting:
             self.mark.finished = version(self._opened)
         self.file.close()
 
@@ -163,10 +163,10 @@ class TableTail(Source):
 
     @property
     def lag(self) -> int:
-        return 32 * len(self.waiting)  # about the length of a row
+        return 32 * self.waiting  # about the length of a row
 
     def refresh(self) -> None:
-        if not len(self.waiting) and time.monotonic() >= self._rest_until:
+        if not self.waiting and time.monotonic() >= self._rest_until:
             try:
                 self._load()
             except FileNotFoundError:
