@@ -109,20 +109,21 @@ async def measure(
     ]
     await open_load(client, targets, rate, WARM_UP_S)
     lines, through = await client.progress()
-    cpu_s = await client.cpu_s()
+    cpu_s, began = await client.cpu_s(), time.perf_counter()
     latency_ms = 1000 * await open_load(client, targets, rate, seconds)
     lines_after, through_after = await client.progress()
+    cpu_s, elapsed_s = await client.cpu_s() - cpu_s, time.perf_counter() - began
     for task in others:
         if not task.cancel():
             task.result()  # it failed: say how
     return {
         "requests": len(latency_ms),
         "requests_per_s": rate,
-        "log_lines_per_s": round((lines_after - lines) / seconds),
+        "log_lines_per_s": round((lines_after - lines) / elapsed_s),
         "forecast_refreshes": int(through_after // 60 - through // 60),
         **{f"p{p}_ms": round(np.percentile(latency_ms, p), 2) for p in (50, 99, 99.9)},
         "max_ms": round(latency_ms.max(), 2),
-        "server_cores": round((await client.cpu_s() - cpu_s) / seconds, 2),
+        "server_cores": round(cpu_s / elapsed_s, 2),
         "load_average": round(os.getloadavg()[0], 1),
     }
 
