@@ -6,18 +6,14 @@ from typing import Self
 
 import numpy as np
 
-from pagecast_models.arrays import Floats, Ids, Ints
+from pagecast_models.arrays import Ids, Ints
 from pagecast_models.table import Table
 from pagecast_models.trails import Trails
 
 SLOT_S = 10  # how finely the time of a visitor's latest view is known
-WAIT_BINS = 64
-WAIT_BINS_PER_DOUBLING = 4
-
-
-def wait_of_bin(bins: Ints) -> Floats:
-    """The seconds in the middle of each bin of `ViewTally.waits`."""
-    return np.exp2((bins + 0.5) / WAIT_BINS_PER_DOUBLING) - 1
+WAIT_BINS = 24  # up to an hour or so; the last takes all longer waits
+WAIT_BINS_PER_DOUBLING = 2
+WAIT_EDGES_S = np.exp2(np.arange(WAIT_BINS + 1) / WAIT_BINS_PER_DOUBLING) - 1
 
 
 @dataclass
@@ -53,7 +49,7 @@ class ViewTally:
     presence: Pairs  # page, slots before the window's last: the change in sessions resting there
 
     @classmethod
-    def count(cls, end: int, viewed: Trails, *_: Trails) -> Self:
+    def count(cls, end: int, viewed: Trails) -> Self:
         """Count the views of the window that ends at `end`."""
         page, ones = viewed.pages[:, 0], np.ones(len(viewed), np.int32)
         clicked = viewed.depth > 1

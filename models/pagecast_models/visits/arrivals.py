@@ -5,14 +5,14 @@ import numpy as np
 from pagecast_models.arrays import Floats
 from pagecast_models.visits.memory import (
     DAY,
-    DOUBT_FROM,
-    PRIOR_COUNT,
     QUARTER,
     Drift,
+    excess,
     surprise,
 )
 
 LEVEL_ROUNDS = 2
+OUT_OF_STEP = 3.0  # standard deviations
 
 
 class Arrivals:
@@ -28,7 +28,7 @@ class Arrivals:
         for _ in range(LEVEL_ROUNDS):
             off = surprise(entries[QUARTER], expected[QUARTER] * _ratio(counted, due)[QUARTER])
             off = np.maximum(off, surprise(entries[-1], expected[-1] * _ratio(counted, due)[-1]))
-            say = 1 / (1 + np.square(np.square(np.square(off / DOUBT_FROM))))
+            say = 1 / (1 + np.square(np.square(np.square(off / OUT_OF_STEP))))
             counted, due = entries @ say, expected @ say
         levels = _ratio(counted, due)
 
@@ -39,9 +39,9 @@ class Arrivals:
         )
         level = levels[QUARTER] * turn.gain[0]
         self.per_s: Floats = usual * self.drift.gain * level
-        # [scale]: the log of each memory's level over the one in use, unless the site has turned
+        # [scale]: the excess of each memory's level over the one in use, unless the site has turned
         steady = turn.trust[DAY].min(initial=1)
-        self.residual = steady * np.log((counted + PRIOR_COUNT) / (due * level + PRIOR_COUNT))
+        self.residual = steady * np.minimum(excess(counted, due * level), 1)
 
 
 def _ratio(counted: Floats, due: Floats) -> Floats:

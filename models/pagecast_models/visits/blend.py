@@ -11,6 +11,8 @@ from pagecast_models.visits.keys import values_at
 
 KEEP = 0.5 ** (1 / 1000)  # by lesson
 LEAST_VARIANCE = 0.02
+LEVERAGE = 0.005
+UNLISTED_STEP = 0.01
 
 
 @dataclass
@@ -32,12 +34,12 @@ class Blend:
     """One horizon's ridge regression, weighted by the counts' variance."""
 
     horizon_s: int
-    every_s: int  # between lessons
     weights: Floats = field(default_factory=lambda: PRIORS[:, 0].copy())
     gram: Floats = field(default_factory=lambda: np.zeros((len(PRIORS), len(PRIORS))))
     moment: Floats = field(default_factory=lambda: np.zeros(len(PRIORS)))
     pages: Dispersion = field(default_factory=Dispersion)
     total: Dispersion = field(default_factory=Dispersion)
+    unlisted: float = 0.0  # the share by which the site gets more than its pages' forecasts
     waiting: list[Lesson] = field(default_factory=list)
 
     def learn(self, end: int, pages: Ids, views: Ints) -> None:
@@ -47,16 +49,23 @@ class Blend:
             lesson.actual_total += int(views.sum())
         while self.waiting and self.waiting[0].due <= end:
             lesson = self.waiting.pop(0)
-            variance = self.pages.variance(lesson.mean) + LEAST_VARIANCE
-            target = lesson.mean + tamed(lesson.actual - lesson.mean, variance) - lesson.chain
-            # A hint far larger than its forecast is an outlier, which may not settle a weight.
-            variance += 0.01 * np.square(lesson.hints).max(0)
-            weighted = lesson.hints / (variance * max(self.horizon_s / self.every_s, 1))
-            self.gram = self.gram * KEEP + weighted @ lesson.hints.T
-            self.moment = self.moment * KEEP + weighted @ target
-            prior, precision = PRIORS[:, 0], PRIORS[:, 1] ** -2
-            self.weights = np.linalg.solve(
-                self.gram + np.diag(precision), self.moment + precision * prior
-            )
+            self._learn_weights(lesson)
             self.pages.learn(lesson.mean, lesson.actual)
-            self.total.learn(np.array([lesson.total]), np.array([float(lesson.actual_total)]))
+            self._learn_total(np.array([lesson.total]), np.array([float(lesson.actual_total)]))
+
+    def _learn_weights(self, lesson: Lesson) -> None:
+        variance = self.pages.variance(lesson.mean) + LEAST_VARIANCE
+        target = lesson.mean + tamed(lesson.actual - lesson.mean, variance, 5) - lesson.chain
+        # A hint far larger than the noise is an outlier, which may not settle a weight alone.
+        weighted = lesson.hints / (variance + LEVERAGE * np.square(lesson.hints).max(0))
+        self.gram = self.gram * KEEP + weighted @ lesson.hints.T
+        self.moment = self.moment * KEEP + weighted @ target
+        prior, precision = PRIORS[:, 0], PRIORS[:, 1] ** -2
+        self.weights = np.linalg.solve(
+            self.gram + np.diag(precision), self.moment + precision * prior
+        )
+
+    def _learn_total(self, mean: Floats, actual: Floats) -> None:
+        error = tamed(actual - mean, self.total.variance(mean), 3)[0]
+        self.unlisted = max(self.unlisted + UNLISTED_STEP * float(error / (mean[0] + 10)), 0.0)
+        self.total.learn(mean, actual)

@@ -8,17 +8,17 @@ from scipy.special import betainc, ndtri
 from pagecast_models.arrays import Floats, Ints
 
 BOUNDS = np.array([[0.05], [0.95]])
-KEEP = 0.5 ** (1 / 300)  # by lesson
+KEEP = 0.5 ** (1 / 50)  # by lesson
 PRIOR = np.array([1.3, 0.02])
-PRIOR_WEIGHT = np.diag([5.0, 50.0])
-LEAST = np.array([1.001, 0.0])
+PRIOR_WEIGHT = 2.0  # in errors seen
+LEAST = np.array([1.001, 1e-5])
 CORRECTIONS = 4
 
 
-def tamed(error: Floats, variance: Floats) -> Floats:
+def tamed(error: Floats, variance: Floats, deviations: float) -> Floats:
     """Cut errors to what noise could explain, so that one surge does not teach too much."""
-    reach = 3.5 * np.sqrt(variance) + 2
-    return np.clip(error, -reach, reach)
+    reach = deviations * (np.sqrt(variance) + 0.6)
+    return np.minimum(np.maximum(error, -reach), reach)  # type: ignore[no-any-return]
 
 
 @dataclass
@@ -26,27 +26,20 @@ class Dispersion:
     """Variance over mean is `a + b * mean`: visitors come in clumps, and the rate is uncertain."""
 
     terms: Floats = field(default_factory=PRIOR.copy)
-    gram: Floats = field(default_factory=lambda: np.zeros((2, 2)))
-    moment: Floats = field(default_factory=lambda: np.zeros(2))
+    evidence: Floats = field(default_factory=lambda: np.zeros(2))
 
     def variance(self, mean: Floats) -> Floats:
         return variance_of(mean, self.terms)
 
     def learn(self, mean: Floats, actual: Floats) -> None:
-        """Weighted least squares on the squared errors."""
+        """Scale each term by how the squared errors compare with the variance where it rules."""
         variance = self.variance(mean) + 1e-9
-        squared = tamed(actual - mean, variance) ** 2
-        parts = np.array([mean, mean**2])
-        weighted = parts / (2 * variance**2 + 4 * variance)
-        self.gram = self.gram * KEEP + weighted @ parts.T
-        self.moment = self.moment * KEEP + weighted @ squared
-        gram, moment = self.gram + PRIOR_WEIGHT, self.moment + PRIOR_WEIGHT @ PRIOR
-        terms = np.linalg.solve(gram, moment)
-        for held, free in ((0, 1), (1, 0)):
-            if terms[held] < LEAST[held]:
-                terms[held] = LEAST[held]
-                terms[free] = (moment[free] - gram[free, held] * LEAST[held]) / gram[free, free]
-        self.terms = np.maximum(terms, LEAST)
+        over = tamed(actual - mean, variance, 3) ** 2 / variance - 1
+        # The square of a small count's error is the noisier, so it has less say.
+        say = self.terms[:, None] * np.array([mean, mean**2]) / (variance + 1)
+        self.evidence = self.evidence * KEEP + say.sum(1)
+        step = say @ over / (self.evidence + PRIOR_WEIGHT)
+        self.terms = np.maximum(self.terms * np.exp(np.minimum(2 * step, 1)), LEAST)
 
 
 def variance_of(mean: Floats, terms: Floats) -> Floats:

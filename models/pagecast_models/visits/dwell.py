@@ -1,20 +1,32 @@
-"""How long a view lasts, and whether a click ends it: a mixture of exponentials, by online EM."""
+"""How long a view lasts, and whether a click ends it: a mixture of exponentials."""
 
 import numpy as np
 
 from pagecast_models.arrays import Floats, Ints
-from pagecast_models.tally import WAIT_BINS, wait_of_bin
+from pagecast_models.tally import WAIT_EDGES_S
 from pagecast_models.visits.memory import DAY, WINDOW_S
 from pagecast_models.visits.pages import PHASES_S, Pages
 
-PRIOR_VIEWS = 8.0  # how much a page leans on its section, and a section on the site
+PRIOR_VIEWS = 15.0  # how much a page leans on its section, and a section on the site
 PRIOR_PHASE = 0.5 / len(PHASES_S)
-LEAST_EXIT = 0.01
+LEAST_SHARE = 0.002  # of views that end a session, and of those that do not
 
 OUTLASTS_WINDOW = np.exp(-WINDOW_S / PHASES_S)[:, None]
 OUTLASTS_OWN_WINDOW = (1 - OUTLASTS_WINDOW) * PHASES_S[:, None] / WINDOW_S
 
-_DENSITY = np.exp(-wait_of_bin(np.arange(WAIT_BINS)) / PHASES_S[:, None]) / PHASES_S[:, None]
+
+def _unmixing() -> Floats:
+    """[phase, bin of wait] scores whose mean is 1 for waits of that phase, and 0 for the others.
+
+    Their sums estimate the mixture by the method of moments. Unlike online EM, this keeps no
+    trace of an early guess.
+    """
+    in_bin = -np.diff(np.exp(-WAIT_EDGES_S / PHASES_S[:, None]))
+    likeliest = in_bin / in_bin.sum(0)
+    return np.linalg.solve(likeliest @ in_bin.T, likeliest)  # type: ignore[return-value]
+
+
+_SCORES = _unmixing()
 
 
 def phases(pages: Pages) -> Floats:
@@ -24,19 +36,20 @@ def phases(pages: Pages) -> Floats:
     phase would have come by now.
     """
     decided = np.maximum(pages.views[DAY] - pages.undecided, 0)
-    stays_in, decided_in = pages.by_section(pages.stays), pages.by_section(decided)
+    # The prior serves rare pages, whose visitors differ, so it is made mostly of rare pages.
+    say = PRIOR_VIEWS / (pages.views[DAY] + PRIOR_VIEWS)
+    stays_in, decided_in = pages.by_section(pages.stays * say), pages.by_section(decided * say)
     site = _shrunk(stays_in.sum(1)[:, None], decided_in.sum(1)[:, None], PRIOR_PHASE)
     section = _shrunk(stays_in, decided_in, site)
     shares = _shrunk(pages.stays, decided, section.take(pages.section, 1))
-    return shares / np.maximum(shares.sum(0) / (1 - LEAST_EXIT), 1)  # type: ignore[no-any-return]
+    clicks_on = np.clip(shares.sum(0), LEAST_SHARE, 1 - LEAST_SHARE)
+    shares = np.maximum(shares, LEAST_SHARE / 100)
+    return shares * (clicks_on / shares.sum(0))  # type: ignore[no-any-return]
 
 
 def learn_waits(pages: Pages, page: Ints, bins: Ints, clicks: Ints) -> None:
-    """Share each click among the phases that could have led to its wait."""
-    shares = phases(pages).take(page, 1) * _DENSITY.take(bins, 1)
-    shares *= clicks / shares.sum(0)
-    for stays, share in zip(pages.stays, shares, strict=True):
-        np.add.at(stays, page, share)
+    for stays, scores in zip(pages.stays, _SCORES, strict=True):
+        np.add.at(stays, page, scores[bins] * clicks)
 
 
 def distribution(shares: Floats, t_s: Floats) -> Floats:

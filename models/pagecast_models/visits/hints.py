@@ -24,24 +24,24 @@ ECHO_S = 150  # how long a recent view goes on to matter
 PRIORS = np.array(
     [
         # Times the views that clicks bring
-        (0, 0.1),  # 1
-        *[(0.1, 0.15), (0.3, 0.15), (0.1, 0.15), (0, 0.1)],  # the page's residuals
-        *[(0, 0.15)] * 2,  # its trends
-        (0, 0.15),  # its section's residual
+        (0, 0.02),  # 1
+        *[(0.2, 0.1), (0.35, 0.1), (0.1, 0.1), (0, 0.05)],  # the page's residuals
+        *[(0.05, 0.15)] * 2,  # its trends
+        (0.05, 0.1),  # its section's residual
         # Times the views that arrivals bring
-        (0, 0.1),  # 1
-        *[(0.2, 0.2), (0.3, 0.2), (0.1, 0.15), (0, 0.1)],  # the page's residuals
-        *[(0, 0.15)] * 2,  # its trends
+        (0, 0.02),  # 1
+        *[(0.25, 0.1), (0.4, 0.15), (0.2, 0.15), (0.05, 0.05)],  # the page's residuals
+        *[(0.05, 0.15)] * 2,  # its trends
         # Times all the chain's views
-        *[(0, 0.2)] * 3,  # the site's residuals
-        (0.3, 0.3),  # the daily rhythm
+        *[(0, 0.05)] * 3,  # the site's residuals
+        (0.2, 0.15),  # the daily rhythm
         # Other opinions, less the chain's
-        (0.1, 0.15),  # a moving average
+        (0, 0.03),  # a moving average
         (0.2, 0.3),  # the curve of the section's uploads
         # Echoes of the last minutes
-        (0, 0.2),  # next clicks of the quickest readers
-        *[(0, 0.1)] * 2,  # links from pages just left, as by the back button or a second tab
-        *[(0, 0.05)] * 3,  # returns to pages just left, and to those just viewed
+        (0, 0.1),  # next clicks of the quickest readers
+        *[(0.05, 0.05), (0.1, 0.1)],  # links from pages just left: the back button, a second tab
+        *[(0, 0.03)] * 3,  # returns to pages just left, and to those just viewed
     ]
 )
 

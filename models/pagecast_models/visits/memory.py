@@ -3,7 +3,7 @@
 The choice follows Lepski's rule: use the longest memory that no shorter one contradicts.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -16,10 +16,10 @@ DAY, HOURS, HOUR, QUARTER, MINUTES, MOMENT = range(SCALES := len(HALF_LIVES_S))
 KEEP = 0.5 ** (WINDOW_S / HALF_LIVES_S)  # what is left of a count after a window
 TINY = 1e-30  # counts stop fading here: ratios stay finite, and denormal numbers are slow
 
-DOUBT_FROM = 3.0  # standard deviations at which a shorter memory starts to take over
-DOUBT_IN_FLUX = 1.0  # the same, for a rate that has just been seen to move
+DOUBT_FROM = 2.5  # standard deviations at which a shorter memory starts to take over
+DOUBT_IN_FLUX = 0.3  # the same, for a rate that has just been seen to move
 DOUBT_SPAN = 2.0  # and how many more until it has taken over
-PRIOR_COUNT = 5.0
+PRIOR_COUNT = 6.0
 
 
 def exposure_s(windows: int) -> Floats:
@@ -32,6 +32,11 @@ def surprise(counts: Floats, expected: Floats) -> Floats:
     return 2 * np.abs(np.sqrt(counts + 0.375) - np.sqrt(expected + 0.375))
 
 
+def excess(counts: Floats, expected: Floats) -> Floats:
+    """The share by which counts are over expectation, shrunk towards 0 where they are few."""
+    return (counts - expected) / (expected + PRIOR_COUNT)
+
+
 @dataclass(frozen=True)
 class Drift:
     """How each of many rates has moved away from its long-run estimate."""
@@ -39,14 +44,14 @@ class Drift:
     moved: Ints  # the rates for which the longest memory is contradicted
     trust: Floats  # [scale, moved]: the weight of each memory
     gain: Floats  # the present rate over the long-run one
-    residual: Floats  # [scale, rate]: log ratios that were too weak to act on
+    residual: Floats  # [scale, rate]: excesses that were too weak to act on
     trend: Floats  # [scale, rate]: those that were acted on
 
     @classmethod
     def of(cls, counts: Floats, expected: Floats) -> Self:
         """Compare [scale, rate] counts with those expected at the long-run rates."""
         moved = (surprise(counts[1:], expected[1:]).max(0) > DOUBT_FROM).nonzero()[0]
-        residual = np.log((counts + PRIOR_COUNT) / (expected + PRIOR_COUNT))
+        residual = excess(counts, expected)
         gain, trend = np.ones(counts.shape[1]), np.zeros(counts.shape)
         trust = np.zeros((SCALES, len(moved)))
         if len(moved):
@@ -54,6 +59,13 @@ class Drift:
                 counts[:, moved], expected[:, moved] + TINY, trust
             )
         return cls(moved, trust, gain, residual, trend)
+
+    def given(self, gain: Floats, counts: Floats, expected: Floats) -> Self:
+        """The same, if the steady rates had to take another gain to make room for the others."""
+        steady = np.ones(len(gain))
+        steady[self.moved] = self.trust[DAY]
+        change = excess(counts, expected * gain) - excess(counts, expected * self.gain)
+        return replace(self, residual=self.residual + steady * np.clip(change, -1, 1))
 
 
 def _descend(counts: Floats, expected: Floats, trust: Floats) -> tuple[Floats, Floats, Floats]:
@@ -63,12 +75,13 @@ def _descend(counts: Floats, expected: Floats, trust: Floats) -> tuple[Floats, F
     for scale in range(1, SCALES):
         gain = gains[scale - 1]
         threshold = DOUBT_FROM + (DOUBT_IN_FLUX - DOUBT_FROM) * doubts[scale - 1]
-        excess = surprise(counts[scale], expected[scale] * gain) - threshold
-        doubts[scale] = np.minimum(np.maximum(excess / DOUBT_SPAN, 0), 1)
+        beyond = surprise(counts[scale], expected[scale] * gain) - threshold
+        doubts[scale] = np.minimum(np.maximum(beyond / DOUBT_SPAN, 0), 1)
         gains[scale] = gain + doubts[scale] * (ratios[scale] - gain)
     standing = np.ones(counts.shape)  # what the shorter memories leave of each
     standing[:-1] = np.cumprod(1 - doubts[:0:-1], axis=0)[::-1]
     trust[:] = standing * doubts
     trust[DAY] = standing[DAY]
-    off = np.log((counts + PRIOR_COUNT) / (expected * np.roll(gains, 1, 0) + PRIOR_COUNT))
-    return gains[-1], off * standing * (1 - doubts), np.tanh(off) * doubts
+    expected[1:] *= gains[:-1]
+    trend = 2 * (counts - expected) / (counts + expected + PRIOR_COUNT)
+    return gains[-1], excess(counts, expected) * standing * (1 - doubts), trend * doubts

@@ -20,7 +20,8 @@ from pagecast_models.visits.outlook import Outlook
 from pagecast_models.visits.presence import Presence
 from pagecast_models.visits.rhythm import Rhythm
 
-LESSONS_S = {60: 300, 300: 300, 600: 300, 3600: 3600}  # horizon: time between its lessons
+LESSONS_S = {60: 600, 300: 600, 600: 600, 3600: 3600}  # horizon: time between its lessons
+YOUNG_WINDOWS = 720  # until then, lessons come twice as often
 LESSON_PAGES = 250
 MOST_CORRECTION = 4  # the factor by which hints can lower a forecast
 
@@ -32,7 +33,7 @@ class VisitModel:
     counts: Counts = field(default_factory=Counts)
     debuts: Debuts = field(default_factory=Debuts)
     rhythm: Rhythm = field(default_factory=Rhythm)
-    blends: list[Blend] = field(default_factory=lambda: [Blend(*s) for s in LESSONS_S.items()])
+    blends: list[Blend] = field(default_factory=lambda: list(map(Blend, LESSONS_S)))
 
     def learn(
         self,
@@ -66,8 +67,9 @@ class VisitModel:
 
         for blend in self.blends:
             blend.learn(end, tally.pages, tally.views)
+        haste = 2 if counts.windows < YOUNG_WINDOWS else 1
         for blend in self.blends:
-            if end % blend.every_s == 0 and len(counts.pages):
+            if end * haste % LESSONS_S[blend.horizon_s] == 0 and len(counts.pages):
                 blend.waiting.append(self._lesson(blend.horizon_s))
 
     def skip(self, end: int) -> None:
@@ -99,7 +101,8 @@ class VisitModel:
         outlook = self.outlook
         beyond = max(self.counts.views[MINUTES] - outlook.pages.views[MINUTES].sum(), 0)
         beyond *= outlook.faded[MINUTES] / outlook.exposure_s[MINUTES] * horizon_s
-        mean = self.forecast([horizon_s])[0].sum(keepdims=True) + beyond
+        unlisted = self._between([np.array([b.unlisted]) for b in self.blends], horizon_s)
+        mean = self.forecast([horizon_s])[0].sum() * (1 + unlisted) + beyond
         terms = self._between([blend.total.terms for blend in self.blends], horizon_s)
         return mean, variance_of(mean, terms)
 
@@ -125,8 +128,7 @@ class VisitModel:
 
     def _between(self, values: list[Floats], horizon_s: float) -> Floats:
         """Interpolate what has been learned at a few horizons."""
-        horizons_s = [blend.horizon_s for blend in self.blends]
-        at, past = divmod(float(np.interp(horizon_s, horizons_s, range(len(values)))), 1)
+        at, past = divmod(float(np.interp(horizon_s, list(LESSONS_S), range(len(values)))), 1)
         return values[int(at)] * (1 - past) + values[int(at + (past > 0))] * past
 
     def _lesson(self, horizon_s: int) -> Lesson:

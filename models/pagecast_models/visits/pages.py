@@ -8,12 +8,13 @@ import numpy as np
 
 from pagecast_models.arrays import Bools, Floats, Ids, Ints
 from pagecast_models.trails import page_id
+from pagecast_models.visits.keys import largest
 from pagecast_models.visits.memory import DAY, MINUTES, SCALES
 
 SECTIONS = 509  # sections are hashed into this many, so that they need no cap of their own
 PHASES_S = np.array([25.0, 100.0, 500.0])  # the mean stay of each kind of reader
 FORGOTTEN = 0.01  # views: what is left of one after a week
-NEWCOMER_SHARE = 0.1  # of the cap
+ROOM_SHARE = 0.05  # of the cap, for rising pages; and as much for brand-new ones
 
 _SECTION = re.compile(r"(?:/[^/\d?]+(?=/[^?])){0,2}")
 
@@ -67,16 +68,18 @@ class Pages:
         """Drop what has faded or does not fit. Returns each page's new position, or -1.
 
         Pages that were asked for again rank above all that were not, so a flood of unique URLs
-        only competes for the share that is set aside for the latest arrivals.
+        only competes for the room that is set aside for rising pages and for brand-new ones.
         """
-        fresh = self.views[MINUTES].copy()
-        fresh[self.find(spared)[0]] += 1.5
-        kept = (self.views[DAY] > FORGOTTEN) | (fresh > 1)
+        lately = self.views[MINUTES].copy()
+        lately[self.find(spared)[0]] += 1.5
+        kept = (self.views[DAY] > FORGOTTEN) | (lately > 1)
         if kept.sum() > cap:
-            standing = np.where(self.windows > 1, self.views[DAY], -1 / (self.views[DAY] + 1))
-            established = np.argsort(-standing * kept + ~kept * 2, kind="stable")
-            fresh[established[: int(cap * (1 - NEWCOMER_SHARE))]] = np.inf
-            kept[np.argsort(-fresh * kept, kind="stable")[cap:]] = False
+            room = max(int(cap * ROOM_SHARE), 1)
+            standing = np.where(self.windows > 1, self.views[DAY], -self.views[MINUTES])
+            newness = np.where(self.windows > 1, 0, lately)
+            candidates, kept = kept, np.zeros(len(self), bool)
+            for merit, places in ((standing, cap - 2 * room), (lately, room), (newness, room)):
+                kept[largest(np.where(candidates & ~kept, merit, -np.inf), places)] = True
         if kept.all():
             return None
         for key, column in self._arrays().items():

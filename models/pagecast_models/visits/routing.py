@@ -7,7 +7,7 @@ from pagecast_models.arrays import Floats, Ints
 from pagecast_models.visits.counts import Counts
 from pagecast_models.visits.keys import pack, unpack
 from pagecast_models.visits.links import FIRST_PAGE, SITE
-from pagecast_models.visits.memory import DAY, TINY, Drift
+from pagecast_models.visits.memory import DAY, QUARTER, TINY, Drift
 
 PRIOR_CLICKS = 3.0  # how much a page leans on its section, and a section on the site
 RECENT_PRIOR_CLICKS = 0.5  # how much a short memory leans on the longest
@@ -36,10 +36,13 @@ class Routing:
         self._cap_sources()
 
         reached = np.maximum(pages.views - pages.entries, 0)
-        self.drift = Drift.of(reached, np.array([self(row) for row in pages.departures]))
+        expected = np.array([self(row) for row in pages.departures])
+        self.drift = Drift.of(reached, expected)
         if len(self.drift.moved):
             self._follow_drift(made)
             self._cap_sources()
+            gain = (self(pages.departures[QUARTER]) + TINY) / (expected[QUARTER] + TINY)
+            self.drift = self.drift.given(gain, reached, expected)
 
     def __call__(self, clicks: Floats) -> Floats:
         handed = np.empty(len(self._own))

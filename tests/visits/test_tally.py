@@ -1,0 +1,40 @@
+"""Tallies add up exactly, and their changes rebuild the open sessions."""
+
+from collections import Counter
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pagecast import codec
+from pagecast.engine.sessions import Sessions
+from pagecast_models.tally import SLOT_S, ViewTally
+from pagecast_models.visits.keys import unpack
+from tests.visits.site import Site, ids
+
+PAGES = ids(["/a", "/b", "/c", "/d"])
+views = st.lists(st.tuples(st.floats(0, 179.9), st.integers(0, 8), st.integers(0, 3)), max_size=60)
+
+
+@given(views, st.integers(1, 4))
+def test_merged_parts_equal_the_whole(views, parts):
+    time, visitor, page = np.array(views).reshape(-1, 3).T
+    visitor, page, sessions = visitor.astype(np.uint64), PAGES[page.astype(int)], Sessions()
+    for end in (60, 120, 180):
+        due = time // 60 == end // 60 - 1
+        viewed = sessions.advance(time[due], visitor[due], page[due], end, 1800, 100)
+        tallies = [ViewTally.count(end, viewed[viewed.visitor % parts == i]) for i in range(parts)]
+        whole = codec.encode(ViewTally.count(end, viewed))
+        assert codec.encode(ViewTally.merge(tallies)) == whole
+        assert codec.encode(ViewTally.merge(tallies[::-1])) == whole
+
+
+def test_presence_is_the_open_sessions():
+    site = Site()
+    site.run(45)
+    counts, still_open = site.visits.model.counts, site.sessions.open
+    page, slot = unpack(counts.presence.keys)
+    rows = zip(counts.pages.ids[page].tolist(), (slot.max() - slot).tolist(), strict=True)
+    slots = (still_open.time // SLOT_S).astype(int)
+    truth = zip(still_open.pages[:, 0].tolist(), (slots.max() - slots).tolist(), strict=True)
+    assert dict(zip(rows, counts.presence.sessions.tolist(), strict=True)) == Counter(truth)
