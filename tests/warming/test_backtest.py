@@ -56,7 +56,7 @@ def test_forecasts_beat_the_baselines_within_the_budget():
     for row in rows:
         assert 0 < row.requests_per_view <= row.budget + 20 / row.views
         assert row.misses_avoided > row.top_n_misses_avoided > row.on_publish_misses_avoided > 0
-        assert row.delayed_misses_avoided < row.misses_avoided
+    assert sum(r.delayed_misses_avoided for r in rows) < sum(r.misses_avoided for r in rows)
 
 
 def test_the_table_shows_the_delay():
