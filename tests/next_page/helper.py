@@ -33,7 +33,7 @@ def minutes_of(views, sessions=None, timeout_s=1800):
     for end in range(min(grouped), max(grouped) + 60, 60):
         time, visitor, page = list(zip(*grouped[end], strict=True)) or [(), (), ()]
         ids = [np.array([page_id(name) for name in names], np.uint64) for names in (visitor, page)]
-        viewed, _ = sessions.advance(np.array(time), *ids, end, timeout_s, 10**6)
+        viewed = sessions.advance(np.array(time), *ids, end, timeout_s, 10**6)
         yield end, viewed, {page_id(name): name for name in page}
 
 

@@ -30,19 +30,19 @@ def test_sessions_agree_with_a_loop_over_events(seed):
     for end in range(60, 3600, 60):
         size = random.choice([0, 0, 1, 3, 40]), 3
         views = random.integers([end - 60, 0, 1], [end, visitors, 6], size).tolist()
-        viewed, ended = [], []
+        viewed = []
         for time, visitor, page in sorted(views):
             if visitor in model and time - model[visitor][-1][0] > timeout_s:
-                ended.append(describe(visitor, model.pop(visitor)))
+                del model[visitor]
             started += visitor not in model
             model.setdefault(visitor, []).append((time, page))
             viewed.append(describe(visitor, model[visitor]))
         for visitor in [v for v in model if model[v][-1][0] < end - timeout_s]:
-            ended.append(describe(visitor, model.pop(visitor)))
+            del model[visitor]
 
         ours = advance(sessions, views, end, timeout_s)
 
-        assert [described(trails) for trails in ours] == [sorted(viewed), sorted(ended)]
+        assert described(ours) == sorted(viewed)
         assert described(sessions.open) == sorted(describe(*entry) for entry in model.items())
         assert sessions.open.visitor.tolist() == sorted(model)
         assert sessions.started == started

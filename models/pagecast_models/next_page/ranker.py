@@ -13,7 +13,7 @@ from pagecast_models.trails import Singles
 
 HIDDEN = 64
 CROSS_BITS = 16
-STEP, OUTPUT_STEP, CROSS_STEP = 0.002, 0.004, 0.04
+STEP, OUTPUT_STEP, CROSS_STEP = 0.002, 0.004, 0.025
 STEPS_TO_SETTLE, MOST_STEPS = 1000, 10_000  # the step shrinks between these, and then no more
 BATCH = 16
 WHITEN_EVERY = 32
@@ -135,5 +135,5 @@ def _softmax(scores: Singles, offered: Bools) -> Singles:
 def _scaled(gradient: Singles, squares: Singles, steps: int) -> Singles:
     """The gradient over its running size, which is updated in place."""
     squares += max(1 / steps, 0.002) * (gradient * gradient - squares)
-    scaled: Singles = gradient / (np.sqrt(squares) + np.float32(1e-3))
+    scaled: Singles = np.divide(gradient, np.sqrt(squares) + 1e-3)
     return scaled

@@ -13,6 +13,7 @@ from pagecast.events import Kind
 from pagecast.settings.forecast import ForecastSettings
 from pagecast_models.next_page import sample
 from pagecast_models.tally import ViewTally
+from pagecast_models.trails import Trails
 from pagecast_models.warming.moves import Follower, run_starts
 
 MAX_ANNOUNCED = 10_000
@@ -109,7 +110,7 @@ class LaneTracker:
     def _window(self, start: int, rows: Rows, settings: ForecastSettings) -> Window:
         views = self.prefetches.resolve(rows, self.names)
         self.views += len(views)
-        viewed, ended = self.sessions.advance(
+        viewed = self.sessions.advance(
             views.time,
             views.visitor,
             views.page,
@@ -118,9 +119,10 @@ class LaneTracker:
             settings.max_sessions,
         )
         names = {page: self.names[page] for page in set(views.page.tolist())}
-        tally = ViewTally.count(start + WINDOW_S, viewed, self.sessions.open, ended)
-        trails = viewed if "next_page" in settings.emit else sample(viewed)
-        window = Window(start, names, tally, trails)
+        tally = ViewTally.count(start + WINDOW_S, viewed)
+        if "next_page" not in settings.emit:
+            viewed = sample(viewed) if settings.learn_next_page else Trails.empty()
+        window = Window(start, names, tally, viewed)
         if len(views) and (settings.learn_next_page or settings.emit & {"warm", "next_page"}):
             window.witnesses = Witnesses.of(views.page, views.visitor)
         return window

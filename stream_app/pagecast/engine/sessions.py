@@ -17,10 +17,10 @@ class Sessions:
 
     def advance(
         self, time: Floats, visitor: Ids, page: Ids, end: int, timeout_s: int, cap: int
-    ) -> tuple[Trails, Trails]:
+    ) -> Trails:
         """Take the views of the window that ends at `end`, which is no longer than the timeout.
 
-        Returns the trail of each view, and the last trail of each session that ended.
+        Returns the trail of each view.
         """
         order = _by_visitor(time, visitor, page)
         time, visitor, page = time[order], visitor[order], page[order]
@@ -39,12 +39,10 @@ class Sessions:
         viewed = _trails(time, visitor, page, views, resumed, old[at[resumed]])
         self.started += len(heads) - int(resumed.sum())
 
-        ended = old.time < end - timeout_s
-        kept = ~ended
-        ended[at[resumed]] = kept[at[resumed]] = False
-        closed = old[ended.nonzero()[0]]
+        kept = old.time >= end - timeout_s
+        kept[at[resumed]] = False
         self.open = _capped(_spliced(old, kept, viewed[heads + views - 1], at), cap)
-        return viewed, closed
+        return viewed
 
 
 def _by_visitor(time: Floats, visitor: Ids, page: Ids) -> Ints:
