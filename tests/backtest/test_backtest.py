@@ -105,6 +105,13 @@ def test_an_outage_is_not_scored():
     assert max(row.mae["moving_average:6_h"] for row in found["visits"]) < 0.5
 
 
+def test_a_busy_sites_clicks_are_sampled_by_the_minute(monkeypatch):
+    monkeypatch.setattr("pagecast.backtest.run.ANSWERS_A_MINUTE", 3)
+    found = results(rounds(2), ["next_page"])["next_page"]
+    assert found.views == pytest.approx(60 * 3, abs=10)
+    assert (found.clicks, found.top1["markov"]) == (found.views * 2 // 3, 1)
+
+
 def test_each_site_is_scored_alone():
     events = rounds(2)
     few = events[np.char.endswith(events.visitor.astype(str), "-0")]

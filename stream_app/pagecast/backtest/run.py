@@ -40,7 +40,7 @@ class SiteRun:
                     break
                 self.time = self.heard_at = start
                 self.settled_at = start + WARM_UP_S
-            yield self.waiting.pop(self.time, None) or _empty(tally.lane, self.time)
+            yield self.waiting.pop(self.time, _empty(tally.lane, self.time))
             self.time += WINDOW_S
         self.waiting = {start: rest for start, rest in self.waiting.items() if start >= end}
 

@@ -57,7 +57,8 @@ class Section:
 
     def verdicts(self) -> list[Text]:
         """Who won, for the top of the report. Called only if there is a result."""
-        return [block for block in self.blocks() if isinstance(block, Text) and block.warning]
+        warnings = [block for block in self.blocks() if isinstance(block, Text) and block.warning]
+        return [Text(f"{self.title}: {warning.text}", True) for warning in warnings]
 
 
 class Contest(Section):
