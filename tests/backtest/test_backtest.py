@@ -112,7 +112,8 @@ def test_a_busy_sites_clicks_are_sampled_by_the_minute(monkeypatch):
     assert (found.clicks, found.top1["markov"]) == (found.views * 2 // 3, 1)
 
 
-def test_each_site_is_scored_alone():
+def test_each_site_is_scored_alone(monkeypatch):
+    monkeypatch.setattr("pagecast.backtest.calibration.LEAST_FORECASTS", 1)
     events = rounds(2)
     few = events[np.char.endswith(events.visitor.astype(str), "-0")]
     both = Events.concat([replace(few, site=np.full(len(few), "small", object)), events])
