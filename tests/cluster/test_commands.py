@@ -6,8 +6,8 @@ from contextlib import suppress
 from urllib.request import Request, urlopen
 
 from kafka import KafkaAdminClient
-from redis import Redis
 
+from pagecast.cluster.places import Cluster
 from pagecast.simulate import NewsSite, combined_log
 from tests.cluster import traffic
 from tests.services.server import free_ports
@@ -42,9 +42,8 @@ def test_shipped_files_give_the_records_of_replay(rig, tmp_path):
     front = json.loads(rig.run("state", "pages", "/").stdout)
     assert front["transitions"] and front["leave_rate_per_s"] > 0
 
-    with Redis.from_url(rig.cluster.redis.get_secret_value()) as client:
-        client.config_set("rdbcompression", "no")
-        stored = b"".join(map(client.dump, client.keys(f"{rig.cluster.name}:*")))
+    saved = [one for stage in Cluster(rig.settings).load() for one in stage.saved]
+    stored = b"".join(b"".join([s.state.snapshot, *s.state.entries, s.outbox]) for s in saved)
     assert b"/science/" in stored
     assert b"2001:db8" not in stored
 

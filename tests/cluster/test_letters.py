@@ -1,3 +1,5 @@
+from random import Random
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -8,7 +10,7 @@ from pagecast.store.redis import Lost
 
 
 def letter(sender, commit, previous, epoch=1, size=10):
-    messages = [b"%d:%d" % (sender, commit), b"x" * size]
+    messages = [b"%d:%d" % (sender, commit), Random(size).randbytes(size)]
     return list(map(Chunk.of, chunks(Stamp(sender, epoch, commit), previous, messages)))
 
 
@@ -40,10 +42,11 @@ def test_each_letter_is_taken_once_despite_crashes_on_both_sides(random):
 
 
 def test_a_large_letter_fits_in_records_of_the_default_size():
-    values = list(chunks(Stamp(0, 1, 1), 0, [b"x" * 5_000_000]))
+    message = Random(0).randbytes(5_000_000)
+    values = list(chunks(Stamp(0, 1, 1), 0, [message]))
     assert max(map(len, values)) < 1_000_000
     inbox = Inbox({})
-    assert [m for value in values for m in inbox.take(Chunk.of(value), 0)] == [b"x" * 5_000_000]
+    assert [m for value in values for m in inbox.take(Chunk.of(value), 0)] == [message]
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from lz4.block import compress, decompress
+
 from pagecast import codec
 from pagecast.store.redis import Lost
 from pagecast.store.version import seal, unseal
@@ -38,7 +40,7 @@ class Chunk:
 
 
 def chunks(stamp: Stamp, previous: int, messages: list[bytes]) -> Iterator[bytes]:
-    letter = codec.encode(messages)
+    letter = compress(codec.encode(messages))
     starts = range(0, len(letter), CHUNK_BYTES)
     for index, start in enumerate(starts):
         yield seal(Chunk(stamp, previous, index, len(starts), letter[start : start + CHUNK_BYTES]))
@@ -74,7 +76,8 @@ class Inbox:
             return []
         del self._partial[stamp.sender]
         self.seen[stamp.sender] = stamp
-        return codec.decode(b"".join(map(partial.pieces.pop, range(chunk.count))), list[bytes])
+        letter = b"".join(map(partial.pieces.pop, range(chunk.count)))
+        return codec.decode(decompress(letter), list[bytes])
 
     def resume_at(self, position: int) -> int:
         """Where a successor must start, if we have read up to `position`."""

@@ -61,8 +61,11 @@ class Folder:
 class Cluster:
     settings: Settings
 
+    def load(self) -> list[transfer.Stored]:
+        return self._run(transfer.load)
+
     def inspect(self) -> Inspection:
-        stages = route, track, forecast = self._run(transfer.load)
+        stages = route, track, forecast = self.load()
         units: list[Row] = [
             {
                 "unit": stage.role.unit(number),

@@ -1,6 +1,7 @@
 """A member of the cluster: its share of each stage, and a `Host` for the side services."""
 
 import asyncio
+import gc
 import logging
 import time
 from collections.abc import AsyncIterator, Collection
@@ -140,6 +141,9 @@ class Worker:
 
 async def work(settings: Settings, stages: Collection[str]) -> None:
     """Run a worker until a signal stops it."""
+    # Each Kafka record is an object that the collector would visit, though none is in a cycle.
+    gc.freeze()
+    gc.set_threshold(4 * RouteLoop.batch_records)
     # Several of these threads spend their time waiting for the brokers.
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(12))
     async with connect(settings) as installation:

@@ -1,9 +1,13 @@
-"""The units of a cluster in Redis. Each has one writer at a time, known by its epoch."""
+"""The units of a cluster in Redis. Each has one writer at a time, known by its epoch.
+
+Values are compressed: that costs a worker far less than it saves Redis.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 import msgspec
+from lz4.block import compress, decompress
 
 from pagecast.errors import PagecastError
 from pagecast.store.connection import Connection, Unavailable, redis_errors
@@ -92,14 +96,14 @@ class RedisStore:
         staged = self._key(unit, f"staged:{head.epoch}")
         snapshot = memoryview(change.snapshot or b"")
         starts = range(0, len(snapshot), PIECE_BYTES)
-        *pieces, last = [snapshot[start : start + PIECE_BYTES] for start in starts] or [snapshot]
+        *pieces, last = [compress(snapshot[at : at + PIECE_BYTES]) for at in starts] or [b""]
         with redis_errors():
             for piece in pieces:
                 pipeline = self._client.pipeline(transaction=True)
                 await pipeline.rpush(staged, piece).expire(staged, STAGED_S).execute()
-            arguments = [head.epoch, head.commits, head.offset, head.progress, outbox]
+            arguments = [head.epoch, head.commits, head.offset, head.progress, compress(outbox)]
             written = await self._commit(
-                [*keys, staged], [*arguments, len(pieces), last, *change.entries]
+                [*keys, staged], [*arguments, len(pieces), last, *map(compress, change.entries)]
             )
         if not written:
             raise Refused(f"the commit of {unit} was refused")
@@ -116,7 +120,8 @@ class RedisStore:
         head = Head.of(unit, fields)
         if head.commits and (not pieces or outbox is None or len(entries) != head.entries):
             raise Lost(f"Redis has lost part of {unit}; its maxmemory-policy must be noeviction")
-        return Saved(head, Change(b"".join(pieces), entries), outbox or b"")
+        state = Change(b"".join(map(decompress, pieces)), list(map(decompress, entries)))
+        return Saved(head, state, decompress(outbox) if outbox else b"")
 
     async def heads(self, units: Iterable[str]) -> list[Head]:
         units = list(units)
