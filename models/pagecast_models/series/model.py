@@ -31,7 +31,7 @@ class Issued:
     profile: float
     usual: float
     baseline: float
-    twins: list[int]  # where this time yesterday and last week are in the history
+    twins: list[int]  # in the history: this time yesterday, last week and a period ago
 
 
 @dataclass
@@ -121,6 +121,8 @@ class SeriesModel:
         chance = self.classifier.forecast(history, past, mean, variance, threshold)
 
         twins = past.index[:7:6, 0][past.seen[:7:6, 0]].tolist()
+        if 1 < (period := len(self.periods.factors)) <= len(history):
+            twins.append(len(history) - period)
         self.issued = Issued(float(profile[0]), float(usual[0]), float(baseline[0]), twins)
         trend = level * self.trend.drift
         return Outlook(mean, variance, low, high, chance, usual, spike, trend, threshold)

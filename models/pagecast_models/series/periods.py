@@ -40,7 +40,8 @@ class Periods:
 
 def _search(position: Ints, values: Floats, step_s: int) -> list[int]:
     """Take out the period that explains most for its length, until none is worth its cost."""
-    rest, found = values - values.mean(), []
+    rest = values - values.mean()
+    found: list[int] = []
     size, week = int(position.max()) + 1, WEEK_S // step_s
     lengths = np.arange(2, min(LONGEST_S // step_s, len(values) // MIN_CYCLES) + 1)
     noise_floor = 1e-3 * rest.var() + 1e-9

@@ -33,7 +33,8 @@ class Pending:
 
     def due(self) -> Floats:
         """The row of each anchor that was about the step now ending; zeros if there was none."""
-        return self.rows[(self.issued - 1 - ANCHORS) % STEPS, EACH]
+        rows: Floats = self.rows[(self.issued - 1 - ANCHORS) % STEPS, EACH]
+        return rows
 
     def clear(self) -> None:
         self.rows[:] = 0

@@ -12,7 +12,7 @@ from pagecast_models.series.regression import Regression
 SIGMAS = 4.5
 NOISE_STEPS = 300  # remembered
 SIZE_STEPS = 2000
-STIFFNESS = 12
+STIFFNESS = 4
 HALF_LIFE_EXAMPLES = 2000
 MIN_SPIKES = 3  # to name a shape
 DIP = 0.15  # of the first step's size
@@ -26,7 +26,7 @@ class Spikes:
     noise: float = 0.25  # the variance of the square root of a count; 0.25 is Poisson's
     steps: int = 0
     onsets: int = 0
-    size: float = 0  # of spikes, decayed
+    size: float = 0  # of spikes' first steps, decayed
     baseline: float = 0  # the counts that they came on top of, decayed alike
     still_high: float = 0  # the excess, at the pace of the last step's last minutes
 
@@ -45,9 +45,10 @@ class Spikes:
         """Learn the newest step. `pace` is that of its last minutes, in counts a step."""
         clean, excess = float(history.clean[-1]), float(history.excess[-1])
         self.regression.learn(clean + excess, STIFFNESS, HALF_LIFE_EXAMPLES)
-        self.onsets += bool(excess and not history.excess[-3:-1].any())
+        onset = bool(excess and not history.excess[-3:-1].any())
+        self.onsets += onset
         keep = 1 - 1 / SIZE_STEPS
-        self.size = self.size * keep + min(excess, 2 * clean)
+        self.size = self.size * keep + onset * min(excess, 2 * clean)
         self.baseline = self.baseline * keep + clean
         self.still_high = excess / 2 if pace is None else min(max(pace - clean, 0), 2 * excess)
 

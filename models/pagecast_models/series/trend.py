@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 LEVEL_DAYS = 20
-DRIFT_DAYS = 4
+DRIFT_DAYS = 3
 MIN_STEPS = 6
 
 

@@ -5,6 +5,7 @@ from datetime import date
 from functools import lru_cache
 
 import numpy as np
+from msgspec.structs import replace
 
 from pagecast.records import Record
 from pagecast.records.base import State, header, moment
@@ -49,7 +50,11 @@ class Series:
         updates: dict[int, int] | None = None,
         live: bool = False,
     ) -> list[Record]:
-        """Take the minutes up to `end`: `counts` by minute start, absent = 0."""
+        """Take the minutes up to `end`: `counts` by minute start, absent = 0.
+
+        `counts` is in ascending order. `dark` minutes are an outage. Only uploads have `updates`,
+        and only `live` ones get revisions.
+        """
         records: list[Record] = []
         updates = updates or {}
         for minute in sorted(counts.keys() | updates.keys()) if updates else counts:
@@ -108,18 +113,16 @@ class Series:
         if settings.forecast.emit.isdisjoint((self.kind, "alert", "accuracy")):
             self.latest = None
             return []
-        common = (
-            self._state(model),
-            STEP_S[self.kind],
-            self.outlook.threshold,
-            _steps(self.outlook),
-            model.periods.found_s,
-            model.spikes.shape(STEP_S[self.kind]),
+        record = (Uploads if self.kind == "uploads" else Traffic)(
+            **header(self.kind, site, self.time),
+            state=self._state(model),
+            step_s=STEP_S[self.kind],
+            spike_threshold=self.outlook.threshold,
+            steps=_steps(self.outlook),
+            periods_s=model.periods.found_s,
+            spike_shape=model.spikes.shape(STEP_S[self.kind]),
         )
-        head = header(self.kind, site, self.time)
-        names = (head["schema"], head["id"], head["site"], head["time"])
-        uploads = self.kind == "uploads"
-        self.latest = Uploads(*names, *common, updates) if uploads else Traffic(*names, *common)
+        self.latest = replace(record, updates=updates) if updates else record
         return [self.latest]
 
     def _revise(self, site: str, arrived: bool) -> list[Record]:
