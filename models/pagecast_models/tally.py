@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
@@ -15,14 +15,16 @@ WAIT_BINS = 24  # up to an hour or so; the last takes all longer waits
 WAIT_BINS_PER_DOUBLING = 2
 WAIT_EDGES_S = np.exp2(np.arange(WAIT_BINS + 1) / WAIT_BINS_PER_DOUBLING) - 1
 
+AnyInts: TypeAlias = np.ndarray[tuple[Any, ...], np.dtype[Any]]  # as narrow as will do
+
 
 @dataclass
 class Pairs(Table):
     """A count for each pair of a page and a key: sorted, and never zero."""
 
     page: Ids
-    key: Ints
-    count: Ints  # int32
+    key: AnyInts
+    count: AnyInts
 
     def summed(self) -> Self:
         """The canonical form of rows that may repeat."""

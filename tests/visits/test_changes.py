@@ -133,3 +133,9 @@ def test_what_has_faded_is_forgotten(site):
     site.minute()
     assert site.visits.forecast([60]).names == ["/pricing"]
     assert not len(site.visits.model.counts.links.keys)
+
+
+def test_a_page_that_appears_late_in_a_window(site):
+    site.future += [(site.time + 40 + i / 20, 10**6 + i, "/news/scoop") for i in range(400)]
+    site.run(1)
+    assert site.mean("/news/scoop") == pytest.approx(1200, rel=0.35)

@@ -18,7 +18,7 @@ CORRECTIONS = 4
 def tamed(error: Floats, variance: Floats, deviations: float) -> Floats:
     """Cut errors to what noise could explain, so that one surge does not teach too much."""
     reach = deviations * (np.sqrt(variance) + 0.6)
-    return np.minimum(np.maximum(error, -reach), reach)  # type: ignore[no-any-return]
+    return np.minimum(np.maximum(error, -reach), reach)
 
 
 @dataclass

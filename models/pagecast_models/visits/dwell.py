@@ -23,7 +23,7 @@ def _unmixing() -> Floats:
     """
     in_bin = -np.diff(np.exp(-WAIT_EDGES_S / PHASES_S[:, None]))
     likeliest = in_bin / in_bin.sum(0)
-    return np.linalg.solve(likeliest @ in_bin.T, likeliest)  # type: ignore[return-value]
+    return np.linalg.solve(likeliest @ in_bin.T, likeliest)
 
 
 _SCORES = _unmixing()

@@ -71,4 +71,4 @@ class Links:
 
 
 def _left(logs: Floats) -> Floats:
-    return np.exp(np.maximum(logs, np.log(TINY)))  # type: ignore[no-any-return]
+    return np.exp(np.maximum(logs, np.log(TINY)))

@@ -29,7 +29,7 @@ def exposure_s(windows: int) -> Floats:
 
 def surprise(counts: Floats, expected: Floats) -> Floats:
     """How many standard deviations a Poisson count is off, by Anscombe's transform."""
-    return 2 * np.abs(np.sqrt(counts + 0.375) - np.sqrt(expected + 0.375))
+    return 2 * np.abs(np.sqrt(counts + 0.375) - np.sqrt(expected + 0.375))  # type: ignore[no-any-return]
 
 
 def excess(counts: Floats, expected: Floats) -> Floats:

@@ -22,7 +22,7 @@ from pagecast_models.visits.rhythm import Rhythm
 
 LESSONS_S = {60: 600, 300: 600, 600: 600, 3600: 3600}  # horizon: time between its lessons
 YOUNG_WINDOWS = 720  # until then, lessons come twice as often
-LESSON_PAGES = 250
+LESSON_PAGES = 400
 MOST_CORRECTION = 4  # the factor by which hints can lower a forecast
 
 

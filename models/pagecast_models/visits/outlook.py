@@ -3,14 +3,17 @@
 from collections.abc import Sequence
 from functools import cached_property
 
+import numpy as np
+
 from pagecast_models.arrays import Floats
 from pagecast_models.visits import dwell
 from pagecast_models.visits.arrivals import Arrivals
 from pagecast_models.visits.chain import Chain
 from pagecast_models.visits.counts import Counts
-from pagecast_models.visits.memory import DAY, KEEP, Drift, exposure_s
+from pagecast_models.visits.memory import DAY, KEEP, MOMENT, WINDOW_S, Drift, exposure_s
 from pagecast_models.visits.routing import Routing
 
+BUSY_VIEWS = 10  # in a window
 USUAL_HORIZONS_S = (60, 300, 600)  # worked out together, since one pass gives them all
 
 
@@ -19,7 +22,7 @@ class Outlook:
 
     def __init__(self, counts: Counts, time: int) -> None:
         self.counts, self.pages, self.time = counts, counts.pages, time
-        self.faded = KEEP**counts.silent
+        self.faded: Floats = KEEP**counts.silent
         self.exposure_s = exposure_s(counts.windows + counts.silent)
         self._clicks: dict[float, Floats] = {}
 
@@ -63,4 +66,15 @@ class Outlook:
 
     def views(self, horizon_s: float) -> tuple[Floats, Floats]:
         """The chain's expected views of each page: those from clicks, and those from arrivals."""
-        return self.routing(self.clicks([horizon_s])[0]), self.arrivals.per_s * horizon_s
+        clicks, entries = self.routing(self.clicks([horizon_s])[0]), self.arrivals.per_s * horizon_s
+        return clicks * self._late_start, entries * self._late_start
+
+    @cached_property
+    def _late_start(self) -> Floats:
+        """Makes up for the part of its first window in which a busy new page did not exist."""
+        factor, views = np.ones(len(self.pages)), self.pages.views[MOMENT]
+        new = ((self.pages.windows == 1) & (views > BUSY_VIEWS)).nonzero()[0]
+        if len(new):
+            age_s = self.counts.presence.longest_rest_s(new, self.time)
+            factor[new] += np.maximum(WINDOW_S / age_s - 1, 0) * (1 - BUSY_VIEWS / views[new])
+        return factor

@@ -50,6 +50,12 @@ class Presence:
         odds *= self.sessions / ((1 - phases.sum(0))[page] + odds.sum(0))
         return np.array([np.bincount(page, row, phases.shape[1]) for row in odds], float)
 
+    def longest_rest_s(self, page: Ints, end: int) -> Floats:
+        """The age of the oldest open view of some pages; infinite where there is none."""
+        at = self.keys.searchsorted(pack(page, np.zeros_like(page)))
+        found, slot = unpack(np.append(self.keys, -1)[at])
+        return np.where(found == page, (_last_slot(end) - slot + 0.5) * SLOT_S, np.inf)
+
     def _keep(self, kept: Bools) -> None:
         self.keys, self.sessions = self.keys[kept], self.sessions[kept]
 
