@@ -142,8 +142,12 @@ class SeriesModel:
             if due:
                 self.zone = likeliest_zone(history, self.zone)
             calendar = in_zone(calendar, self.zone)
-        if history.end % DAY_S == 0 or (due and self.learned < 7 * history.per_day):
-            self.periods = Periods.of(history, calendar)
+        days = self.learned // history.per_day
+        if history.end % (REVIEW_EVERY_S if days < 7 else DAY_S if days < 28 else 3 * DAY_S) == 0:
+            before, self.periods = self.periods, Periods.of(history, calendar)
+            if before.off_the_clock_s != self.periods.off_the_clock_s:
+                # What was learned only made up for the wrong profile.
+                self.seasons, self.remainder = Seasons(), Remainder()
         if (due or self.learned <= STEPS or history.clean[-1] > self.peak) and self.learned:
             counts = history.last_days(THRESHOLD_DAYS)[1]
             rank = len(counts) * 99 // 100

@@ -23,6 +23,11 @@ class Periods:
     found_s: tuple[int, ...] = ()
     factors: Floats = field(default_factory=lambda: np.ones(1))
 
+    @property
+    def off_the_clock_s(self) -> int | None:
+        """The strongest period, if no daily or weekly profile can hold it."""
+        return self.found_s[0] if self.found_s and WEEK_S % self.found_s[0] else None
+
     @classmethod
     def of(cls, history: History, calendar: Calendar) -> "Periods":
         times, counts = history.last_days(WINDOW_DAYS)

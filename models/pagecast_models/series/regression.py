@@ -51,6 +51,7 @@ class Regression:
     moments: Floats = field(default_factory=lambda: np.zeros(0))  # of (features, target)
     examples: Floats = field(default_factory=lambda: np.zeros(len(ANCHORS)))
     learned: Floats = field(default_factory=lambda: np.zeros(0))
+    waiting: list[Floats] = field(default_factory=list)  # examples not yet in the moments
     lessons: int = 0
 
     def forecast(self, features: Floats, guess: Floats, weight: Floats) -> Floats:
@@ -66,21 +67,25 @@ class Regression:
     def learn(self, count: float, stiffness: float, half_life: float) -> None:
         """The guess weighs as much as `stiffness` examples whose features are as large as noise."""
         due = self.pending.due()
-        rows, weight = due[:, :-1], due[:, -1]
-        if not weight.any():
+        if not due[:, -1].any():  # no row has any weight
             return
-        rows[:, -1] = count - rows[:, -1]
-        keep = 0.5 ** (1 / half_life)
-        # Rows with unusually large features count for less, or a few bursts would decide all.
-        energy = weight * np.vecdot(rows[:, :-1], rows[:, :-1])
+        due[:, -2] = count - due[:, -2]  # the guess makes way for its error
+        self.waiting.append(due)
+        self.lessons += 1
+        if self.lessons <= SETTLED or len(self.waiting) >= SOLVE_EVERY:
+            self._absorb(0.5 ** (len(self.waiting) / half_life))
+            self._solve(stiffness)
+
+    def _absorb(self, keep: float) -> None:
+        """Rows with unusually large features count for less, or a few bursts would decide all."""
+        batch, self.waiting = np.array(self.waiting), []
+        rows, weight = batch[:, :, :-1], batch[:, :, -1]
+        energy = weight * np.vecdot(rows[:, :, :-1], rows[:, :, :-1])
         typical = self.moments.trace(axis1=1, axis2=2) / np.maximum(self.examples, 1)
         weight = weight / (1 + energy / (LEVERAGE * typical + energy / (self.examples + 1) + 1e-9))
-        self.moments *= keep
-        self.moments += (rows * weight[:, None])[:, :, None] * rows[:, None]
-        self.examples = self.examples * keep + (weight > 0)
-        self.lessons += 1
-        if self.lessons % (SOLVE_EVERY if self.lessons > SETTLED else 1) == 0:
-            self._solve(stiffness)
+        weighted = rows * weight[:, :, None]
+        self.moments = keep * self.moments + weighted.transpose(1, 2, 0) @ rows.transpose(1, 0, 2)
+        self.examples = keep * self.examples + (weight > 0).sum(0)
 
     def _solve(self, stiffness: float) -> None:
         penalties = stiffness * OVERLAP * self.moments[:, -1, -1] / np.maximum(self.examples, 1)

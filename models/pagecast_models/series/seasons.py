@@ -66,6 +66,8 @@ def _averages(
         factor = periods.factors[past.wall // history.step_s % period]
         in_days = history.per_day % period == 0  # then the daily profile has it already
         cycle = [level * factor, (kind[wide] if in_days else base) * factor]
+        if periods.off_the_clock_s:
+            base = cycle[0]
     weekday_level = (week[wide] + 0.1) / (kind[wide] + 0.1)
     columns = [base, np.full(len(base), level), day[exact], day[near], kind[hour], week[hour]]
     columns += [kind[near], week[near], kind[hour] * weekday_level, *cycle]
