@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from pagecast_models.arrays import Floats, Ids, Ints
+from pagecast_models.arrays import Bools, Floats, Ids, Ints
 from pagecast_models.table import Table
-from pagecast_models.visits.memory import HOUR, WINDOW_S
+from pagecast_models.visits.memory import BUSY_VIEWS, HOUR, WINDOW_S
 from pagecast_models.visits.pages import SECTIONS, Pages
 
 AGES = 60  # windows for which an upload is followed
@@ -21,7 +21,7 @@ class Followed(Table):
     ids: Ids = field(default_factory=lambda: np.zeros(0, np.uint64))
     section: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
     age: Ints = field(default_factory=lambda: np.zeros(0, np.int64))  # in whole windows
-    views: Floats = field(default_factory=lambda: np.zeros(0))  # in those
+    views: Floats = field(default_factory=lambda: np.zeros(0))  # in those but the first
 
 
 @dataclass
@@ -44,22 +44,28 @@ class Debuts:
             uploads = np.bincount(followed.age[mine], minlength=AGES)
             seen = np.array([np.bincount(followed.age[mine], views[mine], AGES), uploads])
             self.curves[section] = self.curves.get(section, 0) * KEEP**uploads + seen
-        followed.views = followed.views + views
+        followed.views = followed.views + views * (followed.age > 0)
         followed.age = followed.age + 1
         self.followed = followed[followed.age < AGES]
 
-    def expected(self, pages: Pages, exposure_s: Floats) -> tuple[Ints, Floats]:
-        """The positions of the followed pages, and their [page, window ahead] expected views."""
+    def expected(self, pages: Pages, exposure_s: Floats) -> tuple[Ints, Bools, Floats]:
+        """The followed pages' positions, which are untried, and views as [page, window ahead].
+
+        The window of the upload says little of a page, which may have had only its last second.
+        """
         at, known = pages.find(self.followed.ids)
         if not len(at):
-            return at, np.zeros((0, AGES))
+            return at, known[:0], np.zeros((0, AGES))
         followed = self.followed[known]
         sections, index = np.unique(followed.section, return_inverse=True)
         curves = self._curves(sections, pages, exposure_s)[index]
-        due = (curves * (np.arange(AGES) < followed.age[:, None])).sum(1)
+        due = (curves * (np.arange(AGES) < followed.age[:, None]))[:, 1:].sum(1)
         ahead = np.minimum(followed.age[:, None] + np.arange(AGES), AGES - 1)
         appeal = (followed.views + 1) / (due + 1)
-        return at, np.take_along_axis(curves, ahead, 1) * appeal[:, None]
+        untried = (pages.windows[at] == 0) | (followed.age == 1) & (
+            pages.views[HOUR, at] <= BUSY_VIEWS
+        )
+        return at, untried, np.take_along_axis(curves, ahead, 1) * appeal[:, None]
 
     def _curves(self, sections: Ints, pages: Pages, exposure_s: Floats) -> Floats:
         """Views by [section, age]. With no upload to go by, those of the section's mean page."""

@@ -10,7 +10,7 @@ from pagecast_models.visits.memory import (
     HOURS,
     MINUTES,
     MOMENT,
-    QUARTER,
+    TRENDS,
     WINDOW_S,
     Drift,
 )
@@ -26,12 +26,12 @@ PRIORS = np.array(
         # Times the views that clicks bring
         (0, 0.02),  # 1
         *[(0.2, 0.1), (0.35, 0.1), (0.1, 0.1), (0, 0.05)],  # the page's residuals
-        *[(0.05, 0.15)] * 2,  # its trends
+        *[(0.05, 0.15)] * TRENDS,  # its trends
         (0.05, 0.1),  # its section's residual
         # Times the views that arrivals bring
         (0, 0.02),  # 1
         *[(0.25, 0.1), (0.4, 0.15), (0.2, 0.15), (0.05, 0.05)],  # the page's residuals
-        *[(0.05, 0.15)] * 2,  # its trends
+        *[(0.05, 0.15)] * TRENDS,  # its trends
         # Times all the chain's views
         *[(0, 0.05)] * 3,  # the site's residuals
         (0.2, 0.15),  # the daily rhythm
@@ -55,16 +55,16 @@ class Hints:
         self._of_site = arrivals.residual[[HOURS, HOUR, MINUTES]]
         drift = outlook.drift
         self._average_per_s = outlook.rates[DAY] * drift.gain * np.exp(drift.residual[HOUR])
-        self._debuts, self._debut_curves = debuts.expected(pages, outlook.exposure_s)
+        self._debuts = debuts.expected(pages, outlook.exposure_s)
         per_window = (outlook.faded * WINDOW_S / outlook.exposure_s)[MINUTES:, None]
         left, viewed = pages.departures[MINUTES:] * per_window, outlook.rates[MINUTES] * WINDOW_S
         self._echoes = np.vstack([routing(outlook.readers[0]), *map(routing, left), left, viewed])
 
     def at(self, horizon_s: float) -> tuple[Floats, Floats]:
         """The views of each page before any correction, and the hints as [hint, page]."""
-        outlook, debuts = self._outlook, self._debuts
+        outlook, (debuts, untried, curves) = self._outlook, self._debuts
         clicks, entries = outlook.views(horizon_s)
-        borrowed = self._debut_curves @ np.clip(horizon_s / WINDOW_S - np.arange(AGES), 0, 1)
+        borrowed = curves @ np.clip(horizon_s / WINDOW_S - np.arange(AGES), 0, 1)
         views, by_debut = clicks + entries, np.zeros(len(clicks))
         by_debut[debuts] = borrowed - views[debuts]
         hints = np.vstack(
@@ -77,14 +77,14 @@ class Hints:
                 self._echoes * -np.expm1(-horizon_s / ECHO_S),
             ]
         )
-        unseen = outlook.pages.windows[debuts] == 0  # the chain knows nothing of these
-        views[debuts[unseen]], hints[:, debuts[unseen]] = borrowed[unseen], 0
+        borrow = untried & (borrowed > views[debuts])  # the chain knows too little of these
+        views[debuts[borrow]], hints[:, debuts[borrow]] = borrowed[borrow], 0
         return views, hints
 
 
 def _of_drift(drift: Drift) -> Floats:
     ones = np.ones(len(drift.gain))
-    return np.vstack([ones, drift.residual[HOURS:MOMENT], drift.trend[QUARTER:MOMENT]])
+    return np.vstack([ones, drift.residual[HOURS:MOMENT], drift.trend])
 
 
 def _of_section(outlook: Outlook) -> Floats:

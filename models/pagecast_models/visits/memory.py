@@ -20,6 +20,8 @@ DOUBT_FROM = 2.5  # standard deviations at which a shorter memory starts to take
 DOUBT_IN_FLUX = 0.3  # the same, for a rate that has just been seen to move
 DOUBT_SPAN = 2.0  # and how many more until it has taken over
 PRIOR_COUNT = 6.0
+TRENDS = 3
+BUSY_VIEWS = 10  # in a window: enough to tell a rate from
 
 
 def exposure_s(windows: int) -> Floats:
@@ -45,14 +47,14 @@ class Drift:
     trust: Floats  # [scale, moved]: the weight of each memory
     gain: Floats  # the present rate over the long-run one
     residual: Floats  # [scale, rate]: excesses that were too weak to act on
-    trend: Floats  # [scale, rate]: those that were acted on
+    trend: Floats  # [TRENDS, rate]: those acted on, in two memories and in the one now trusted
 
     @classmethod
     def of(cls, counts: Floats, expected: Floats) -> Self:
         """Compare [scale, rate] counts with those expected at the long-run rates."""
         moved = (surprise(counts[1:], expected[1:]).max(0) > DOUBT_FROM).nonzero()[0]
         residual = excess(counts, expected)
-        gain, trend = np.ones(counts.shape[1]), np.zeros(counts.shape)
+        gain, trend = np.ones(counts.shape[1]), np.zeros((TRENDS, counts.shape[1]))
         trust = np.zeros((SCALES, len(moved)))
         if len(moved):
             gain[moved], residual[:, moved], trend[:, moved] = _descend(
@@ -83,5 +85,6 @@ def _descend(counts: Floats, expected: Floats, trust: Floats) -> tuple[Floats, F
     trust[:] = standing * doubts
     trust[DAY] = standing[DAY]
     expected[1:] *= gains[:-1]
-    trend = 2 * (counts - expected) / (counts + expected + PRIOR_COUNT)
-    return gains[-1], excess(counts, expected) * standing * (1 - doubts), trend * doubts
+    change = 2 * (counts - expected) / (counts + expected + PRIOR_COUNT)
+    trend = np.vstack([(change * doubts)[QUARTER:MOMENT], (change * trust)[QUARTER:].sum(0)])
+    return gains[-1], excess(counts, expected) * standing * (1 - doubts), trend

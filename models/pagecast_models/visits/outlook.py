@@ -10,10 +10,9 @@ from pagecast_models.visits import dwell
 from pagecast_models.visits.arrivals import Arrivals
 from pagecast_models.visits.chain import Chain
 from pagecast_models.visits.counts import Counts
-from pagecast_models.visits.memory import DAY, KEEP, MOMENT, WINDOW_S, Drift, exposure_s
+from pagecast_models.visits.memory import BUSY_VIEWS, DAY, KEEP, MOMENT, WINDOW_S, Drift, exposure_s
 from pagecast_models.visits.routing import Routing
 
-BUSY_VIEWS = 10  # in a window
 USUAL_HORIZONS_S = (60, 300, 600)  # worked out together, since one pass gives them all
 
 
