@@ -12,8 +12,9 @@ export const tile = (name, value, ...notes) =>
 function stepTile(name, { latest, revision, so_far }) {
   const step = revision?.step ?? latest.steps[0];
   const start = seconds(latest.time);
-  const chance = h(step.spike_probability >= NOTABLE_CHANCE ? "b.warn" : "span", `spike ${percent(step.spike_probability)}`);
-  return tile(`${name}, ${clock(start)}–${clock(start + latest.step_s)}`,
+  const chance = so_far > latest.spike_threshold ? h("b.bad", "already a spike")
+    : h(step.spike_probability >= NOTABLE_CHANCE ? "b.warn" : "span", `spike ${percent(step.spike_probability)}`);
+  return tile(`${name} forecast, ${clock(start)}–${clock(start + latest.step_s)}`,
     [count(step.mean), h("small", range(step))], `${count(so_far)} so far · `, chance);
 }
 
