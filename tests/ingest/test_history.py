@@ -4,6 +4,7 @@ import gzip
 import random
 import tracemalloc
 
+import numpy as np
 import pytest
 
 from pagecast.errors import PagecastError
@@ -38,6 +39,24 @@ def test_one_wrong_clock_does_not_derail_the_merge(tmp_path, wrong_s, where):
     even.insert(where, line("/wrong", wrong_s))
     pages = views(history([write(tmp_path / "a", even), write(tmp_path / "b", odd)]))
     assert [page for page in pages if page != "/wrong"] == [f"/{n}" for n in range(2000)]
+
+
+@pytest.mark.parametrize("wrong_s", [10**8, -(10**8)])
+@pytest.mark.parametrize("where", [0, 100])
+def test_a_quiet_sites_batches_span_hours_whatever_one_clock_says(tmp_path, wrong_s, where):
+    lines = [line(at=600 * n) for n in range(1000)]
+    lines.insert(where, line("/wrong", wrong_s))
+    batches = list(read_history([write(tmp_path / "a", lines)], [], [], settings()))
+    times = [batch.events.time[batch.events.page == "/a"] for batch in batches]
+    assert max(np.ptp(time) for time in times if len(time)) == 3 * 3600
+    assert sum(map(len, times)) == 1000
+    assert len(batches) < 60
+
+
+def test_batches_of_uploads_span_days(tmp_path):
+    path = write(tmp_path / "a", ["time\n", *(f"{NOON + 3600 * n}\n" for n in range(1000))])
+    batches = read_history([], [path], [], settings())
+    assert max(np.ptp(batch.events.time) for batch in batches) == 3 * 86_400
 
 
 def test_a_copy_is_read_once_but_equal_lines_stay(tmp_path):

@@ -43,7 +43,7 @@ def read_history(
             sources += [_Table(path, kind, reader) for path in _distinct(paths or [])]
         if sources and not any(source.waiting or source.more for source in sources):
             raise PagecastError(f"{sources[0].name}: it is empty")
-        sources.sort(key=lambda source: (_start(source), source.name))
+        sources.sort(key=lambda source: (source.start, source.name))
 
         total = sum(source.size for source in sources)
         while sources := [source for source in sources if source.more or source.waiting]:
@@ -52,10 +52,6 @@ def read_history(
                 progress(total - sum(source.left for source in sources), total)
             if batch.lines.read:
                 yield batch
-
-
-def _start(source: Source) -> float:
-    return float(source.turns[source.turns > -inf].min(initial=inf))
 
 
 def _size(path: Path) -> int:
@@ -123,7 +119,7 @@ class _Log(LogSource):
 
 class _Table(Source):
     def __init__(self, path: Path, kind: str, reader: Reader) -> None:
-        super().__init__()
+        super().__init__(kind)
         with closing(File(path)) as file:
             data = file.read_table()
         _warn_if_damaged(file)

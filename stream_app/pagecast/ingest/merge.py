@@ -12,12 +12,16 @@ from pagecast_models.arrays import Floats
 LOOKAHEAD = 2
 CHUNKS_A_BATCH = 6
 MAX_BATCH_LINES = 16_384
+# The engine's work and output grow with the time that a batch spans, however few its lines.
+SPAN_S = 3 * 3600
+UPLOADS_SPAN_S = 3 * 86_400
 
 
 class Source:
-    """Lines that were read and wait for their turn."""
+    """Lines that were read and wait for their turn. `kind` is set for a table."""
 
-    def __init__(self) -> None:
+    def __init__(self, kind: str | None = None) -> None:
+        self._span_s = UPLOADS_SPAN_S if kind == "upload" else SPAN_S
         self.more = True  # whether `fill` has more to give right now
         self.waiting = 0  # lines
         self._parts = [Parsed.skipped(0)]
@@ -39,6 +43,22 @@ class Source:
             self._parts = [Parsed.concat(self._parts)]
             self._turns = _turns(self._parts[0], self.more)
         return self._turns
+
+    @property
+    def start(self) -> float:
+        """When the first waiting event is due."""
+        first = self.turns.searchsorted(-inf, "right")
+        return float(self.turns[first]) if first < len(self.turns) else inf
+
+    @property
+    def reach(self) -> float:
+        """The latest turn that the next batch may hold, as far as this source goes."""
+        turns = self.turns
+        if len(turns) > MAX_BATCH_LINES:
+            known = turns[MAX_BATCH_LINES - 1]
+        else:
+            known = inf if not self.more else turns[-1] if len(turns) else -inf
+        return min(float(known), self.start + self._span_s)
 
     def take(self, lines: int) -> Parsed:
         self._turns, (parsed,) = self.turns[lines:], self._parts
@@ -66,12 +86,7 @@ def next_batch(sources: Sequence[Source]) -> Batch:
             if source.more and source.waiting < MAX_BATCH_LINES / 2:
                 source.fill()
 
-    def reach(source: Source) -> float:
-        if len(source.turns) > MAX_BATCH_LINES:
-            return float(source.turns[MAX_BATCH_LINES - 1])
-        return inf if not source.more else source.turns[-1] if len(source.turns) else -inf
-
-    reaches = [reach(source) for source in sources]
+    reaches = [source.reach for source in sources]
     horizon = min(reaches, default=inf)
     parts, turns, passed = [], [], False
     for source, own in zip(sources, reaches, strict=True):

@@ -32,8 +32,10 @@ _CAUSES = {
 class LogSource(Source):
     """A log that is fed as bytes."""
 
-    def __init__(self, name: str, reader: Reader, offset: int = 0, header: str = "") -> None:
-        super().__init__()
+    def __init__(
+        self, name: str, reader: Reader, kind: str | None = None, offset: int = 0, header: str = ""
+    ) -> None:
+        super().__init__(kind)
         self.name, self.reader = name, reader
         self.chunker = Chunker(offset)
         self.taken = offset  # where the first waiting line starts

@@ -37,7 +37,7 @@ class Tail(LogSource):
     """An open log. It is read through its handle, so it may be renamed or deleted."""
 
     def __init__(self, path: Path, file: File, mark: Mark, reader: Reader) -> None:
-        super().__init__(file.name, reader, mark.offset, mark.header)
+        super().__init__(file.name, reader, offset=mark.offset, header=mark.header)
         self.path, self.file, self.mark = path, file, mark
         self.over = False  # nothing more will come from this handle
         self._opened = self.stat()
@@ -108,7 +108,7 @@ class Pipe(LogSource):
     """A thread does the waiting. `kind` is set for a table, whose rows must come in order."""
 
     def __init__(self, path: Path, reader: Reader, kind: str | None = None) -> None:
-        super().__init__(str(path), reader)
+        super().__init__(str(path), reader, kind)
         self.over = False
         self._table = TableReader(self.name, kind, reader) if kind else None
         self._pieces: Queue[bytes] = Queue(64)
@@ -153,7 +153,7 @@ class TableTail(Source):
     """Reads a table again whenever it changes, and hands on the rows that are new."""
 
     def __init__(self, path: Path, kind: str, mark: TableMark, reader: Reader) -> None:
-        super().__init__()
+        super().__init__(kind)
         self.more = False
         self._path, self._kind, self._mark, self._reader = path, kind, mark, reader
         self._rows: Ids = np.zeros(0, np.uint64)
