@@ -22,7 +22,7 @@ class Engine:
 
     >>> engine = Engine()
     >>> view = {"type": "request", "visitor": "a", "page": "/"}
-    >>> records = engine.feed({**view, "time": 1_773_144_000 + 20 * n} for n in range(7))
+    >>> records = engine.feed({**view, "time": 1_773_144_000 + 6 * n} for n in range(20))
     >>> [record.horizon_s for record in records if record.type == "visits"]
     [60, 300, 600]
     """

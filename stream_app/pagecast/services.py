@@ -42,8 +42,13 @@ async def run_with_services(host: Host, *drivers: Coroutine[Any, Any, None]) -> 
             if not task.cancelling():
                 task.cancel()
 
+    def on_signal(number: int) -> None:
+        loop.remove_signal_handler(number)
+        signal.signal(number, signal.SIG_DFL)  # a second one ends it at once, which is safe too
+        stop()
+
     for number in signal.SIGINT, signal.SIGTERM:
-        loop.add_signal_handler(number, stop)
+        loop.add_signal_handler(number, on_signal, number)
     try:
         await asyncio.wait(tasks, return_when=asyncio.FIRST_EXCEPTION)
     finally:

@@ -12,8 +12,10 @@ HOUR, DAY = 3600, 86_400
 MONDAY = 1_773_014_400
 
 
-def alerts(events, **settings):
-    return replay(events, Settings(forecast={"emit": ["alert"]}, alerts=settings))[0]
+def alerts(events, site="default", **settings):
+    return replay(
+        events, Settings(forecast={"emit": ["alert"]}, input={"site": site}, alerts=settings)
+    )[0]
 
 
 def views(minutes, rates):
@@ -116,3 +118,13 @@ def test_monday_is_no_upload_spike_but_a_flood_is():
         ("uploads", "resolved"),
     ]
     assert found[0].time.timestamp() == MONDAY + HOUR * flood + 660
+
+
+def test_the_first_morning_is_no_spike():
+    assert alerts(requests(daily(1))) == []
+
+
+def test_a_host_that_a_scanner_made_up_has_no_feed_alert():
+    burst = [event._replace(site="203.0.113.7") for event in requests([300] * 15 + [0] * 60)]
+    assert alerts(burst) == []
+    assert [alert.subject for alert in alerts(burst, site="203.0.113.7")] == ["feed"]

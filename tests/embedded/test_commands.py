@@ -63,6 +63,7 @@ def test_the_live_demo_predicts_and_resolves_its_surge():
     (port,) = free_ports(1)
     with started("demo", "--serve", "--port", port):
         text = wait_for(
-            lambda: re.search(r".*resolved[^}]*comet.*", fetch(port, "/v1/alerts/history") or ""), 240
+            lambda: re.search(r".*resolved[^}]*comet.*", fetch(port, "/v1/alerts/history") or ""),
+            240,
         )[0]
     assert '"firing"' in text

@@ -129,3 +129,71 @@ def test_an_upload_reported_after_the_fact_counts_and_stalls_nothing():
         told = [Event(NOON + second - 600, Kind.UPLOAD)] if second in (100, 700) else []
         cluster.arrive(0, [view(second), *told], NOON + second, caught_up=True)
     assert cluster.trackers[0].lanes[Lane("default", "uploads")].events == 2
+
+
+@pytest.mark.parametrize("size", [1, 1000])
+@pytest.mark.parametrize("error_s", [3600, 10 * YEAR_S])
+@pytest.mark.parametrize("pattern", ["ww", "wgw", "wwwww"])
+def test_a_few_wrong_clocks_move_nothing(pattern, error_s, size):
+    events = steady(10)
+    for offset, letter in enumerate(pattern):
+        if letter == "w":
+            events.insert(50 + offset, view(error_s))
+    summary = replay(events, NOTHING, size)[1].summary()
+    assert (summary.views, summary.skipped) == (120, {"wrong_clock": pattern.count("w")})
+
+
+def test_a_few_views_days_apart_are_all_kept():
+    _, pipeline = replay([view(2 * 86_400 * n) for n in range(5)], NOTHING)
+    assert pipeline.summary().views == 5
+
+
+@pytest.mark.parametrize("size", [50, 5000])
+def test_a_log_that_runs_ahead_of_the_wall_clock_is_kept(size):
+    cluster, events = Cluster(1, 1, NOTHING), steady(120)
+    for start in range(0, len(events), size):
+        cluster.arrive(0, events[start : start + size], NOON + 3600)
+    assert cluster.routers[0].lines.skipped == {}
+
+
+def live(events, delivered_at, until_s, step_s=10):
+    """A cluster that was given each event when `delivered_at(its second)` says."""
+    cluster = Cluster(1, 2, Settings(forecast={"emit": ["visits", "alert"]}))
+    for second in range(0, until_s, step_s):
+        due = [e for e in events if second - step_s < delivered_at(e.time - NOON) <= second]
+        cluster.arrive(0, due, NOON + second, caught_up=True)
+    return cluster
+
+
+def test_a_log_that_is_flushed_every_five_minutes_loses_nothing():
+    assert live(steady(30), lambda second: (second // 300 + 1) * 300, 2000).views == 360
+
+
+def test_a_stalled_shipper_raises_an_alert_and_loses_nothing():
+    cluster = live(steady(50), lambda second: 2400 if 1200 <= second < 2400 else second, 3100)
+    assert cluster.views == 600
+    alerts = [(r.subject, r.status) for r in cluster.records if r.type == "alert"]
+    assert alerts == [("feed", "firing"), ("feed", "resolved")]
+
+
+def test_a_dead_feed_gives_the_same_alerts_live_as_in_a_replay():
+    events = steady(20) + steady(5, 2400)
+    settings = Settings(forecast={"emit": ["alert"]})
+    found = [r for r in live(events, lambda second: second, 2800).records if r.type == "alert"]
+    assert len(found) == 2
+    assert by_id(found) == by_id(replay(events, settings)[0])
+
+
+def test_a_quiet_site_is_forecast_through_its_silences():
+    cluster = live([view(600 * n) for n in range(3)], lambda second: second, 1750)
+    assert cluster.records[-1].time.timestamp() == NOON + 1680
+
+
+def test_uploads_that_come_once_a_day_are_waited_for():
+    cluster = Cluster(1, 1, NOTHING)
+    for hour in range(24 * 5):
+        day = [Event(NOON + 3600 * (hour - ago), Kind.UPLOAD) for ago in range(23, -1, -1)]
+        cluster.arrive(0, day if hour % 24 == 0 else [], NOON + 3600 * hour + 60, caught_up=True)
+        cluster.idle(NOON + 3600 * hour + 70)
+    lane = cluster.trackers[0].lanes[Lane("default", "uploads")]
+    assert 0 < lane.late < 24  # of the second day alone

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from pagecast_models.arrays import Floats
+from pagecast_models.arrays import Bools, Floats
 
 SLOT_S, DAY_S = 1800, 86_400
 SLOTS, DAYS = DAY_S // SLOT_S, 15
@@ -23,6 +23,7 @@ class UsualTraffic:
     slot: int = 0  # the open one, counted from the epoch
     minutes: list[int] = field(default_factory=list)  # its counts
     profile: Floats = field(default_factory=lambda: np.full(SLOTS, -1.0))
+    seen: Bools = field(default_factory=lambda: np.zeros(SLOTS, bool))  # on an earlier day
 
     def learn(self, start: int, count: int | None) -> None:
         """Take a minute's count, or None for a minute of an outage."""
@@ -40,6 +41,9 @@ class UsualTraffic:
             return float(np.median(self.minutes)) if len(self.minutes) >= FULL_SLOT else None
         return float(before + (after - before) * (position % 1))
 
+    def knows(self, time: int) -> bool:
+        return bool(self.seen[time // SLOT_S % SLOTS])
+
     def _close(self, slot: int) -> None:
         flat = self.rates.reshape(-1)
         full = len(self.minutes) >= FULL_SLOT
@@ -52,7 +56,8 @@ class UsualTraffic:
         earlier.reshape(-1)[np.arange(slot - 2, slot) % flat.size] = -1
         ranked = np.sort(earlier, axis=0)
         known = np.where(ranked[-3] >= 0, ranked[-2], ranked[-1])
-        known = np.where(known >= 0, known, known.max() if known.max() >= 0 else flat.max())
+        self.seen = known >= 0
+        known = np.where(self.seen, known, flat.max())
         around = np.array([np.roll(known, shift) for shift in range(-4, 5)])
         # One or two days say little about the hour at which the next will be busy.
         sure = np.maximum(known, around[3:6].mean(axis=0))

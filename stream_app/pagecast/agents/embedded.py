@@ -6,6 +6,7 @@ import time
 from collections.abc import AsyncIterator, Callable
 from typing import Any, Protocol
 
+from pagecast.advice import Watchdog, describe
 from pagecast.agents import Agents, running
 from pagecast.agents.publish import Broadcast, Copier, updated
 from pagecast.engine.messages import Arrival
@@ -15,7 +16,7 @@ from pagecast.errors import PagecastError
 from pagecast.events import Batch
 from pagecast.host import Published, Status
 from pagecast.ingest.records import read_records
-from pagecast.records import Record
+from pagecast.records import Record, Summary
 from pagecast.settings import Settings
 from pagecast.store.journal import Durable
 from pagecast.store.sqlite import SqliteStore
@@ -60,6 +61,7 @@ class Embedded:
         self._broadcast, self._copier = Broadcast(), Copier(COPIED_BYTES_PER_S)
         self._turn = asyncio.Lock()
         self._started = asyncio.Event()
+        self._watchdog = Watchdog()
         self._failure: Exception | None = None
         self._agents: Agents
         self._units: list[Durable[Any]]
@@ -109,6 +111,10 @@ class Embedded:
     def _forecaster(self) -> Any:
         return self._units[-1].unit
 
+    @property
+    def _summary(self) -> Summary:
+        return Pipeline(*(unit.unit for unit in self._units)).summary()
+
     async def _poll(self) -> None:
         async with self._turn:
             read_at = self.now()
@@ -118,7 +124,10 @@ class Embedded:
         self.status.caught_up, self.status.lag = caught_up, self._source.lag
         if caught_up and not self._started.is_set():
             self._started.set()
-            log.info("Caught up after %s lines; following.", f"{self.status.lines.read:,}")
+            log.info("Caught up; following.")
+            describe(self._summary)
+        if self._started.is_set():
+            self._watchdog.check(self._summary, self._units[1].unit, self.now())
 
     async def _accept(self, batch: Batch, notes: dict[str, bytes]) -> None:
         async with self._turn:

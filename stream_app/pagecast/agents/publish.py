@@ -34,10 +34,10 @@ class Copier:
         now, copies = time.monotonic(), {}
         for lane, state in lanes.items():
             copied, not_before = self._copied.get(lane, (0, now))
-            if state.time != copied and now >= not_before:
+            if state.clock != copied and now >= not_before:
                 copies[lane] = codec.encode(state)
                 pause_s = max(len(copies[lane]) / self._bytes_per_s, SHORTEST_PAUSE_S)
-                self._copied[lane] = state.time, now + pause_s
+                self._copied[lane] = state.clock, now + pause_s
         return copies
 
 

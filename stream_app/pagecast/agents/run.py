@@ -55,4 +55,4 @@ async def _poll_feeds(host: Embedded, poller: FeedPoller) -> None:
 
 def _saved(store: SqliteStore, name: str, kind: type[T]) -> T | None:
     note = store.recall(name)
-    return None if note is None else unseal(note, kind)
+    return unseal(note, kind) if note else None

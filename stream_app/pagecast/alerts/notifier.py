@@ -27,10 +27,13 @@ LONGEST_PAUSE_S = 60
 
 async def notify(host: Host) -> None:
     """Runs until cancelled, unless no destination is set."""
+    targets = list(destinations(host.settings.alerts))
+    if targets and "alert" not in host.settings.forecast.emit:
+        raise PagecastError(f"alerts cannot reach {targets[0].name}: add alert to --emit")
     async with aiohttp.ClientSession(
         timeout=aiohttp.ClientTimeout(TIMEOUT_S), cookie_jar=aiohttp.DummyCookieJar()
     ) as session:
-        couriers = [Courier(host, session, to) for to in destinations(host.settings.alerts)]
+        couriers = [Courier(host, session, to) for to in targets]
         await asyncio.gather(*(courier.run() for courier in couriers))
 
 
@@ -67,9 +70,9 @@ class Courier:
             for stream, lane in (("requests", published.requests), ("uploads", published.uploads)):
                 if (
                     lane
-                    and abs(now - self._host.settings.forecast.lateness_s - lane.time) < FRESH_S
+                    and abs(now - self._host.settings.forecast.lateness_s - lane.clock) < FRESH_S
                 ):
-                    outbox.compare(f"{stream} {site}", lane.time, lane.alerts)
+                    outbox.compare(f"{stream} {site}", lane.clock, lane.alerts)
         if self._to.renew_s and time.monotonic() >= self._renew_at:
             self._renew_at = time.monotonic() + self._to.renew_s
             outbox.renew()

@@ -34,8 +34,6 @@ def build() -> typer.Typer:
         pretty_exceptions_enable=False,
     )
     for name in COMMANDS:
-        if not os.path.exists(os.path.join(os.path.dirname(__file__), name + ".py")):  # TEMP
-            continue
         command = getattr(import_module(f"{__name__}.{name}"), name)
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name)

@@ -34,10 +34,10 @@ def backtest(
     config: options.Config = None,
 ) -> None:
     """Score the forecasts, and simpler ones, on your own history."""
+    from pagecast.advice import describe
     from pagecast.analysis import has_extra, require_extra
     from pagecast.backtest.baselines import BASELINES
     from pagecast.backtest.outcome import SECTIONS, Backtest
-    from pagecast.cli.output import describe
     from pagecast.cli.progress import progress
     from pagecast.ingest.history import read_history
     from pagecast.settings.load import load

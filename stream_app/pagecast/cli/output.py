@@ -1,6 +1,5 @@
-"""Where a command's records go, and the line that sums them up."""
+"""Where a command's records go."""
 
-import logging
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -8,9 +7,6 @@ from pathlib import Path
 from typing import BinaryIO
 
 from pagecast.errors import PagecastError
-from pagecast.records import Summary
-
-log = logging.getLogger(__name__)
 
 
 @contextmanager
@@ -38,11 +34,3 @@ def record_file(
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
-
-
-def describe(summary: Summary) -> None:
-    skipped = ", ".join(f"{count:,} {reason}" for reason, count in summary.skipped.items())
-    log.info(
-        f"{summary.lines:,} lines: {summary.views:,} views in {summary.sessions:,} sessions, "
-        f"{summary.uploads:,} uploads. Skipped: {skipped or 'none'}."
-    )

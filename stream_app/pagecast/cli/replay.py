@@ -26,7 +26,8 @@ def replay(
 
     Never notifies or warms.
     """
-    from pagecast.cli.output import describe, record_file
+    from pagecast.advice import describe
+    from pagecast.cli.output import record_file
     from pagecast.cli.progress import progress
     from pagecast.engine.pipeline import Pipeline
     from pagecast.ingest.history import read_history

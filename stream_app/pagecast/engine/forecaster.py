@@ -22,10 +22,12 @@ class Forecaster:
     def handle(self, tally: Tally, settings: Settings) -> list[Record]:
         """The records that fall due, now that one more tally is in."""
         merged = self.mergers.setdefault(tally.lane, Merger()).add(tally, self.parts)
-        if merged is None:
-            return []
         site = tally.lane.site
-        if tally.lane.stream == "requests":
+        if tally.silent_until and site in self.requests:
+            records = self.requests[site].wait(tally.silent_until, settings)
+        elif merged is None:
+            return []
+        elif tally.lane.stream == "requests":
             if site not in self.requests:
                 self.requests[site] = RequestForecaster(site)
             records = self.requests[site].advance(merged, settings)

@@ -1,15 +1,15 @@
 """One source's clock for one lane: which events are on time, late, or wrongly stamped."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import inf
 
 import numpy as np
 
+from pagecast.engine.leaps import BEFORE, LEAP_S, ahead_of_the_wall, judge_leaps
 from pagecast.engine.messages import TICK_S, WINDOW_S, Reading, Rows
-from pagecast_models.arrays import Bools, Floats
+from pagecast_models.arrays import Floats
 
-LEAP_S = 300  # an event this far ahead of the clock waits for witnesses
-WITNESSES = 2
+RECENT = 32  # events, over which the pace is taken
 
 
 @dataclass
@@ -17,24 +17,23 @@ class Verdict:
     on_time: Rows
     late: Rows
     wrong_clock: Rows
+    reading: Reading
 
 
 @dataclass
 class Gate:
-    """The clock moves only when two events in a row agree, so one wrong time moves nothing.
+    """The clock moves only when two events in a row agree, so one early time moves nothing.
 
     Verdicts depend on the order of events alone, not on how they are cut into batches.
     """
 
-    longest_gap_s: int  # without a witness, a longer silence is taken for a wrong clock
+    longest_gap_s: int  # without a witness, a longer silence may be taken for a wrong clock
     clock: float = -inf
     latest: float = -inf
-    previous: float = -inf
-    held: Rows | None = None  # a leap, and the rows behind it
-
-    @property
-    def reading(self) -> Reading:
-        return Reading(self.clock, self.latest)
+    previous: float = -inf  # the last time that was believed
+    before: Floats = field(default_factory=lambda: np.full(BEFORE, np.nan))  # believed or not
+    moments: Floats = field(default_factory=lambda: np.zeros(0))  # recent seconds with events
+    held: Rows | None = None  # a leap that awaits witnesses, and the rows behind it
 
     def admit(
         self, rows: Rows, lateness_s: int, now: float | None, final: bool, grace_s: int = 0
@@ -45,45 +44,30 @@ class Gate:
         """
         if self.held is not None:
             rows = Rows.concat([self.held, rows])
-        time = rows.time
-        wrong = self._lone_starters(time)
-        if now is not None and abs(now - self.latest) < self.longest_gap_s:
-            wrong |= (time > now + LEAP_S) & (self.latest <= now + LEAP_S)
-
-        believed = np.where(wrong, -inf, time)
-        pairs = np.minimum(believed, np.concatenate([[self.previous], believed[:-1]]))
-        clock = np.maximum.accumulate(np.concatenate([[self.clock], pairs]))
-        after = np.concatenate([believed, np.full(WITNESSES, -inf)])
-        leap = (time > np.maximum(clock[1:], np.maximum(after[1:-1], after[2:])) + LEAP_S) & ~wrong
+        # A count of 0 is there to move time, and the wall clock is a witness too.
+        trusted = (rows.amount == 0) | (np.abs(rows.time - (now or inf)) <= LEAP_S)
+        wrong, undecided = judge_leaps(self.before, rows.time, trusted, self.longest_gap_s)
         if now is not None:
-            leap &= np.abs(time - now) > LEAP_S  # the wall clock is a witness too
+            future = ahead_of_the_wall(rows.time, self.latest, now)
+            wrong, undecided = wrong | future, undecided & ~future
+        judged = int(np.argmax(undecided)) if undecided.any() and not final else len(rows)
+        self.held = rows[judged:] if judged < len(rows) else None
+        rows, wrong = rows[:judged], wrong[:judged]
+        self.before = np.concatenate([self.before, rows.time[-BEFORE:]])[-BEFORE:]
 
-        judged = len(time)
-        unheard = np.arange(len(time)) >= len(time) - WITNESSES
-        if final:
-            # The very last event has only the length of its leap to go by.
-            before = np.where(clock[1:] > -inf, np.maximum(clock[1:], pairs), time)
-            leap[-1:] &= time[-1:] - before[-1:] > self.longest_gap_s
-        elif self.latest == -inf and len(time) <= WITNESSES and (now is None or leap.any()):
-            judged = 0
-        elif (leap & unheard).any():
-            judged = int(np.argmax(leap & unheard))
-        self.held = rows[judged:] if judged < len(time) else None
+        believed = rows[~wrong] if wrong.any() else rows
+        times = np.concatenate([[self.previous], believed.time])
+        clock = np.maximum.accumulate(np.append(self.clock, np.minimum(times[:-1], times[1:])))
+        self.clock, self.previous = float(clock[-1]), float(times[-1])
+        watermark = np.maximum(clock[:-1] - lateness_s, 0)
+        late = believed.time < watermark // WINDOW_S * WINDOW_S - grace_s
+        believed.tick = (np.maximum(believed.time, watermark) // TICK_S * TICK_S).astype(np.int64)
+        on_time = believed[~late] if late.any() else believed
+        return Verdict(on_time, believed[late], rows[wrong], self._reading(on_time))
 
-        rows, wrong = rows[:judged], (wrong | leap)[:judged]
-        watermark = np.maximum(clock[:judged] - lateness_s, 0)
-        late = (rows.time < watermark // WINDOW_S * WINDOW_S - grace_s) & ~wrong
-        rows.tick = (np.maximum(rows.time, watermark) // TICK_S * TICK_S).astype(np.int64)
-        on_time = rows[~(late | wrong)]
-        if judged:
-            self.clock, self.previous = float(clock[judged]), float(believed[judged - 1])
-            self.latest = float(on_time.time.max(initial=self.latest))
-        return Verdict(on_time, rows[late], rows[wrong])
-
-    def _lone_starters(self, time: Floats) -> Bools:
-        """Before there is a clock: an event long before both of its neighbours."""
-        lone = np.zeros(len(time), bool)
-        if self.latest == -inf and len(time) > WITNESSES:
-            first = time[: WITNESSES + 1]
-            lone[: WITNESSES + 1] = first < np.median(first) - self.longest_gap_s
-        return lone
+    def _reading(self, rows: Rows) -> Reading:
+        self.latest = float(rows.time.max(initial=self.latest))
+        self.moments = np.union1d(self.moments, rows.time[rows.amount > 0] // 1)[-RECENT:]
+        full = len(self.moments) == RECENT
+        pace = (RECENT - 1) / float(self.moments[-1] - self.moments[0]) if full else 0
+        return Reading(self.clock, self.latest, float(rows.time.min(initial=inf)), pace)

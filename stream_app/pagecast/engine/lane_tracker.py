@@ -5,7 +5,17 @@ from itertools import pairwise
 
 import numpy as np
 
-from pagecast.engine.messages import TICK_S, WINDOW_S, Counts, Load, Pulse, Rows, Tally, Window
+from pagecast.engine.messages import (
+    GRACE_S,
+    TICK_S,
+    WINDOW_S,
+    Counts,
+    Load,
+    Pulse,
+    Rows,
+    Tally,
+    Window,
+)
 from pagecast.engine.prefetch import Prefetches
 from pagecast.engine.public import Witnesses
 from pagecast.engine.sessions import Sessions
@@ -21,7 +31,6 @@ MAX_ANNOUNCED = 10_000
 
 @dataclass
 class LaneTracker:
-    # Silence closes windows by the wall clock. What then comes within the grace is still counted.
     grace_s: int
     through: int = 0
     counts: Counts = field(default_factory=Counts)
@@ -57,7 +66,7 @@ class LaneTracker:
             self.names.update(load.names)
 
         if load.announced:
-            recent = [entry for entry in load.announced if entry[0] >= start - 3600]
+            recent = [entry for entry in load.announced if entry[0] >= start - GRACE_S["uploads"]]
             self.announced += [(max(time, self.through), page) for time, page in recent]
             del self.announced[:-MAX_ANNOUNCED]
 

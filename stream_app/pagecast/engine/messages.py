@@ -13,6 +13,9 @@ from pagecast_models.warming.moves import Moves
 
 WINDOW_S = 60  # models learn once a window
 TICK_S = 15  # time moves, and warm records are written, once a tick
+# What comes this soon after its window was closed counts in the first open one: feeds and
+# webhooks report uploads after the fact, and silence can close a window early.
+GRACE_S = {"requests": WINDOW_S, "uploads": 3600}
 
 
 class Lane(NamedTuple):
@@ -79,6 +82,8 @@ class Reading(NamedTuple):
 
     clock: float  # confirmed by two events in a row
     latest: float  # the latest event that was let in
+    earliest: float  # of the events in this parcel's batch
+    pace: float  # the share of recent seconds that had an event; 0 if not yet known
 
 
 @dataclass
@@ -124,3 +129,4 @@ class Tally:
     windows: list[Window] = field(default_factory=list)
     pulses: list[Pulse] = field(default_factory=list)
     announced: list[tuple[float, str]] = field(default_factory=list)
+    silent_until: int = 0  # time is held at `through`, but nothing has come up to here

@@ -44,5 +44,6 @@ class Pipeline:
             sessions=sum(tracker.sessions.started for tracker in lanes.values()),
             uploads=sum(t.events for lane, t in lanes.items() if lane.stream == "uploads"),
             updates=sum(tracker.updates for tracker in lanes.values()),
+            overdue=sum(tracker.late for tracker in lanes.values()),
             skipped=dict(sorted(lines.skipped.items())),
         )

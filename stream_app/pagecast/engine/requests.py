@@ -1,7 +1,7 @@
 """Everything that one site's requests feed, a window at a time."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from pagecast.engine.accuracy import Scorer
 from pagecast.engine.alerts import RequestAlerts
@@ -28,6 +28,7 @@ class RequestForecaster:
     site: str
     time: int = 0  # everything before it has been learned
     heard_at: int = 0  # the last window with a request
+    silent_until: int = 0  # see `wait`
     outage: OutageDetector = field(default_factory=OutageDetector)
     visits: VisitForecaster = field(default_factory=VisitForecaster)
     next_pages: NextPages = field(default_factory=NextPages)
@@ -38,6 +39,11 @@ class RequestForecaster:
     scorer: Scorer = field(default_factory=Scorer)
     history: History = field(default_factory=History)
     announced: list[str] = field(default_factory=list)  # uploaded in the open window
+
+    @property
+    def clock(self) -> int:
+        """How far it has heard of, with or without requests."""
+        return max(self.time, self.silent_until)
 
     def advance(self, tally: Tally, settings: Settings) -> list[Record]:
         requests = tally.counts.events
@@ -70,6 +76,20 @@ class RequestForecaster:
                 )
         return records
 
+    def wait(self, until: int, settings: Settings) -> list[Record]:
+        """Nothing has come up to `until`, but it may yet: learn nothing, and alert if it is odd."""
+        outage = replace(self.outage)
+        for start in range(self.time // WINDOW_S * WINDOW_S, until, WINDOW_S):
+            outage.observe(start, 0)
+            if alerts := self.alerts.feed(self.site, start + WINDOW_S, outage, settings):
+                self.history.add({}, None, self.time, False, [*alerts])
+            if alerts or self.alerts.feed_is_dead or start > self.time + DORMANT_AFTER_S:
+                break
+        else:
+            alerts = []
+        self.silent_until = until
+        return [*alerts]
+
     def _close(
         self, start: int, requests: int, window: Window | None, settings: Settings
     ) -> list[Record]:
@@ -88,9 +108,11 @@ class RequestForecaster:
             records += self.visits.advance(site, end, window, announced, dark, settings)
         if wanted & NEED_TRAFFIC:
             records += self.traffic.advance(site, {start: requests}, end, settings, dark=dark)
+        elif self.traffic.latest:  # it was wanted once: do not learn this time as zeros
+            self.traffic.advance(site, {}, end, settings, dark=True)
         if "alert" in wanted:
             records += self.alerts.advance(
-                site, end, requests, window, self.outage, self.visits, settings.alerts
+                site, end, requests, window, self.outage, self.visits, settings
             )
         if "accuracy" in wanted:
             records += self.scorer.advance(site, {start: requests}, window, end, dark, records)

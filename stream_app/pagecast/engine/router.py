@@ -7,8 +7,8 @@ from math import inf
 
 import numpy as np
 
-from pagecast.engine.gate import Gate
-from pagecast.engine.messages import WINDOW_S, Arrival, Counts, Lane, Load, Parcel, Rows
+from pagecast.engine.gate import Gate, Verdict
+from pagecast.engine.messages import GRACE_S, WINDOW_S, Arrival, Counts, Lane, Load, Parcel, Rows
 from pagecast.engine.sites import Sites
 from pagecast.events import Events, Kind, Lines, Texts
 from pagecast.settings import Settings
@@ -17,7 +17,6 @@ from pagecast_models.trails import NO_PAGE, page_id
 
 DAY_S = 86_400
 LONGEST_GAP_S = {"requests": DAY_S, "uploads": 90 * DAY_S}
-UPLOAD_GRACE_S = 3600  # feeds and webhooks report uploads after the fact
 
 
 @dataclass
@@ -57,8 +56,10 @@ class Router:
             if announced := _announced(rows, names):
                 own = parcels[self.source % self.parts].loads
                 own.setdefault(Lane(lane.site, "requests"), Load()).announced = announced
-            rows = self._admit(lane, rows, settings, now, lane in final)
-            self._address(lane, rows, names, parcels)
+            verdict = self._admit(lane, rows, settings, now, lane in final)
+            for parcel in parcels:
+                parcel.readings[lane] = verdict.reading
+            self._address(lane, verdict.on_time, names, parcels)
 
         held = [gate.held for gate in self.gates.values() if gate.held is not None]
         self.held_names = {page: names[page] for rows in held for page in rows.page.tolist()}
@@ -107,20 +108,18 @@ class Router:
 
     def _admit(
         self, lane: Lane, rows: Rows, settings: Settings, now: float | None, final: bool
-    ) -> Rows:
+    ) -> Verdict:
         gate = self.gates.setdefault(lane, Gate(LONGEST_GAP_S[lane.stream]))
-        grace_s = UPLOAD_GRACE_S if lane.stream == "uploads" else 0
+        grace_s = GRACE_S[lane.stream] if lane.stream == "uploads" else 0
         verdict = gate.admit(rows, settings.forecast.lateness_s, now, final, grace_s)
         self.lines.skip("late", _accepted_lines(verdict.late))
         self.lines.skip("wrong_clock", _accepted_lines(verdict.wrong_clock))
-        return verdict.on_time
+        return verdict
 
     def _address(
         self, lane: Lane, rows: Rows, names: dict[int, str], parcels: list[Parcel]
     ) -> None:
         """Views go to their visitor's tracker. Counts add up anywhere, so they go to one."""
-        for parcel in parcels:
-            parcel.readings[lane] = self.gates[lane].reading
         if not len(rows):
             return
         own = parcels[self.source % self.parts].loads

@@ -5,10 +5,9 @@ from math import inf
 
 from pagecast.engine.frontier import Frontier
 from pagecast.engine.lane_tracker import LaneTracker
-from pagecast.engine.messages import TICK_S, Lane, Parcel, Tally
+from pagecast.engine.messages import GRACE_S, TICK_S, WINDOW_S, Lane, Parcel, Tally
 from pagecast.settings import Settings
 
-LIVE_WITHIN_S = {"requests": 3600, "uploads": 7 * 86_400}
 FRESH_S = 300
 
 
@@ -21,13 +20,14 @@ class Tracker:
     caught_up_at: dict[int, float] = field(default_factory=dict)  # by source
     frontiers: dict[Lane, Frontier] = field(default_factory=dict)
     lanes: dict[Lane, LaneTracker] = field(default_factory=dict)
+    told: dict[Lane, int] = field(default_factory=dict)  # the last `silent_until`
 
     def handle(self, parcel: Parcel, settings: Settings) -> list[Tally]:
-        """A tally for each lane whose time has moved."""
+        """A tally for each lane whose time has moved, or is held still in a silence."""
         for lane, load in parcel.loads.items():
             self._lane(lane).take(load)
         for lane, reading in parcel.readings.items():
-            frontier = self.frontiers.setdefault(lane, Frontier(LIVE_WITHIN_S[lane.stream]))
+            frontier = self.frontiers.setdefault(lane, Frontier(lane.stream))
             frontier.hear(parcel.source, reading, parcel.read_at)
         if parcel.caught_up and parcel.read_at is not None:
             self.caught_up_at[parcel.source] = parcel.read_at
@@ -45,9 +45,16 @@ class Tracker:
                 behind_s = abs((parcel.read_at or inf) - mark - settings.forecast.lateness_s)
                 tally = Tally(lane, self.part, int(mark // TICK_S * TICK_S), behind_s <= FRESH_S)
                 tallies.append(tracker.close(tally, settings.forecast))
+            elif lane.stream == "requests" and self.part == 0:
+                until = frontier.silent_until(caught_up_at, settings.forecast)
+                if until >= max(tracker.through, self.told.get(lane, 0)) + WINDOW_S:
+                    self.told[lane] = int(until // WINDOW_S * WINDOW_S)
+                    tallies.append(
+                        Tally(lane, 0, tracker.through, True, silent_until=self.told[lane])
+                    )
         return tallies
 
     def _lane(self, lane: Lane) -> LaneTracker:
         if lane not in self.lanes:
-            self.lanes[lane] = LaneTracker(3600 if lane.stream == "uploads" else 60)
+            self.lanes[lane] = LaneTracker(GRACE_S[lane.stream])
         return self.lanes[lane]

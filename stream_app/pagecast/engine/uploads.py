@@ -20,6 +20,10 @@ class UploadForecaster:
     scorer: Scorer = field(default_factory=Scorer)
     history: History = field(default_factory=History)
 
+    @property
+    def clock(self) -> int:
+        return self.time
+
     def advance(self, tally: Tally, settings: Settings) -> list[Record]:
         site, counts, wanted = self.site, tally.counts.events, settings.forecast.emit
         end = tally.through // WINDOW_S * WINDOW_S

@@ -12,4 +12,5 @@ class Summary(Record, tag="summary", frozen=True):
     sessions: int
     uploads: int
     updates: int
+    overdue: int  # accepted, but silence had closed their window by the wall clock
     skipped: dict[str, int]

@@ -84,7 +84,7 @@ class Archive:
         self.routers = [Router(self.routers[0].key, lines=self._lines(), counted_through=counted)]
         self.tracker.sources, self.tracker.caught_up_at = 1, {}
         for lane, frontier in frontiers.items():
-            frontiers[lane] = Frontier(frontier.live_within_s, latest=frontier.latest)
+            frontiers[lane] = Frontier(lane.stream, latest=frontier.latest)
         self.input, self.offsets = new_input, []
 
     def _lines(self) -> Lines:

@@ -9,18 +9,20 @@ from pagecast.engine.messages import WINDOW_S, Window
 from pagecast.engine.visits import VisitForecaster
 from pagecast.records import Alert
 from pagecast.records.alerts import Source
-from pagecast.settings.alerts import AlertsSettings
+from pagecast.settings import Settings
 from pagecast_models.outage import OutageDetector
 
 CALM_S, TRAFFIC_CALM_S = 300, 900
 # While one alert fires, a page gets its own only if it has this share of the site's views.
 DOMINANT = 0.3
+ESTABLISHED = 120  # windows with requests; a host with fewer may be a scanner's invention
 
 
 @dataclass
 class RequestAlerts(Ledger):
     traffic: TrafficWatch = field(default_factory=TrafficWatch)
     pages: PageWatch = field(default_factory=PageWatch)
+    busy_windows: int = 0
 
     def advance(
         self,
@@ -30,10 +32,11 @@ class RequestAlerts(Ledger):
         window: Window | None,
         outage: OutageDetector,
         visits: VisitForecaster,
-        settings: AlertsSettings,
+        all_settings: Settings,
     ) -> list[Alert]:
         """Take the window that ends at `end`."""
-        alerts = self._feed(site, end, outage, settings)
+        self.busy_windows += requests > 0
+        alerts, settings = self.feed(site, end, outage, all_settings), all_settings.alerts
         traffic = self.traffic.observe(end - WINDOW_S, requests, outage.dark, settings.traffic)
         if traffic is not None:
             alerts += self.judge(site, end, traffic, settings.recover, TRAFFIC_CALM_S)
@@ -57,14 +60,23 @@ class RequestAlerts(Ledger):
         site_views = self.pages.usual.totals[-2:].mean() * outlook.window_s / WINDOW_S
         return not self.open or bool(outlook.current >= DOMINANT * site_views)
 
-    def _feed(
-        self, site: str, end: int, outage: OutageDetector, settings: AlertsSettings
-    ) -> list[Alert]:
+    @property
+    def feed_is_dead(self) -> bool:
+        return key("feed") in self.open
+
+    def feed(self, site: str, end: int, outage: OutageDetector, settings: Settings) -> list[Alert]:
+        """A dead feed ends the other alerts, which nothing can confirm any more."""
+        if self.feed_is_dead and end <= self.open[key("feed")].alert.since.timestamp():
+            return []  # it fired by the wall clock, and the windows have not come that far
         silent_s = 0 if outage.silent_since is None else end - outage.silent_since
-        dead = outage.dark and silent_s >= settings.feed_after_s
+        named = site == settings.input.site or site in settings.input.named_sites
+        dead = outage.dark and silent_s >= settings.alerts.feed_after_s
+        dead = dead and (named or self.busy_windows >= ESTABLISHED)
+        calm = [Outlook(a.subject, a.page, a.window_s, a.usual, 1, 0, 0, 0) for a in self.firing]
+        ended = [self.review(end, one, 1, 0)[0] for one in calm if dead and one.subject != "feed"]
         usual = outage.rate * CALM_S / WINDOW_S
         outlook = Outlook("feed", None, CALM_S, usual, 1, dead, 0, dead)
-        return self.judge(site, end, outlook, settings.recover, 0)
+        return ended + self.judge(site, end, outlook, 1, 0)
 
 
 def _sources(outlook: Outlook, visits: VisitForecaster) -> list[Source]:

@@ -45,7 +45,7 @@ class TrafficWatch:
     def _swell(self, start: int, rush: Outlook, rule: Rule) -> Outlook:
         """Traffic that stays above the usual is likely to go on rising as the usual does."""
         before = self.usual.at(start - SWELL_MINUTES * WINDOW_S // 2)
-        if not before or self.minutes < SWELL_MINUTES:
+        if not (before and self.usual.knows(start)) or self.minutes < SWELL_MINUTES:
             return rush
         # The lesser of two rates, so that neither a burst nor a spike that is over counts.
         ratio = min(float(np.median(self.recent)), float(self.recent[-AHEAD:].mean())) / before
