@@ -33,7 +33,7 @@ def simulated():
 def closing(time=END + 90):
     """Counts of 0 that move every stream's time on. Each partition needs them."""
     kinds = Kind.TRAFFIC, Kind.UPLOAD
-    return to_json(Events.of(Event(time, kind, 0, site) for site in SITES for kind in kinds)) * 3
+    return to_json(Events.of(Event(time, kind, 0, site) for site in SITES for kind in kinds)) * 20
 
 
 def thirds(values):

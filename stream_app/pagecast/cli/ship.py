@@ -32,6 +32,7 @@ def ship(
     from contextlib import closing
     from threading import Event
 
+    from pagecast.advice import reasons
     from pagecast.cli.logs import log_to_stderr
     from pagecast.cli.progress import progress
     from pagecast.cluster.shipper import Shipper, follow_files
@@ -57,8 +58,7 @@ def ship(
             with progress("Shipping") as report:
                 for batch in read_history(*inputs, settings, report):
                     shipper.send(batch)
-    skipped = ", ".join(f"{count:,} {reason}" for reason, count in shipper.lines.skipped.items())
     logging.getLogger(__name__).info(
         f"{shipper.lines.read:,} lines: {shipper.events:,} events sent to {shipper.topic.name}. "
-        f"Skipped: {skipped or 'none'}."
+        f"Skipped: {reasons(shipper.lines.skipped)}."
     )

@@ -104,7 +104,7 @@ def build(
     config: options.Config = None,
 ) -> None:
     """Learn from old logs, and write a state for `import`."""
-    from pagecast.cli.output import describe
+    from pagecast.advice import describe
     from pagecast.cli.progress import progress
     from pagecast.engine.messages import Arrival
     from pagecast.engine.pipeline import Pipeline

@@ -91,7 +91,7 @@ def follow_files(
         with closing(Follower(*inputs, settings, positions)) as follower:
             while not (stop.is_set() or follower.ended):
                 batch, caught_up = follower.poll()
-                if batch.lines.read:
+                if batch.lines.read or len(batch.events):
                     shipper.send(batch)
                     store.commit({}, {POSITIONS: seal(follower.positions)})
                 if caught_up:
