@@ -26,7 +26,8 @@ class NextQueue:
         waiting = self._waiting.setdefault(site.name, [])
         if not waiting:
             loop.call_soon(self._answer, site)
-        waiting.append((question, answer := loop.create_future()))
+        answer: asyncio.Future[NextPage] = loop.create_future()
+        waiting.append((question, answer))
         return await answer
 
     def _answer(self, site: Site) -> None:

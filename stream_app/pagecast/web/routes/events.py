@@ -6,9 +6,8 @@ import msgspec
 import numpy as np
 from fastapi import APIRouter, HTTPException, Request
 
-from pagecast.engine.gate import LEAP_S
-from pagecast.engine.messages import WINDOW_S
-from pagecast.engine.router import UPLOAD_GRACE_S
+from pagecast.engine.leaps import LEAP_S
+from pagecast.engine.messages import GRACE_S, WINDOW_S
 from pagecast.events import Events, Kind
 from pagecast.host import Host, Published
 from pagecast.ingest.native import TYPES, Native
@@ -134,8 +133,8 @@ def _late(events: Events, sites: dict[str, Published]) -> int:
         ours = events[events.site == name]
         site = sites[name]
         for lane, kinds, grace_s in (
-            (site.requests, [Kind.VIEW, Kind.TRAFFIC], 0),
-            (site.uploads, [Kind.UPLOAD, Kind.UPDATE], UPLOAD_GRACE_S),
+            (site.requests, [Kind.VIEW, Kind.TRAFFIC], GRACE_S["requests"]),
+            (site.uploads, [Kind.UPLOAD, Kind.UPDATE], GRACE_S["uploads"]),
         ):
             closed = lane.time // WINDOW_S * WINDOW_S - grace_s if lane else 0
             late += int((np.isin(ours.kind, kinds) & (ours.time < closed)).sum())
