@@ -61,9 +61,11 @@ def test_the_demo_says_it_is_simulated_and_beats_a_moving_average():
 
 def test_the_live_demo_predicts_and_resolves_its_surge():
     (port,) = free_ports(1)
+
+    def phases():
+        alerts = json.loads(fetch(port, "/v1/alerts/history") or "[]")
+        found = [(a["status"], a["phase"]) for a in alerts if "comet" in (a["page"] or "")]
+        return found if len(found) > 1 else None
+
     with started("demo", "--serve", "--port", port):
-        text = wait_for(
-            lambda: re.search(r".*resolved[^}]*comet.*", fetch(port, "/v1/alerts/history") or ""),
-            240,
-        )[0]
-    assert '"firing"' in text
+        assert wait_for(phases, 240)[:2] == [("firing", "predicted"), ("resolved", "under_way")]

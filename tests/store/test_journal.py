@@ -7,6 +7,7 @@ import pytest
 from pagecast import codec
 from pagecast.agents.embedded import load_units
 from pagecast.engine.messages import Arrival
+from pagecast.engine.tracker import Tracker
 from pagecast.errors import PagecastError
 from pagecast.settings import Settings
 from pagecast.simulate import NewsSite
@@ -44,7 +45,8 @@ def test_a_journal_is_read_under_the_settings_it_was_written_with():
         step(units, store, events[start : start + 50])
     assert store.load()["track"].entries
     again = load_units(store, Settings(forecast={"lateness_s": 600}))
-    assert codec.encode(again[1].unit) == codec.encode(units[1].unit)
+    saved = codec.decode(codec.encode(units[1].unit), Tracker)
+    assert codec.encode(codec.decode(codec.encode(again[1].unit), Tracker)) == codec.encode(saved)
 
 
 def test_a_commit_costs_what_changed_not_what_is_held():

@@ -84,8 +84,8 @@ class Frontier:
     def _quiet(self, caught_up_at: list[float], settings: ForecastSettings) -> float:
         """Silence closes the last window. It goes further only as far as it is to be expected.
 
-        Uploads may pause, but a busy site that falls silent has more likely had its log held up than lost its visitors,
-        and closing those windows would lose the events when they come.
+        Uploads may pause, but a busy site that falls silent has more likely had its log held up
+        than lost its visitors, and closing those windows would lose the events when they come.
         """
         quiet_s = min(caught_up_at) - self.heard_at
         if self.latest == -inf or not settings.idle_s <= quiet_s < inf:
