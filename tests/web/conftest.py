@@ -3,16 +3,14 @@ import shutil
 import msgspec
 import pytest
 
-from pagecast.simulate import NewsSite
 from pagecast.warming.report import Report
-from tests.web.helper import NOW, START, HandHost, serving
+from tests.web.helper import NOW, HandHost, news_events, serving
 
 
 @pytest.fixture(scope="session")
 def news():
-    """Four simulated hours that end ten minutes into a surge. Fork it; do not change it."""
-    site = NewsSite(start=START, sessions_per_minute=15, surge_at=NOW - 600)
-    return HandHost().feed(site.until(NOW), NOW)
+    """Fork it; do not change it."""
+    return HandHost().feed(news_events(), NOW)
 
 
 @pytest.fixture

@@ -12,10 +12,11 @@ from pagecast.agents.publish import Broadcast
 from pagecast.engine.forecaster import Forecaster
 from pagecast.engine.messages import Arrival
 from pagecast.engine.pipeline import Pipeline
-from pagecast.events import Batch, Events, Lines
+from pagecast.events import Batch, Event, Events, Kind, Lines
 from pagecast.host import Published, Status
 from pagecast.ingest.records import read_records
 from pagecast.settings import Settings
+from pagecast.simulate import NewsSite
 from pagecast.web.server import listen, serve_on
 
 START = 1_773_136_800  # 2026-03-10T10:00:00Z
@@ -23,6 +24,12 @@ NOW = START + 4 * 3600 + 120
 SURGE_PAGE = "/science/comet-sighted"
 TOKEN = "a-token-for-the-tests"
 AUTH = {"authorization": f"Bearer {TOKEN}"}
+
+
+def news_events():
+    """Four simulated hours that end ten minutes into a surge, and with an upload."""
+    site = NewsSite(start=START, sessions_per_minute=15, surge_at=NOW - 600)
+    return Events.concat([site.until(NOW), Events.of([Event(NOW - 1, Kind.UPLOAD)])])
 
 
 def copied(value):

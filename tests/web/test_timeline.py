@@ -7,12 +7,11 @@ from hypothesis import strategies as st
 from pagecast import codec
 from pagecast.engine.history import PAGES, History
 from pagecast.events import Event, Kind
-from pagecast.simulate import NewsSite
-from tests.web.helper import NOW, START, SURGE_PAGE, HandHost, serving
+from tests.web.helper import NOW, START, SURGE_PAGE, HandHost, news_events, serving
 
 
 def test_each_point_is_the_count_and_the_forecast_of_its_period(host, client):
-    events = NewsSite(start=START, sessions_per_minute=15, surge_at=NOW - 600).until(NOW)
+    events = news_events()
     overview = client.json("/v1/overview", horizon_s=600)
     visits = [r for r in host.records if r.type == "visits" and r.horizon_s == 600]
     issued = {
@@ -33,16 +32,21 @@ def test_each_point_is_the_count_and_the_forecast_of_its_period(host, client):
     assert overview["views"]["rising"][0]["page"] == SURGE_PAGE
 
 
-def test_an_outage_is_a_gap_and_a_long_one_shows_the_hours_before_it(host, client):
-    before = client.json("/v1/overview", horizon_s=60)["views"]["timeline"]
-    host.feed([], NOW + 1800)
-    during = client.json("/v1/overview", horizon_s=60)["views"]["timeline"]
-    assert during["outages"] == [[NOW, NOW + 1800]]
-    assert during["actual"][-32:] == [before["actual"][-2], *[None] * 31]
+def test_a_dead_feed_shows_the_hours_before_it(host, client):
+    before = client.json("/v1/overview")["views"]["timeline"]
     host.feed([], NOW + 3 * 3600)
-    after = client.json("/v1/overview", horizon_s=60)["views"]
+    after = client.json("/v1/overview")["views"]
     assert (after["timeline"]["until"], after["timeline"]["actual"]) == (NOW, before["actual"])
     assert after["busiest"][0]["page"] in ("/", SURGE_PAGE)
+
+
+def test_an_outage_is_a_gap_not_zeros(host, client):
+    back = NOW + 1800
+    host.feed([Event(back + n, visitor=f"v{n}", page="/") for n in range(60)], back + 60)
+    line = client.json("/v1/overview", horizon_s=60)["views"]["timeline"]
+    assert line["outages"] == [[NOW, back]]
+    assert line["actual"][-33] > 0
+    assert line["actual"][-32:] == [*[None] * 30, 60, None]
 
 
 def test_a_page_outside_a_minutes_busiest_is_unknown_not_zero():
