@@ -62,9 +62,8 @@ class Debuts:
         due = (curves * (np.arange(AGES) < followed.age[:, None]))[:, 1:].sum(1)
         ahead = np.minimum(followed.age[:, None] + np.arange(AGES), AGES - 1)
         appeal = (followed.views + 1) / (due + 1)
-        untried = (pages.windows[at] == 0) | (followed.age == 1) & (
-            pages.views[HOUR, at] <= BUSY_VIEWS
-        )
+        barely_seen = (followed.age == 1) & (pages.views[HOUR, at] <= BUSY_VIEWS)
+        untried = barely_seen | (pages.windows[at] == 0)
         return at, untried, np.take_along_axis(curves, ahead, 1) * appeal[:, None]
 
     def _curves(self, sections: Ints, pages: Pages, exposure_s: Floats) -> Floats:

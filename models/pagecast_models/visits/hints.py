@@ -18,6 +18,7 @@ from pagecast_models.visits.outlook import Outlook
 from pagecast_models.visits.rhythm import Rhythm
 
 SECTION_PRIOR_VIEWS = 40
+FIRM_VIEWS = 500  # in the last minutes: their average then has half its full say
 ECHO_S = 150  # how long a recent view goes on to matter
 
 # A hint's weight before any lesson, and how far from it the weight is likely to end.
@@ -37,6 +38,7 @@ PRIORS = np.array(
         (0.2, 0.15),  # the daily rhythm
         # Other opinions, less the chain's
         (0, 0.03),  # a moving average
+        (0.4, 0.2),  # the last minutes' average, where it rests on many views
         (0.2, 0.3),  # the curve of the section's uploads
         # Echoes of the last minutes
         (0, 0.1),  # next clicks of the quickest readers
@@ -55,6 +57,8 @@ class Hints:
         self._of_site = arrivals.residual[[HOURS, HOUR, MINUTES]]
         drift = outlook.drift
         self._average_per_s = outlook.rates[DAY] * drift.gain * np.exp(drift.residual[HOUR])
+        self._lately_firm = pages.views[MINUTES] / (pages.views[MINUTES] + FIRM_VIEWS)
+        self._lately_firm[drift.moved] *= 1 - drift.trust[MOMENT]
         self._debuts = debuts.expected(pages, outlook.exposure_s)
         per_window = (outlook.faded * WINDOW_S / outlook.exposure_s)[MINUTES:, None]
         left, viewed = pages.departures[MINUTES:] * per_window, outlook.rates[MINUTES] * WINDOW_S
@@ -73,6 +77,7 @@ class Hints:
                 self._of_entries * entries,
                 np.outer([*self._of_site, self._rhythm.rise(outlook.time, horizon_s)], views),
                 self._average_per_s * horizon_s - views,
+                (outlook.rates[MINUTES] * horizon_s - views) * self._lately_firm,
                 by_debut,
                 self._echoes * -np.expm1(-horizon_s / ECHO_S),
             ]
