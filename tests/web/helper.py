@@ -55,7 +55,7 @@ class HandHost:
         self.clock = until + self.settings.forecast.lateness_s + 10
         arrivals = [
             Arrival(Batch(events, Lines(len(events))), until - 30, caught_up=True),
-            Arrival(Batch.of(), self.clock, caught_up=True),
+            *(Arrival(Batch.of(), at, caught_up=True) for at in (until - 15, self.clock)),
         ]
         records = [r for arrival in arrivals for r in self.pipeline.handle(arrival, self.settings)]
         self.records += records
