@@ -12,6 +12,7 @@ WINDOW_DAYS = 84
 LONGEST_S = 3 * DAY_S  # but for the week
 MIN_CYCLES = 3
 MAX_PERIODS = 3
+NEARLY = 0.07  # a few noisy days can make a day seem this much longer or shorter
 COST = 3.0  # noise variances that each position in a period must explain
 SEARCH_COST = 20.0  # and the period itself, as many are tried
 
@@ -49,6 +50,8 @@ def _search(position: Ints, values: Floats, step_s: int) -> list[int]:
     found: list[int] = []
     size, week = int(position.max()) + 1, WEEK_S // step_s
     lengths = np.arange(2, min(LONGEST_S // step_s, len(values) // MIN_CYCLES) + 1)
+    off_day = np.abs(lengths[:, None] * step_s / (DAY_S * np.array([0.5, 1, 2, 3])) - 1).min(1)
+    lengths = lengths[(off_day == 0) | (off_day > NEARLY)]
     noise_floor = 1e-3 * rest.var() + 1e-9
     while len(lengths) and len(found) < MAX_PERIODS:
         power = np.abs(np.fft.rfft(np.bincount(position, rest), 2 * size)) ** 2
