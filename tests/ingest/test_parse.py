@@ -1,6 +1,7 @@
 """`pagecast parse`, and cases that need the engine's first two stages."""
 
 import json
+import random
 import subprocess
 import sys
 
@@ -8,22 +9,20 @@ import pytest
 
 from pagecast.engine.messages import Arrival
 from pagecast.engine.pipeline import Pipeline
-from pagecast.events import Batch, Events
+from pagecast.events import Events
 from pagecast.ingest.views import ViewFinder
 from tests.ingest.lines import BROWSER, CLIENT, ISO, NOON, line, read, settings
 
 
-def parse(lines, size=1000):
-    """The pages printed and the summary, which must be that of a replay."""
-    finder, pipeline, found = ViewFinder(settings()), Pipeline(), []
-    for start in range(0, len(lines), size):
-        found.append(finder.find(read(*lines[start : start + size])))
-    found.append(finder.find(Batch.of(), ended=True))
-    pipeline.handle(Arrival(read(*lines), ended=True), settings())
-    pages, summary = Events.concat(found).page.tolist(), finder.pipeline.summary()
-    assert summary == pipeline.summary()
+def parse(lines, size=1000, in_order=True):
+    """The pages printed and the summary, which for lines in order must be that of a replay."""
+    finder, pipeline = ViewFinder(), Pipeline()
+    found = [finder.find(read(*lines[at : at + size])) for at in range(0, len(lines), size)]
+    pages, summary = Events.concat(found).page.tolist(), finder.summary(1800)
     assert summary.views == len(pages)
-    assert summary.lines == summary.accepted + sum(summary.skipped.values())
+    if in_order:
+        pipeline.handle(Arrival(read(*lines), ended=True), settings())
+        assert summary == pipeline.summary()
     return pages, summary
 
 
@@ -52,12 +51,12 @@ def test_unsorted_lines_and_midnight_are_one_session():
 
 
 @pytest.mark.parametrize("size", [1, 3, 1000])
-def test_views_that_the_engine_sets_aside_are_not_printed(size):
-    lines = [line(f"/{n}", 10 * n) for n in range(20)]
-    lines[5:5], lines[15:15] = [line("/future", 10**8)], [line("/past", -(10**8))]
-    pages, summary = parse(lines, size)
-    assert pages == [f"/{n}" for n in range(20)]
-    assert sum(summary.skipped.values()) == 2
+def test_every_view_is_printed_in_file_order_whatever_its_time(size):
+    times = [10 * n for n in range(20)] + [10**8, -(10**8), 2000, 1990]
+    random.Random(1).shuffle(times)
+    pages, summary = parse([line(f"/{at}", at) for at in times], size, in_order=False)
+    assert pages == [f"/{at}" for at in times]
+    assert (summary.accepted, summary.skipped, summary.sessions) == (24, {}, 3)
 
 
 def request(page, at, referrer="", purpose="", agent=BROWSER):
@@ -85,6 +84,7 @@ PREFETCHED = [
         ([request("/b", 30), request("/c", 60, "https://example.org/b")], ["/a", "/b", "/c"]),
     ],
 )
-def test_a_prefetch_is_a_view_only_if_a_later_referrer_shows_it_was_opened(later, pages):
-    found, summary = parse(PREFETCHED + later)
+@pytest.mark.parametrize("size", [1, 1000])
+def test_a_prefetch_is_a_view_only_if_a_later_referrer_shows_it_was_opened(later, pages, size):
+    found, summary = parse(PREFETCHED + later, size)
     assert (found, summary.skipped) == (pages, {"prefetch": 2, "warming": 50})

@@ -14,10 +14,10 @@ def parse(
 ) -> None:
     """Print each page view as a JSON event, then a summary.
 
-    Shows what pagecast makes of a log. Visitors are printed as they were logged.
+    Shows what pagecast makes of a log. Visitors and times are printed as they were logged.
     """
-    from pagecast.cli.output import describe, record_file
-    from pagecast.events import Batch, Events
+    from pagecast.advice import describe
+    from pagecast.cli.output import record_file
     from pagecast.ingest.history import read_history
     from pagecast.ingest.native import to_json
     from pagecast.ingest.views import ViewFinder
@@ -25,17 +25,11 @@ def parse(
     from pagecast.settings.load import load
 
     inputs = options.inputs(logs, None, None)
-    flags = options.input_flags(log_format, site, timezone)
-    settings = load(config, flags | {"forecast.emit": (), "forecast.learn_next_page": False})
-    finder = ViewFinder(settings)
+    settings = load(config, options.input_flags(log_format, site, timezone))
+    finder = ViewFinder()
     with record_file(Path("-"), inputs) as file:
-
-        def write(views: Events) -> None:
-            file.write(b"\n".join([*to_json(views), b""]))
-
         for batch in read_history(*inputs, settings):
-            write(finder.find(batch))
-        write(finder.find(Batch.of(), ended=True))
-        summary = finder.pipeline.summary()
+            file.write(b"\n".join([*to_json(finder.find(batch)), b""]))
+        summary = finder.summary(settings.forecast.session_timeout_s)
         file.write(to_json_lines([summary]))
     describe(summary)

@@ -1,55 +1,76 @@
-"""The views that the engine would count, with their visitors as logged."""
+"""Every view in a log, in the order of its lines. No view is late: there is no clock here."""
 
-from collections import defaultdict
+from collections import Counter
 from dataclasses import replace
+from math import inf
 
 import numpy as np
 
-from pagecast.engine.messages import Arrival, Lane
-from pagecast.engine.pipeline import Pipeline
-from pagecast.engine.prefetch import Prefetches
-from pagecast.events import Batch, Events, Kind
-from pagecast.settings import Settings
+from pagecast.engine.messages import WINDOW_S
+from pagecast.engine.prefetch import KEPT_S, MAX_PREFETCHES
+from pagecast.events import DEFAULT_SITE, Batch, Events, Kind, Lines
+from pagecast.records import Summary
+from pagecast.records.base import header
 
 
 class ViewFinder:
-    """Runs the router and the tracker, but no model. `pipeline.summary()` accounts for it all.
+    """It keeps 16 bytes a view, because sessions can only be counted in time order."""
 
-    The router drops late and wrongly stamped views, holds some back, and hashes visitors. To know
-    its survivors again, each view goes in with a serial number for its amount, which is always 1.
-    """
+    def __init__(self) -> None:
+        self._lines, self._latest = Lines(), -inf
+        self._sites: set[str] = set()
+        self._amounts: Counter[int] = Counter()
+        self._times, self._visitors = [np.zeros(0)], [np.zeros(0, np.int64)]
+        self._unopened: dict[tuple[str, str, str], float] = {}  # by site, visitor and page
 
-    def __init__(self, settings: Settings) -> None:
-        self.pipeline = Pipeline()
-        self._settings = settings
-        self._prefetches: dict[Lane, Prefetches] = defaultdict(Prefetches)
-        self._pending = Events.of([])  # numbered, and not yet judged
-        self._numbered = 0
+    def find(self, batch: Batch) -> Events:
+        events = batch.events
+        self._lines.add(batch.lines)
+        self._latest = events.time.max(initial=self._latest)
+        if len(self._sites) < 2:
+            self._sites.update(events.site.tolist())
+        for kind in (Kind.UPLOAD, Kind.UPDATE):
+            self._amounts[kind] += int(events.amount[events.kind == kind].sum())
+        views = self._with_opened(events[events.kind <= Kind.PREFETCH])
+        visitors = zip(views.site.tolist(), views.visitor.tolist(), strict=True)
+        self._times.append(views.time)
+        self._visitors.append(np.fromiter(map(hash, visitors), np.int64))
+        return views
 
-    def find(self, batch: Batch, ended: bool = False) -> Events:
-        """In the order of their lines, but for a view that had to wait for its time's witnesses."""
-        router, events = self.pipeline.router, batch.events
-        viewing = events.kind <= Kind.PREFETCH
-        serial = self._numbered + np.arange(len(events))
-        self._numbered += len(events)
-        events = replace(events, amount=np.where(viewing, serial, events.amount))
-        pending = Events.concat([self._pending, events[viewing]])
-        arrival = Arrival(Batch(events, batch.lines), ended=ended)
-        (parcel,) = router.handle(arrival, self._settings)
+    def _with_opened(self, events: Events) -> Events:
+        """Without prefetches, but for a view of each just before the request that names it."""
+        copies = (events.kind == Kind.VIEW).astype(np.int64)
+        if not self._unopened and copies.all():
+            return events
+        opened = np.zeros(len(events), bool)
+        columns = events.time, events.site, events.visitor, events.page, events.referrer
+        for row, (time, site, visitor, page, referrer) in enumerate(zip(*columns, strict=True)):
+            opened[row] = time - self._unopened.pop((site, visitor, referrer), -inf) <= KEPT_S
+            self._unopened.pop((site, visitor, page), None)
+            if not copies[row] and page != referrer:
+                self._unopened[site, visitor, page] = time
+                if len(self._unopened) > MAX_PREFETCHES:
+                    del self._unopened[next(iter(self._unopened))]
+        copies += opened
+        views = events[np.repeat(np.arange(len(events)), copies)]
+        inferred = (copies.cumsum() - copies)[opened]
+        views.page[inferred], views.referrer[inferred] = views.referrer[inferred], ""
+        return replace(views, kind=np.full(len(views), Kind.VIEW))
 
-        found = [pending[:0]]
-        for lane, load in parcel.loads.items():
-            if load.views is not None:
-                load.views = rows = self._prefetches[lane].resolve(load.views, load.names)
-                views = pending[pending.amount.searchsorted(rows.amount)]
-                pages = np.fromiter(map(load.names.__getitem__, rows.page.tolist()), object)
-                views.referrer[pages != views.page] = ""  # an opened prefetch
-                found.append(replace(views, page=pages, kind=rows.kind))
-        self.pipeline.tracker.handle(parcel, self._settings)
-
-        held = [gate.held.amount for gate in router.gates.values() if gate.held is not None]
-        self._pending = pending[np.isin(pending.amount, np.concatenate([serial[:0], *held]))]
-        views = Events.concat(found)
-        return replace(
-            views[np.argsort(views.amount, kind="stable")], amount=np.ones_like(views.kind)
+    def summary(self, session_timeout_s: int) -> Summary:
+        times, visitors = np.concatenate(self._times), np.concatenate(self._visitors)
+        order = np.lexsort((times, visitors))
+        goes_on = (np.diff(visitors[order]) == 0) & (np.diff(times[order]) <= session_timeout_s)
+        site = "*" if len(self._sites) > 1 else min(self._sites, default=DEFAULT_SITE)
+        end = (self._latest // WINDOW_S + 1) * WINDOW_S if self._sites else 0
+        return Summary(
+            **header("summary", site, end),
+            lines=self._lines.read,
+            accepted=self._lines.accepted,
+            views=len(times),
+            sessions=len(times) - int(goes_on.sum()),
+            uploads=self._amounts[Kind.UPLOAD],
+            updates=self._amounts[Kind.UPDATE],
+            overdue=0,
+            skipped=dict(sorted(self._lines.skipped.items())),
         )
