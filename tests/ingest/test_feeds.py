@@ -14,6 +14,7 @@ from pagecast import codec
 from pagecast.events import Kind
 from pagecast.ingest.feed_xml import Entry, FeedError, parse_feed
 from pagecast.ingest.feeds import FeedPoller, FeedState
+from pagecast.ingest.homes import Homes
 from tests.ingest.lines import ISO, NOON, settings
 
 SITE = "https://example.org"
@@ -49,10 +50,10 @@ class Origin:
         self.statuses.append(status)
         return web.Response(status=status, text=body, headers={"ETag": etag})
 
-    async def poll(self, at, *paths):
+    async def poll(self, at, *paths, homes=None):
         """With a restart before each poll."""
         poller = FeedPoller(settings(feeds=[self.url + path for path in paths]), self.state)
-        self.events = events = (await poller.poll(NOON + at)).events
+        self.events = events = (await poller.poll(NOON + at, homes)).events
         assert not len((await poller.poll(NOON + at + 1)).events)
         self.state = codec.decode(codec.encode(poller.state), FeedState)
         news = events[events.amount > 0]
@@ -98,6 +99,15 @@ async def test_a_page_in_a_feed_and_an_indexed_sitemap_counts_once(origin):
     }
     expected = [(Kind.UPLOAD, "/b", 30), (Kind.UPLOAD, "/c", 40)]
     assert await origin.poll(60, "/rss", "/index") == expected
+
+
+@pytest.mark.parametrize("site", ["example.org", "default"])
+async def test_a_feed_joins_the_site_that_the_logs_have_shown(origin, site):
+    homes = Homes({site: 5, "shop.example.net": 5})
+    for at, pages in enumerate([["/a"], ["/a"], ["/a", "/b"]]):
+        origin.documents["/rss"] = rss(*((page, 0) for page in pages))
+        await origin.poll(60 * at, "/rss", homes=homes)
+        assert origin.events.site.tolist() == [site] * len(pages)
 
 
 async def test_a_sitemap_that_restamps_every_page_is_no_wave_of_updates(origin):

@@ -4,12 +4,14 @@ import gzip
 import os
 import random
 import shutil
+from pathlib import Path
 
 import pytest
 
 from pagecast import codec
 from pagecast.errors import PagecastError
 from pagecast.ingest.follow import Follower, Positions
+from pagecast.ingest.rotation import MAX_BACKLOGS
 from tests.ingest.lines import CLIENT, ISO, NOON, joined, line, settings, views
 
 
@@ -23,16 +25,21 @@ def compress(path):
     path.unlink()
 
 
+def open_files():
+    return len(list(Path("/dev/fd").iterdir()))
+
+
 class Reading:
     """A follower that can be restarted from its stored positions, and all that it has given."""
 
-    def __init__(self, logs=(), uploads=()):
-        self.follower, self.batches = Follower(logs, uploads, [], settings()), []
+    def __init__(self, logs=(), uploads=(), traffic=()):
+        self.follower, self.batches = Follower(logs, uploads, traffic, settings()), []
 
-    def restart(self, logs=(), uploads=()):
+    def restart(self, logs=(), uploads=(), traffic=(), **table):
         stored = codec.encode(self.follower.positions)
         self.follower.close()
-        self.follower = Follower(logs, uploads, [], settings(), codec.decode(stored, Positions))
+        positions = codec.decode(stored, Positions)
+        self.follower = Follower(logs, uploads, traffic, settings(**table), positions)
 
     def poll(self):
         batch, caught_up = self.follower.poll()
@@ -162,6 +169,36 @@ def test_a_table_may_grow_or_be_saved_anew(tmp_path):
     assert (batch.events.amount.tolist(), batch.lines.read) == ([1, 1, 20, 3], 5)
 
 
+def test_an_edited_count_adds_only_its_increase(tmp_path):
+    (path := tmp_path / "uploads.csv").write_text("time,count\n")
+    reading = Reading(uploads=[path])
+    for count, total in ((5, 5), (19, 19), (7, 19), (20, 20)):
+        path.write_text(f"time,count\n{ISO},{count}\n")
+        reading.restart(uploads=[path])
+        assert reading.catch_up().events.amount.sum() == total
+
+
+def test_spread_traffic_is_counted_once_through_restarts_and_new_rows(tmp_path):
+    (path := tmp_path / "traffic.csv").write_text(f"time,count\n{NOON},2880\n")
+    (reading := Reading(traffic=[path])).catch_up()
+    append(path, f"{NOON + 86_400},1440\n")
+    for _ in range(4):
+        reading.restart(traffic=[path])
+        reading.poll()
+    batch = reading.catch_up()
+    assert (batch.events.amount.tolist(), batch.lines.accepted) == ([2880] + [1] * 1440, 2)
+
+
+def test_uploads_stay_with_the_logs_site_after_a_restart(log):
+    log.write_text("www.example.org " + line())
+    (path := log.with_name("uploads.csv")).write_text(f"time\n{NOON - 86_400}\n")
+    (reading := Reading([log], [path])).catch_up()
+    log.write_text("")
+    append(path, f"{NOON + 9}\n")
+    reading.restart([log], [path])
+    assert reading.catch_up().events.site.tolist() == ["www.example.org"] * 3
+
+
 def test_a_long_table_is_resumed_where_it_stood(tmp_path):
     (path := tmp_path / "uploads.csv").write_text(
         "time\n" + "".join(f"{NOON + n // 7}\n" for n in range(40_000))
@@ -184,6 +221,61 @@ def test_a_pipe(tmp_path):
 def test_a_missing_or_unreadable_log_is_an_error_at_the_first_start(log):
     with pytest.raises(PagecastError, match="No such file"):
         Reading([log.with_name("typo.log")])
-    log.write_text("hello\n")
+    with pytest.raises(PagecastError, match="no file matches"):
+        Reading([log.with_name("typo*")])
+    log.write_text("hello\n" * 100_000)
     with pytest.raises(PagecastError, match="no known format"):
-        Reading([log]).catch_up()
+        Reading([log])  # before any line is handed on
+
+
+def test_lines_in_an_unknown_format_wait_for_the_right_settings(log, caplog):
+    reading = Reading([log])
+    append(log, f"{NOON} /a {CLIENT}\n" * 3)
+    assert not views(reading.catch_up())
+    assert "no known format" in caplog.text
+    with pytest.raises(PagecastError, match="no known format"):
+        reading.restart([log])
+    reading.restart([log], format="$msec $request_uri $remote_addr")
+    assert views(reading.catch_up()) == ["/a"] * 3
+
+
+def test_a_log_that_has_worked_may_start_anew_with_a_bad_line(log):
+    log.write_text(line("/a"))
+    (reading := Reading([log])).catch_up()
+    log.write_text("hello\n")
+    reading.restart([log])
+    append(log, line("/b", 1))
+    assert views(reading.catch_up()) == ["/a", "/b"]
+
+
+@pytest.mark.parametrize("pattern", ["", "access-*"])
+def test_a_folder_or_a_glob_is_followed_into_tomorrows_file(tmp_path, pattern):
+    days = [tmp_path / f"access-2026-03-{day}.log" for day in (10, 11, 12)]
+    days[0].write_text(line("/a"))
+    os.utime(days[0], (0, 0))
+    (reading := Reading([tmp_path / pattern])).catch_up()
+    append(days[0], line("/b", 1))
+    days[1].write_text(line("/c", 86_400))
+    assert views(reading.catch_up()) == ["/a", "/b", "/c"]
+    append(days[1], line("/d", 86_401))
+    compress(days[1])
+    days[2].write_text(line("/e", 2 * 86_400))
+    reading.restart([tmp_path / pattern])
+    assert views(reading.catch_up()) == ["/a", "/b", "/c", "/d", "/e"]
+
+
+@pytest.mark.parametrize("gzipped", [False, True])
+def test_many_small_drops_that_start_alike_are_all_read_with_few_open(tmp_path, gzipped):
+    drops, handles = MAX_BACKLOGS + 50, open_files()
+    for n in range(drops):
+        row = f"{CLIENT} /{'x' * 64}/{n} 2026-03-10 12:{n // 60:02}:{n % 60:02}\n"
+        text = ("#Version: 1.0\n#Fields: c-ip cs-uri-stem date time\n" + row).encode()
+        (path := tmp_path / f"cdn.{n}.log").write_bytes(gzip.compress(text) if gzipped else text)
+        os.utime(path, (n, n))
+    reading = Reading([tmp_path])
+    assert open_files() <= handles + MAX_BACKLOGS
+    assert views(reading.catch_up(), "time") == [NOON + n for n in range(drops)]
+    reading.poll()
+    assert open_files() <= handles
+    reading.restart([tmp_path])
+    assert len(views(reading.catch_up())) == drops

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from pagecast.errors import PagecastError
+from pagecast.events import Lines
 from pagecast.ingest.history import read_history
 from tests.ingest.lines import NOON, history, line, settings, views
 
@@ -63,7 +64,32 @@ def test_a_copy_is_read_once_but_equal_lines_stay(tmp_path):
     lines = [line()] * 100
     paths = [write(tmp_path / name, lines) for name in ("log", "log.gz")]
     assert len(views(history(paths))) == 100
-    assert len(views(history([paths[0], write(tmp_path / "other", [*lines, line("/b")])]))) == 201
+    others = [write(tmp_path / page, [*lines, line(f"/{page}")]) for page in "ab"]
+    assert len(views(history(others))) == 202
+
+
+@pytest.mark.parametrize("copied", [500, 4096, 50_001])
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_copy_that_was_caught_halfway_is_left_out(tmp_path, copied, order):
+    text = "".join(line(f"/{n}", n) for n in range(1000))
+    paths = [write(tmp_path / "log", text), write(tmp_path / "log.1", text[:copied])]
+    assert history(paths[::order]).lines == Lines(1000)
+
+
+@pytest.mark.parametrize("pattern", ["", "access-*"])
+def test_a_folder_or_a_glob_names_its_logs(tmp_path, pattern):
+    with pytest.raises(PagecastError, match="no file matches"):
+        history([tmp_path / pattern])
+    write(tmp_path / "error.log", "2026/03/10 12:00:00 [error] 7#7: x\n")
+    for day in (1, 2):
+        write(tmp_path / f"access-{day}.log", line(f"/{day}", day))
+    assert views(history([tmp_path / pattern])) == ["/1", "/2"]
+
+
+@pytest.mark.parametrize("kind", ["uploads", "traffic"])
+def test_an_empty_table_is_only_a_warning(tmp_path, caplog, kind):
+    assert history(**{kind: [write(tmp_path / "a.csv", [])]}).lines == Lines()
+    assert "it is empty" in caplog.text
 
 
 def test_progress_ends_at_the_total(tmp_path):

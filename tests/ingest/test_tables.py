@@ -78,6 +78,30 @@ def test_traffic_is_a_bare_count(tmp_path):
     assert rows(history(traffic=[path]).events)[0][:3] == (NOON, Kind.TRAFFIC, 7)
 
 
+def traffic(path, minutes, count):
+    path.write_text("time,count\n" + "".join(f"{NOON + 60 * at},{count}\n" for at in minutes))
+    return history(traffic=[path])
+
+
+@pytest.mark.parametrize("step", [1, 5, 60, 1440])
+def test_traffic_is_spread_over_its_step_but_not_over_missing_rows(tmp_path, step):
+    starts = [0, step, 2 * step, 5 * step]
+    batch = traffic(tmp_path / "t.csv", starts, 10_001)
+    assert batch.events.time.tolist() == [NOON + 60 * (s + n) for s in starts for n in range(step)]
+    assert set(batch.events.amount) <= {10_001 // step, 10_001 // step + 1}
+    assert batch.events.amount.reshape(4, step).sum(axis=1).tolist() == [10_001] * 4
+    assert (batch.lines.accepted, batch.lines.skipped) == (4, {"header": 1})
+
+
+def test_traffic_without_a_step_stays_in_its_minutes(tmp_path):
+    assert len(traffic(tmp_path / "t.csv", [0, 3, 6, 13, 24, 26], 9).events) == 6
+
+
+def test_too_many_years_of_traffic_are_refused(tmp_path):
+    with pytest.raises(PagecastError, match="years"):
+        traffic(tmp_path / "t.csv", range(0, 4000 * 1440, 1440), 9)
+
+
 def test_bad_rows_are_counted(table):
     bad = [f"{ISO},-1", f"{ISO},1.5", f"{ISO},", f"{ISO},1,234", f"{ISO},{10**12}", "soon,1"]
     batch = table("\n".join(["time,count", f"{ISO},2", *bad]))

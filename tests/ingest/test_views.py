@@ -35,6 +35,12 @@ def test_documents_and_cgi_output_are_pages():
     assert views(read(*map(line, pages), line("/c", status=304))) == [*pages, "/c"]
 
 
+def test_an_images_renditions_are_assets_but_a_gallerys_pages_are_not():
+    pages = ["/image/879", "/image/879/red-barn", "/image/879/comments/2", "/images/2019/june"]
+    batch = read(*map(line, [*pages, "/image/879/brand", "/img/5/thumbLarge?v=2"]))
+    assert (views(batch), batch.lines.skipped) == (pages, {"asset": 2})
+
+
 def test_a_logged_content_type_tells_assets_from_pages():
     log_format = "$remote_addr $msec $request_uri $sent_http_content_type"
     lines = [f"{CLIENT} 1773144000 /x {kind}" for kind in ("image/png", "application/json", "-")]

@@ -26,12 +26,13 @@ _TRACKING = re.compile(r"[?&]utm_[^&#]*|#.*")
 class Memory:
     """Of one feed or sitemap."""
 
-    site: str
+    site: str  # empty if the settings name none
     read_at: float | None = None  # None until the first reading, in which nothing is new
     etag: str = ""
     modified: str = ""
     entries: dict[int, float] = field(default_factory=dict)  # when each was last changed
     sitemaps: list[str] = field(default_factory=list)  # if it is an index
+    linked: str = ""  # the site that most of its links lead to
 
 
 def compare(
@@ -69,6 +70,7 @@ def compare(
                 Kind.UPDATE if revised else Kind.UPLOAD,
                 site=memory.site,
                 page=sieve.pages.page[as_sent(entry.link)],
+                referrer="" if memory.site else sieve.pages.site_of_link(entry.link),
                 title=entry.title[:MAX_TITLE_LENGTH],
             )
         )

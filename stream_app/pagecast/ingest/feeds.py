@@ -5,6 +5,7 @@ import logging
 from dataclasses import dataclass, field, replace
 from http import HTTPStatus
 from math import inf
+from statistics import mode
 from typing import TYPE_CHECKING
 
 from xxhash import xxh3_64_hexdigest
@@ -12,6 +13,7 @@ from xxhash import xxh3_64_hexdigest
 from pagecast.events import Batch, Event, Kind
 from pagecast.ingest.feed_news import Memory, compare
 from pagecast.ingest.feed_xml import FeedError, check_size, parse_feed
+from pagecast.ingest.homes import Homes
 from pagecast.ingest.pages import split_url
 from pagecast.ingest.sieve import Sieve
 from pagecast.settings import Settings
@@ -40,11 +42,12 @@ class FeedPoller:
         self._polled_at = -inf
         self._problems: dict[int, str] = {}
 
-    async def poll(self, now: float) -> Batch:
+    async def poll(self, now: float, homes: Homes | None = None) -> Batch:
         """What is new, if a poll is due. A feed that fails is logged and asked again next time.
 
         Each site with a feed that answered also gets a count of 0 at `now`, which moves its time.
         `state` is replaced as this returns, so a poll that is cancelled loses nothing.
+        `homes` lets a feed that has no site join one that the logs have shown.
         """
         if not self._settings.feeds or 0 <= now - self._polled_at < self._settings.feed_every_s:
             return Batch.of()
@@ -55,14 +58,18 @@ class FeedPoller:
         async with aiohttp.ClientSession(timeout=timeout, headers=headers) as session:
             round_ = _Round(session, self._sieve, now, dict(self.state.documents))
             for number, feed in enumerate(self._settings.feeds):
-                site = feed.site or self._settings.site
+                site = feed.site or ""
                 problem = await round_.read_feed(feed.url.get_secret_value(), site)
                 if problem != self._problems.get(number, ""):
                     log.warning("input.feeds[%d]: %s", number, problem or "it answers again")
                 self._problems[number] = problem
         self.state = FeedState({key: round_.documents[key] for key in round_.wanted})
-        ticks = [Event(now, Kind.UPLOAD, 0, site) for site in sorted(round_.heard)]
-        return Batch.of([*sorted(round_.events), *ticks])
+        homes = homes or Homes()
+        heard = {site or homes.site_of(linked, self._settings) for site, linked in round_.heard}
+        ticks = [Event(now, Kind.UPLOAD, 0, site) for site in sorted(heard)]
+        batch = Batch.of([*sorted(round_.events), *ticks])
+        homes.place(batch.events, self._settings)
+        return batch
 
 
 @dataclass
@@ -75,7 +82,7 @@ class _Round:
     documents: dict[str, Memory]
     wanted: list[str] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
-    heard: set[str] = field(default_factory=set)
+    heard: set[tuple[str, str]] = field(default_factory=set)  # `site` and `linked` of a `Memory`
 
     async def read_feed(self, url: str, site: str) -> str:
         """Returns what went wrong, if anything."""
@@ -100,7 +107,7 @@ class _Round:
             return str(error)
         except (aiohttp.ClientError, TimeoutError, ValueError) as error:
             return f"it could not be fetched ({type(error).__name__})"  # its text holds the address
-        self.heard.add(memory.site)
+        self.heard.add((memory.site, self.documents[key].linked))
         return ""
 
     async def _fetch(self, url: str, memory: Memory) -> Memory:
@@ -119,6 +126,8 @@ class _Round:
         validators = (response.headers.get(name, "") for name in ("ETag", "Last-Modified"))
         etag, modified = (value if value.isascii() else "" for value in validators)
         updated = Memory(memory.site, self.now, etag, modified)
+        links = [entry.link for entry in document.entries[:100]] or [url]
+        updated.linked = mode(map(self.sieve.pages.site_of_link, links))
 
         if document.is_index:
             hosts = {split_url(url)[0], split_url(str(response.url))[0]}

@@ -1,7 +1,9 @@
 """The bytes of a file, plain or gzipped, as chunks of whole lines."""
 
+import glob
 import gzip
 import io
+import os
 import re
 import sys
 import zlib
@@ -18,6 +20,29 @@ MAX_TABLE_BYTES = 128 << 20
 STDIN = Path("-")
 GZIP_MAGIC = b"\x1f\x8b"
 _LONE_RETURN = re.compile(rb"\r(?=[^\r\n])")
+_COMMENTS = re.compile(rb"(?:\xef\xbb\xbf)?(?:#.*\n)*")
+
+
+def is_pattern(path: Path) -> bool:
+    """Whether it is a folder or a glob."""
+    return path.is_dir() or (glob.escape(str(path)) != str(path) and not path.exists())
+
+
+def expand(path: Path) -> list[Path]:
+    """The logs that `path` stands for now. In a folder, those are all but the error logs."""
+    if not is_pattern(path):
+        return [path]
+    if path.is_dir():
+        found = [file for file in path.glob("[!.]*") if "error" not in file.name.lower()]
+    else:
+        found = list(map(Path, glob.glob(str(path), recursive=True)))  # noqa: PTH207
+    return sorted(filter(os.path.isfile, found))
+
+
+def first_line(head: bytes) -> bytes:
+    """With its newline, if it has one. Comments are passed over: all W3C logs start alike."""
+    line, newline, _ = _COMMENTS.sub(b"", head, count=1).partition(b"\n")
+    return line + newline
 
 
 class File:

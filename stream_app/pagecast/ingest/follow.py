@@ -3,15 +3,20 @@
 import time
 from collections.abc import Sequence
 from copy import copy
+from dataclasses import replace
 from pathlib import Path
 
+from pagecast.errors import PagecastError
 from pagecast.events import Batch
-from pagecast.ingest.files import STDIN, File
+from pagecast.ingest.files import STDIN, File, expand, is_pattern
+from pagecast.ingest.homes import Homes
 from pagecast.ingest.merge import next_batch
 from pagecast.ingest.positions import Positions, TableMark
 from pagecast.ingest.reader import Reader
 from pagecast.ingest.rotation import LogFiles
-from pagecast.ingest.tails import Pipe, TableTail, Tail
+from pagecast.ingest.sources import check_log
+from pagecast.ingest.table_tail import TableTail
+from pagecast.ingest.tails import Pipe, Tail
 from pagecast.settings import Settings
 
 __all__ = ["Follower", "Positions"]
@@ -34,6 +39,9 @@ class Follower:
         positions: Positions | None = None,
     ) -> None:
         self._positions = _copy(positions or Positions())
+        # A log that gave nothing is read again: the settings may have been mended since.
+        self._positions.logs = [mark for mark in self._positions.logs if mark.readable]
+        proven = set(self._positions.rotated_before_ns) if self._positions.logs else set()
         self._others: list[Pipe | TableTail] = []
         reader, files = Reader(settings), []
         for paths, kind in ((logs, None), (uploads, "upload"), (traffic, "traffic")):
@@ -42,7 +50,11 @@ class Follower:
                 if path == STDIN or path.is_fifo():
                     self._others.append(Pipe(path, reader, kind))
                     continue
-                if path.exists() or name not in self._positions.rotated_before_ns:
+                is_new = name not in self._positions.rotated_before_ns
+                if not kind and is_pattern(path):
+                    if is_new and not path.is_dir() and not expand(path):
+                        raise PagecastError(f"{path}: no file matches")
+                elif is_new or path.exists():
                     File(path).close()
                 if kind:
                     mark = self._positions.tables.setdefault(name, TableMark())
@@ -53,8 +65,19 @@ class Follower:
         self._files = LogFiles(files, self._positions, reader)
         self._files.refresh()
         self._looked_at = time.monotonic()
-        # An old file that cannot be read is a mistake. A running process outlives a bad line.
-        self._unchecked = [] if positions else list(self._files.tails.values())
+        # A log that cannot be read is a mistake. One that has worked outlives a bad line.
+        unread = {tail.path for tail in self._files.tails.values() if not tail.readable}
+        try:
+            for path in (path.absolute() for path in files):
+                for file in unread.intersection([] if str(path) in proven else expand(path)):
+                    check_log(file, reader)
+        except PagecastError:
+            self.close()
+            raise
+        self._settings = settings.input
+        if not self.homes.views and (uploads or traffic or settings.input.feeds):
+            for tail in self._files.tails.values():
+                self.homes.preview(tail)
 
     @property
     def _sources(self) -> list[Tail | Pipe | TableTail]:
@@ -73,15 +96,18 @@ class Follower:
                 source.refresh()
             self._looked_at = time.monotonic()
         batch = next_batch(self._sources)
-        for tail in [tail for tail in self._unchecked if not tail.more]:
-            self._unchecked.remove(tail)
-            tail.check_readable()
+        self.homes.place(batch.events, self._settings)
         return batch, look and self._files.settled and not self._busy
 
     @property
     def positions(self) -> Positions:
         """A copy that covers exactly the batches returned so far."""
         return _copy(self._positions)
+
+    @property
+    def homes(self) -> Homes:
+        """For the uploads that feeds report."""
+        return self._positions.homes
 
     @property
     def lag(self) -> int:
@@ -104,5 +130,6 @@ def _copy(positions: Positions) -> Positions:
     return Positions(
         [copy(mark) for mark in positions.logs],
         {name: copy(mark) for name, mark in positions.tables.items()},
+        replace(positions.homes, views=dict(positions.homes.views)),
         dict(positions.rotated_before_ns),
     )

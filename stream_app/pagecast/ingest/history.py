@@ -4,17 +4,16 @@ import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing
-from math import inf
 from pathlib import Path
-
-import xxhash
 
 from pagecast.errors import PagecastError
 from pagecast.events import Batch
-from pagecast.ingest.files import CHUNK_BYTES, STDIN, File
+from pagecast.ingest.files import CHUNK_BYTES, STDIN, File, expand, first_line
+from pagecast.ingest.homes import Homes
 from pagecast.ingest.merge import Source, next_batch
 from pagecast.ingest.reader import Reader
 from pagecast.ingest.sources import LogSource, read_table
+from pagecast.ingest.spread import spread
 from pagecast.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -37,20 +36,27 @@ def read_history(
     reader = Reader(settings)
     with ExitStack() as stack:
         sources: list[_Log | _Table] = [
-            stack.enter_context(closing(_Log(path, reader))) for path in _distinct(logs or [])
+            stack.enter_context(closing(_Log(path, reader))) for path in _distinct(_files(logs))
         ]
         for paths, kind in ((uploads, "upload"), (traffic, "traffic")):
             sources += [_Table(path, kind, reader) for path in _distinct(paths or [])]
-        if sources and not any(source.waiting or source.more for source in sources):
+        if logs and not any(source.waiting or source.more for source in sources):
             raise PagecastError(f"{sources[0].name}: it is empty")
         sources.sort(key=lambda source: (source.start, source.name))
+        homes = Homes() if uploads or traffic else None
+        for source in sources:
+            if homes and isinstance(source, _Log):
+                homes.preview(source)
+                source.rest()
 
         total = sum(source.size for source in sources)
         while sources := [source for source in sources if source.more or source.waiting]:
             batch = next_batch(sources)
             if progress:
                 progress(total - sum(source.left for source in sources), total)
-            if batch.lines.read:
+            if homes:
+                homes.place(batch.events, settings.input)
+            if batch.lines.read or len(batch.events):
                 yield batch
 
 
@@ -58,27 +64,43 @@ def _size(path: Path) -> int:
     return path.stat().st_size if path != STDIN and path.is_file() else 0
 
 
+def _files(logs: Sequence[Path] | None) -> list[Path]:
+    files = []
+    for path in map(Path, logs or []):
+        if not (found := expand(path)):
+            raise PagecastError(f"{path}: no file matches")
+        files += found
+    return files
+
+
 def _distinct(paths: Sequence[Path]) -> list[Path]:
-    """Without second copies, such as a log beside its own gzipped form."""
+    """Without copies, whole or partial, such as a log beside its own gzipped form."""
     by_start: dict[object, list[Path]] = defaultdict(list)
     for path in dict.fromkeys(map(Path, paths)):
-        by_start[_digest(path, PEEK_BYTES) if _size(path) else path].append(path)
-    kept: dict[object, Path] = {}
-    for alike in by_start.values():
-        for path in alike:
-            first = kept.setdefault(_digest(path, inf) if len(alike) > 1 else path, path)
-            if first != path:
-                log.warning("%s is left out: it holds the same as %s", path, first)
-    return list(kept.values())
+        kept = by_start[_opening(path) if _size(path) else path]
+        for other in list(kept):
+            if copy := _copy_among(other, path):
+                original = path if copy == other else other
+                log.warning("%s is left out: %s holds all of it", copy, original)
+                if copy == path:
+                    break
+                kept.remove(other)
+        else:
+            kept.append(path)
+    return [path for kept in by_start.values() for path in kept]
 
 
-def _digest(path: Path, limit: float) -> int:
-    digest, done = xxhash.xxh3_128(), 0
+def _opening(path: Path) -> bytes:
     with closing(File(path)) as file:
-        while done < limit and (data := file.read(int(min(limit, CHUNK_BYTES)))):
-            digest.update(data)
-            done += len(data)
-    return digest.intdigest()
+        return first_line(file.read(PEEK_BYTES))
+
+
+def _copy_among(first: Path, second: Path) -> Path | None:
+    """The file that is only the start of the other, if one is. Of equals, the second."""
+    with closing(File(first)) as one, closing(File(second)) as two:
+        while (ours := one.read(PEEK_BYTES)) == (theirs := two.read(PEEK_BYTES)) and ours:
+            pass
+    return second if ours.startswith(theirs) else first if theirs.startswith(ours) else None
 
 
 def _warn_if_damaged(file: File) -> None:
@@ -94,7 +116,10 @@ class _Log(LogSource):
         super().__init__(self._file.name, reader)
         self.size = self.left = _size(path)
         self._read(PEEK_BYTES)
-        if self.size:
+        self.rest()
+
+    def rest(self) -> None:
+        if self.size:  # a pipe cannot be opened again
             self.close()
 
     def fill(self) -> None:
@@ -123,8 +148,10 @@ class _Table(Source):
         with closing(File(path)) as file:
             data = file.read_table()
         _warn_if_damaged(file)
+        if not data:
+            log.warning("%s: it is empty", file.name)
         self.name, self.size, self.more = file.name, _size(path), False
-        self.add(read_table(file.name, data, kind, reader))
+        self.add(spread(file.name, read_table(file.name, data, kind, reader))[0])
         self._rows = max(self.waiting, 1)
 
     @property

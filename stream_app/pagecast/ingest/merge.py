@@ -60,6 +60,9 @@ class Source:
             known = inf if not self.more else turns[-1] if len(turns) else -inf
         return min(float(known), self.start + self._span_s)
 
+    def peek(self, lines: int) -> Parsed:
+        return Parsed.concat(self._parts)[:lines]
+
     def take(self, lines: int) -> Parsed:
         self._turns, (parsed,) = self.turns[lines:], self._parts
         self._parts, self.waiting = [parsed[lines:]], self.waiting - lines

@@ -18,9 +18,10 @@ _VIDEO = "3gp avi flv m3u8 m4s m4v mkv mov mp4 mpd mpeg mpg ogv qt swf ts vtt we
 _EXTENSIONS = dict.fromkeys(f"{_IMAGES} {_CODE} {_SOUND} {_VIDEO}".split(), Reason.ASSET)
 _EXTENSIONS |= dict.fromkeys(["json", "rss", "atom"], Reason.API)
 _EXTENSIONS |= dict.fromkeys(["html", "htm", "pdf"], Reason.NONE)
+# An image server's paths end in a size or a rendition's name; a gallery's in an id or a slug.
 _PATHS = re.compile(
     r"(?P<ASSET>/_next/(image|static/)|/cdn-cgi/image/|/(images?|img|thumbs?)/(.*/)?\d+x\d+$"
-    r"|/(image|img)/\d+\?.*\.(jpe?g|png|gif|webp)\b)"
+    r"|/(image|img)/\d+(\?.*\.(jpe?g|png|gif|webp)\b|/[a-zA-Z]+(\?|$)))"
     r"|(?P<API>/(api|ajax|graphql|wp-json|socket\.io|cdn-cgi|\.well-known)(/|$)"
     r"|/wp-admin/admin-ajax\.php|/wp-cron\.php|/(robots|ads)\.txt$|/(feed|rss|atom)/?$"
     r"|(/[^/]*+)*?/(feed|rss|atom|index|sitemap[\w-]*+)\.xml(\.gz)?$)"
@@ -81,6 +82,11 @@ class Pages:
         self.page = Memo(self._page)
         self.site = Memo(self._site)
         self.site_of_host = Memo(self._site_of_host)
+
+    def site_of_link(self, link: str) -> str:
+        """Empty if it has no host."""
+        host = split_url(link)[0]
+        return host and self.site_of_host[host]
 
     def reason(self, target: str) -> int:
         """Why a GET of `target` is no view, if it is none."""

@@ -29,6 +29,7 @@ class Reason(IntEnum):
     STATUS = auto()
     BOT = auto()
     PREFETCH = auto()
+    CONTINUED = auto()  # no line: a later minute of a count of traffic
     # Lines that give no event.
     WARMING = auto()
     BLANK = auto()
@@ -76,9 +77,10 @@ class Parsed(Events):
         return self
 
     def batch(self) -> Batch:
-        lines = Lines(len(self))
-        for reason, count in enumerate(np.bincount(self.reason).tolist()):
-            if reason:
+        counts = np.bincount(self.reason, minlength=len(Reason)).tolist()
+        lines = Lines(len(self) - counts[Reason.CONTINUED])
+        for reason, count in enumerate(counts):
+            if count and reason not in (Reason.NONE, Reason.CONTINUED):
                 lines.skip(Reason(reason).name.lower(), count)
         events = Events(*(getattr(self, column.name) for column in fields(Events)))
         kept = self.kind != NO_EVENT

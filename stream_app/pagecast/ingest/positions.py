@@ -1,12 +1,15 @@
 """How far each followed file has been read. Logs are known by their content, not their name."""
 
 from dataclasses import dataclass, field
+from typing import Self
 
 import numpy as np
 from xxhash import xxh3_64_intdigest as digest
 
 from pagecast.ingest.files import File
-from pagecast_models.arrays import Floats, Ids
+from pagecast.ingest.homes import Homes
+from pagecast_models.arrays import Floats, Ids, Ints
+from pagecast_models.table import Table
 
 SAMPLE_BYTES = 4096
 
@@ -15,12 +18,14 @@ SAMPLE_BYTES = 4096
 class Mark:
     """A place in one log. It holds digests only, never a visitor's address."""
 
-    first_line: int
+    first_line: int  # the digest of its start
+    whole_line: int = 0  # and of all of it, if it was whole when the log was found
     head: int = 0  # the digest of the first `SAMPLE_BYTES`, once there are that many
     seen: int = 0  # bytes read, some of which may still wait for their turn
     tail: int = 0  # the digest of the `SAMPLE_BYTES` before `seen`
     offset: int = 0  # where the first line that was not handed on starts
     header: str = ""  # the W3C field list in force there
+    readable: bool = False  # it has given an event
     finished: tuple[int, int] = (0, 0)  # the size and mtime of a gzipped copy read to its end
 
     def fits(self, file: File) -> bool | None:
@@ -31,11 +36,23 @@ class Mark:
 
 
 @dataclass
+class Counted(Table):
+    """Rows of a table, and how much of each one's count."""
+
+    time: Floats
+    digest: Ids
+    amount: Ints
+
+    @classmethod
+    def none(cls) -> Self:
+        return cls(np.zeros(0), np.zeros(0, np.uint64), np.zeros(0, np.int64))
+
+
+@dataclass
 class TableMark:
     """The latest rows handed on from a table. People rewrite tables, so offsets are no use."""
 
-    times: Floats = field(default_factory=lambda: np.zeros(0))
-    rows: Ids = field(default_factory=lambda: np.zeros(0, np.uint64))  # digests
+    counted: Counted = field(default_factory=Counted.none)
     floor: float = -1  # rows up to this time are forgotten, and taken for read
     skipped: dict[int, int] = field(default_factory=dict)  # lines without an event, by reason
 
@@ -46,5 +63,6 @@ class Positions:
 
     logs: list[Mark] = field(default_factory=list)
     tables: dict[str, TableMark] = field(default_factory=dict)
+    homes: Homes = field(default_factory=Homes)
     # For each followed name: rotated files no newer than this were there before the first start.
     rotated_before_ns: dict[str, int] = field(default_factory=dict)

@@ -30,7 +30,7 @@ BOM = b"\xef\xbb\xbf"
 class Reader:
     def __init__(self, settings: Settings) -> None:
         self.sieve = Sieve(settings)
-        self.recognised: set[str] = set()
+        self._recognised: set[str] = set()
         self._formats: list[TextFormat] = []
         pasted: dict[str, Keys] = {}
         for name, template in formats.templates(settings.input.format):
@@ -152,8 +152,8 @@ class Reader:
             return self._formats
 
     def _recognise(self, name: str) -> None:
-        if name not in self.recognised:
-            self.recognised.add(name)
+        if name not in self._recognised:
+            self._recognised.add(name)
             log.info("Input format: %s", name)
 
 

@@ -14,7 +14,7 @@ from stat import S_ISREG
 from xxhash import xxh3_64_intdigest as digest
 
 from pagecast.errors import PagecastError
-from pagecast.ingest.files import File
+from pagecast.ingest.files import File, expand, first_line, is_pattern
 from pagecast.ingest.positions import SAMPLE_BYTES, Mark, Positions
 from pagecast.ingest.reader import Reader
 from pagecast.ingest.tails import ABANDONED_S, Tail, version
@@ -23,6 +23,7 @@ log = logging.getLogger(__name__)
 
 NAMING_BYTES = 64  # of the first line: enough to narrow down the marks to try
 SPARE_MARKS = 1000  # kept for files that are no longer there
+MAX_BACKLOGS = 200  # files being read, before newer ones of a folder or glob must wait
 
 # access.log.1, access.log-20260310.gz, access.log.gz
 _ROTATED = re.compile(r"(.+?)([._-]\d[\d._T-]*+(gz)?|\.gz)")
@@ -48,15 +49,19 @@ def _inode(stat: os.stat_result) -> tuple[int, int]:
 
 
 class LogFiles:
-    """The named logs, and whatever they are rotated to from the first start on."""
+    """The named logs, what they are rotated to from the first start on, and what patterns match."""
 
     def __init__(self, paths: Sequence[Path], positions: Positions, reader: Reader) -> None:
         self.tails: dict[tuple[int, int], Tail] = {}
-        self._paths = dict.fromkeys(path.absolute() for path in paths)
+        given = dict.fromkeys(path.absolute() for path in paths)
+        self._patterns = list(filter(is_pattern, given))
+        self._paths = dict.fromkeys(path for path in given if path not in self._patterns)
+        self._matched: set[Path] = set()
+        self._queued = False  # a matched file waits for others to be read
         self._positions, self._reader = positions, reader
         self._passed: dict[tuple[int, int], _Passed] = {}
         self._last_problem = ""
-        new = {str(path): 0 for path in self._paths if str(path) not in positions.rotated_before_ns}
+        new = {str(path): 0 for path in given if str(path) not in positions.rotated_before_ns}
         for name, _, stat in self._rotated():
             if name in new:
                 new[name] = max(new[name], stat.st_mtime_ns)
@@ -65,7 +70,7 @@ class LogFiles:
     @property
     def settled(self) -> bool:
         """Whether no file waits for the next `refresh` to be closed or opened."""
-        closing = any(tail.over for tail in self.tails.values())
+        closing = self._queued or any(tail.over for tail in self.tails.values())
         return not closing and not any(passed.outdated for passed in self._passed.values())
 
     def refresh(self) -> None:
@@ -73,24 +78,41 @@ class LogFiles:
             tail.refresh()
             if not (tail.more or tail.waiting) and (tail.over or _is_abandoned(tail)):
                 self.tails.pop(inode).close()
+            elif tail.path in self._matched and not (tail.more or tail.waiting):
+                self._close_if_idle(inode)
 
         # Rotated files come first: they have the older claim to a mark.
         before_ns = self._positions.rotated_before_ns
         found = {
             path: stat for name, path, stat in self._rotated() if stat.st_mtime_ns > before_ns[name]
         }
-        for path in self._paths:
+        self._matched = {path for pattern in self._patterns for path in expand(pattern)}
+        for path in [*sorted(self._matched), *self._paths]:
             with suppress(OSError):
                 found[path] = path.stat()
         passed, self._passed = self._passed, {}
+        self._queued = False
         for path, stat in sorted(found.items(), key=lambda entry: entry[1].st_mtime_ns):
             inode = _inode(stat)
             known = passed.get(inode)
             if known and known.version == version(stat) and not known.outdated:
                 self._passed[inode] = known
             elif inode not in self.tails and stat.st_size:
-                self._consider(path, stat)
+                if path in self._matched and (self._queued or self._backlogs() >= MAX_BACKLOGS):
+                    self._queued = True
+                else:
+                    self._consider(path, stat)
         del self._positions.logs[: -(SPARE_MARKS + len(found))]
+
+    def _backlogs(self) -> int:
+        return sum(bool(tail.more or tail.waiting) for tail in self.tails.values())
+
+    def _close_if_idle(self, inode: tuple[int, int]) -> None:
+        """A pattern may match more files than can be open. One that changes is opened again."""
+        stat = (tail := self.tails[inode]).stat()
+        if time.time() - stat.st_mtime > ABANDONED_S and stat.st_size == tail.chunker.offset:
+            self._passed[inode] = _Passed(version(stat))
+            self.tails.pop(inode).close()
 
     def _rotated(self) -> Iterator[tuple[str, Path, os.stat_result]]:
         """Files beside the named ones, each with the name that it was rotated from."""
@@ -118,7 +140,8 @@ class LogFiles:
         mark = None if _inode(stat) in self.tails else self._mark_of(path, file, stat)
         original = next((tail for tail in self.tails.values() if tail.mark is mark), None)
         if mark and original and original.path == path and original.stat().st_nlink:
-            mark, original = Mark(mark.first_line), None  # it only starts like the one it replaces
+            # It only starts like the one that it replaces.
+            mark, original = Mark(mark.first_line, mark.whole_line), None
         if mark is None or original:
             self._passed[_inode(stat)] = _Passed(version(stat), original, mark.seen if mark else 0)
             file.close()
@@ -129,11 +152,19 @@ class LogFiles:
     def _mark_of(self, path: Path, file: File, stat: os.stat_result) -> Mark | None:
         """A new mark for new content. None if the file has nothing to give."""
         head = file.read(SAMPLE_BYTES)
-        line, newline, _ = head.partition(b"\n")
-        if not newline and len(line) < NAMING_BYTES:
+        line = first_line(head)
+        is_whole = line.endswith(b"\n")
+        if not is_whole and len(line) < NAMING_BYTES and len(head) < SAMPLE_BYTES:
             return None
-        first_line, is_live = digest(line[:NAMING_BYTES]), path in self._paths and not file.gzipped
-        marks = [mark for mark in self._positions.logs if mark.first_line == first_line]
+        new = Mark(digest(line[:NAMING_BYTES]), digest(line) if is_whole else 0)
+        marks = [
+            mark
+            for mark in self._positions.logs
+            if mark.first_line == new.first_line
+            and (mark.whole_line == new.whole_line or not (mark.whole_line and is_whole))
+        ]
+        matched = path in self._matched and not _ROTATED.fullmatch(path.name)
+        is_live = (matched or path in self._paths) and not file.gzipped
         if any(mark.finished == version(stat) for mark in marks):
             return None
         held = {id(tail.mark) for tail in self.tails.values()}
@@ -144,7 +175,7 @@ class LogFiles:
             alike = digest(head) == mark.head if len(head) == SAMPLE_BYTES else not is_live
             if fits is None and alike and not any(other.fits(file) for other in marks):
                 return None  # a copy of what was read already, or one that is still being made
-        return Mark(first_line)
+        return new
 
 
 def _is_abandoned(tail: Tail) -> bool:

@@ -2,12 +2,14 @@
 
 import logging
 import re
+from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 
 from pagecast.errors import PagecastError
 from pagecast.events import Kind
-from pagecast.ingest.files import Chunker
+from pagecast.ingest.files import CHUNK_BYTES, Chunker, File
 from pagecast.ingest.formats import W3C_HEADER
 from pagecast.ingest.json_logs import decode_object
 from pagecast.ingest.merge import Source
@@ -41,7 +43,7 @@ class LogSource(Source):
         self.taken = offset  # where the first waiting line starts
         self._ends: Ints = np.zeros(0, np.int64)
         self._headers = [(offset, header)]  # W3C field lists, and where each comes into force
-        self._readable = offset > 0
+        self.readable = False  # it has given an event
         self._first_bad = b""
 
     @property
@@ -54,8 +56,8 @@ class LogSource(Source):
         self._ends = np.concatenate([self._ends, ends])
         parsed = self.parse(chunk) if chunk else Parsed.skipped(0)
         correct_delay(parsed, self.reader)
-        if not self._readable:
-            self._readable = has_events(parsed)
+        if not self.readable:
+            self.readable = has_events(parsed)
             if not self._first_bad and parsed.unreadable.any():
                 self._first_bad = chunk.split(b"\n")[parsed.unreadable.argmax()]
         self.add(parsed)
@@ -84,9 +86,20 @@ class LogSource(Source):
 
     def check_readable(self) -> None:
         """Raise if there were lines, and none could be read."""
-        if self._first_bad and not self._readable:
+        if self._first_bad and not self.readable:
             cause = _cause(self._first_bad, self.reader.sieve.settings.format)
             raise PagecastError(f"{self.name}: no line could be read: {cause}")
+
+
+def check_log(path: Path, reader: Reader) -> None:
+    """Read as far as the first event. Raise if there are lines, and none can be read."""
+    with closing(File(path)) as file:
+        source = LogSource(file.name, reader)
+        while not source.readable and (data := file.read(CHUNK_BYTES)):
+            source.feed(data, final=False)
+            if source.waiting:
+                source.take(source.waiting)
+    source.check_readable()
 
 
 def _cause(line: bytes, format_: str) -> str:

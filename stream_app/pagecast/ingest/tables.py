@@ -70,7 +70,10 @@ def _find_header(text: str) -> tuple[int, _Header] | None:
 
 
 class TableReader:
-    """Reads one file, whole or in pieces. `kind` is the type of rows that name none."""
+    """Reads one file, whole or in pieces. `kind` is the type of rows that name none.
+
+    A CSV row that names no site is left for `Homes.place`.
+    """
 
     def __init__(self, name: str, kind: str, reader: Reader) -> None:
         self._name, self._kind, self._reader = name, kind, reader
@@ -122,9 +125,13 @@ class TableReader:
                 for day, time in zip(cells["date"], times, strict=True)
             ]
         parsed.time = self._times(times)
-        parsed.site = sieve.pages.site.column(cells.get("site") or [""] * len(rows))
+        if "site" in cells:
+            sites = [name and sieve.pages.site[name] for name in cells["site"]]
+            parsed.site = np.fromiter(sites, object)
         if "page" in cells:
             parsed.page = sieve.pages.page.column(cells["page"])
+            links = np.fromiter(map(sieve.pages.site_of_link, cells["page"]), object)
+            parsed.referrer = np.where(parsed.site == "", links, "")
         if "title" in cells:
             parsed.title = np.fromiter(cells["title"], object)
             find_updates(parsed, sieve)

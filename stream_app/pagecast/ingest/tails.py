@@ -1,32 +1,27 @@
-"""Sources that grow: a log file, a pipe, and a table that is appended to or saved anew."""
+"""Sources that grow: a log file and a pipe."""
 
 import logging
 import os
 import time
-from collections import Counter
 from contextlib import closing, suppress
 from pathlib import Path
 from queue import Empty, Queue
 from threading import Thread
 
-import numpy as np
 from xxhash import xxh3_64_intdigest as digest
 
 from pagecast.errors import PagecastError
 from pagecast.ingest.files import CHUNK_BYTES, File
-from pagecast.ingest.merge import Source
-from pagecast.ingest.parsed import NO_EVENT, Parsed
-from pagecast.ingest.positions import SAMPLE_BYTES, Mark, TableMark
+from pagecast.ingest.parsed import Parsed
+from pagecast.ingest.positions import SAMPLE_BYTES, Mark
 from pagecast.ingest.reader import Reader
-from pagecast.ingest.sources import LogSource, read_table
+from pagecast.ingest.sources import LogSource
 from pagecast.ingest.tables import TableReader
-from pagecast_models.arrays import Ids
 
 log = logging.getLogger(__name__)
 
 SETTLED_S = 5  # a file this long unchanged is not in the middle of being saved
 ABANDONED_S = 600
-REMEMBERED_ROWS = 10_000
 
 
 def version(stat: os.stat_result) -> tuple[int, int]:
@@ -40,6 +35,7 @@ class Tail(LogSource):
         super().__init__(file.name, reader, offset=mark.offset, header=mark.header)
         self.path, self.file, self.mark = path, file, mark
         self.over = False  # nothing more will come from this handle
+        self.readable, self._warned = mark.readable, False
         self._opened = self.stat()
         before = min(mark.offset, SAMPLE_BYTES)
         self._recent = file.read_at(mark.offset - before, before)
@@ -96,6 +92,13 @@ class Tail(LogSource):
     def take(self, lines: int) -> Parsed:
         taken = super().take(lines)
         self.mark.offset, self.mark.header = self.taken, self.header
+        self.mark.readable = self.readable
+        if not self._warned:
+            try:
+                self.check_readable()
+            except PagecastError as error:
+                self._warned = True
+                log.warning("%s", error)
         return taken
 
     def close(self) -> None:
@@ -147,79 +150,3 @@ class Pipe(LogSource):
 
     def advance(self, lines: int) -> None:
         self._ends, self.taken = self._ends[:0], self.chunker.whole  # a pipe cannot be resumed
-
-
-class TableTail(Source):
-    """Reads a table again whenever it changes, and hands on the rows that are new."""
-
-    def __init__(self, path: Path, kind: str, mark: TableMark, reader: Reader) -> None:
-        super().__init__(kind)
-        self.more = False
-        self._path, self._kind, self._mark, self._reader = path, kind, mark, reader
-        self._rows: Ids = np.zeros(0, np.uint64)
-        self._version: object = None
-        self._rest_until = 0.0
-        self._load()
-
-    @property
-    def lag(self) -> int:
-        return 32 * self.waiting  # about the length of a row
-
-    def refresh(self) -> None:
-        if not self.waiting and time.monotonic() >= self._rest_until:
-            try:
-                self._load()
-            except FileNotFoundError:
-                pass  # it is being replaced
-            except (PagecastError, OSError) as error:
-                log.warning("%s", error)
-
-    def _load(self) -> None:
-        stat, started = self._path.stat(), time.monotonic()
-        settled = time.time() - stat.st_mtime >= SETTLED_S
-        if self._version in ((version(stat), settled), (version(stat), True)):
-            return
-        self._version = version(stat), settled
-        with closing(File(self._path)) as file:
-            data = file.read_table()
-        if settled or file.gzipped or data.endswith(b"\n"):
-            self._version = version(stat), True
-        else:
-            data = data[: data.rfind(b"\n") + 1]
-        parsed = read_table(file.name, data, self._kind, self._reader)
-
-        mark, is_event = self._mark, parsed.kind != NO_EVENT
-        recent = np.flatnonzero(is_event & (parsed.time > mark.floor))
-        rows, new = np.zeros(len(parsed), np.uint64), np.zeros(len(parsed), bool)
-        rows[recent] = _digests(parsed[recent])
-        new[recent] = ~np.isin(rows[recent], mark.rows)
-        for reason in set(parsed.reason[~is_event].tolist()):
-            new[np.flatnonzero(parsed.reason == reason)[mark.skipped.get(reason, 0) :]] = True
-        self._rows = rows[new]
-        self.add(parsed[new])
-        if (spent_s := time.monotonic() - started) > 0.1:  # a large table must not hog the loop
-            self._rest_until = started + 10 * spent_s
-
-    def take(self, lines: int) -> Parsed:
-        taken, mark = super().take(lines), self._mark
-        rows, self._rows = self._rows[:lines], self._rows[lines:]
-        is_event = taken.kind != NO_EVENT
-        mark.skipped = dict(Counter(mark.skipped) + Counter(taken.reason[~is_event].tolist()))
-        times = np.concatenate([mark.times, taken.time[is_event]])
-        if len(times) > REMEMBERED_ROWS:
-            oldest = np.sort(times)[-REMEMBERED_ROWS]
-            mark.floor = float(times[times < oldest].max(initial=mark.floor))
-        kept = times > mark.floor
-        mark.times, mark.rows = times[kept], np.concatenate([mark.rows, rows[is_event]])[kept]
-        return taken
-
-
-def _digests(rows: Parsed) -> Ids:
-    """Equal rows are told apart by their number. A mended title makes no new row."""
-    earlier: Counter[object] = Counter()
-    digests = []
-    columns = (rows.time, rows.kind, rows.amount, rows.site, rows.page)
-    for row in zip(*(column.tolist() for column in columns), strict=True):
-        earlier[row] += 1
-        digests.append(digest(repr(row).encode(), earlier[row]))
-    return np.array(digests, np.uint64)

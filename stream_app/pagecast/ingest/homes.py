@@ -1,0 +1,60 @@
+"""The site for rows of tables and entries of feeds that name none."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from pagecast.events import DEFAULT_SITE, Events, Kind
+from pagecast.ingest.merge import Source
+from pagecast.settings.input import InputSettings
+
+PREVIEW_LINES = 1000
+MAX_SITES = 1000
+MAIN_SHARE = 0.9  # not all views: scanners ask for any host
+
+
+@dataclass
+class Homes:
+    """What the logs have shown. It goes by the order of events alone, whatever the batches."""
+
+    views: dict[str, int] = field(default_factory=dict)  # by site
+    main: str = ""  # once it is chosen it stays, so that no series is split
+
+    def preview(self, log: Source) -> None:
+        """Learn from the start of a log, for the uploads that are older than all of it."""
+        while log.more and log.waiting < PREVIEW_LINES:
+            log.fill()
+        self._count(log.peek(PREVIEW_LINES))
+
+    def place(self, events: Events, settings: InputSettings) -> None:
+        """Give a site to each event that has none. Its `referrer` holds the site of its link."""
+        done = 0
+        rows = np.flatnonzero(events.kind != Kind.VIEW)
+        rows = rows[events.site[rows] == ""]
+        views_before = np.cumsum(events.kind == Kind.VIEW)[rows].tolist()
+        for row, views, last in zip(rows.tolist(), views_before, [0, *views_before], strict=False):
+            if views > last:
+                self._count(events[done:row])
+                done = row
+            events.site[row] = self.site_of(events.referrer[row], settings)
+        events.referrer[rows] = ""
+        self._count(events[done:])
+
+    def site_of(self, linked: str, settings: InputSettings) -> str:
+        """`linked` is the site that a link's host stands for, or empty."""
+        bare = linked.removeprefix("www.")
+        for site in (linked, bare, f"www.{bare}"):
+            if site in self.views:
+                return site
+        if settings.site != DEFAULT_SITE:
+            return settings.site
+        if not self.main and (views := Counter(self.views)):
+            ((busiest, most),) = views.most_common(1)
+            self.main = busiest if most >= MAIN_SHARE * views.total() else DEFAULT_SITE
+        return self.main or DEFAULT_SITE
+
+    def _count(self, events: Events) -> None:
+        for site, views in Counter(events.site[events.kind == Kind.VIEW].tolist()).items():
+            if site in self.views or len(self.views) < MAX_SITES:
+                self.views[site] = self.views.get(site, 0) + views
