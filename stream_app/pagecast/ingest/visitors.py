@@ -23,10 +23,9 @@ _PRIVATE = "10.0.0.0/8 172.16.0.0/12 192.168.0.0/16 127.0.0.0/8 100.64.0.0/10 ::
 
 
 def _bare(address: str) -> str:
-    if ":" not in address:
-        return address
-    found = _PORT.fullmatch(address)
-    return (found[1] or found[2] or "" if found else address).removeprefix("::ffff:")
+    if ("[" in address or address.count(":") == 1) and (found := _PORT.fullmatch(address)):
+        address = found[1] or found[2] or ""
+    return address.removeprefix("::ffff:")
 
 
 def _ip(address: str) -> IPv4Address | IPv6Address | None:
@@ -80,6 +79,8 @@ class Visitors:
 
     def _client_of(self, chain: str) -> str:
         """The nearest hop that is not a trusted proxy. Anything before it could be forged."""
+        if "," not in chain:
+            return _bare(chain.strip())
         *hops, client = chain.rsplit(",", MAX_HOPS)
         client = _bare(client.strip())
         if not _ADDRESS.fullmatch(client) and client != "unix:":
