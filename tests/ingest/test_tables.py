@@ -112,6 +112,7 @@ def test_bad_rows_are_counted(table):
     ("text", "cause"),
     [
         ("a,b\n1,2\n", "no `time` column"),
+        (json.dumps([{"time": ISO}], indent=2), "one object a line"),
         ("time\nsoon\n", "no row could be read"),
         ("time,count\n46091.5,3\n", "spreadsheet"),
         (f'time,title\n{ISO},"open\n{ISO},b\n', "quotes"),

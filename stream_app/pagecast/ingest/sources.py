@@ -21,11 +21,13 @@ from pagecast_models.arrays import Ints
 log = logging.getLogger(__name__)
 
 _FIELDS = re.compile(rb"^(?:\xef\xbb\xbf)?(" + W3C_HEADER.encode() + rb"[^\r\n]*)", re.MULTILINE)
+_INDENTED_JSON = rb"\s*(\[\s*\{|[\[{]\s*$)"
+_ONE_A_LINE = "JSON must have one object a line; convert it with jq -c '.[]'"
 _CAUSES = {
     rb"\xff\xfe|\xfe\xff|[^\0]\0[^\0]\0": "it is in UTF-16; save it as UTF-8",
     rb"BZh|\xfd7zXZ|\x28\xb5\x2f\xfd|PK\x03\x04": "only gzip is read; unpack it into a pipe",
     rb"\s*<": "it is XML or HTML; a feed's address goes in input.feeds",
-    rb"\s*(\[\s*\{|[\[{]\s*$)": "JSON must have one object a line; convert it with jq -c '.[]'",
+    _INDENTED_JSON: _ONE_A_LINE,
     rb"\d{4}/\d\d/\d\d [\d:]+ \[\w+\]|\[\w{3} \w{3} ": "it is an error log; give the access log",
     rb"(?i)\W*time\W*([,;\t]|$)": "it is a table; give it with --uploads or --traffic",
 }
@@ -134,11 +136,12 @@ def read_table(name: str, data: bytes, kind: str, reader: Reader) -> Parsed:
     if len(bad := np.flatnonzero(parsed.unreadable)):
         advice = "each needs a time such as 2026-03-10T12:00:00Z, and any count must be whole"
         if not has_events(parsed):
-            row = data.splitlines()[bad[0]][:120].decode(errors="replace")
+            line = data.splitlines()[bad[0]][:120]
+            advice = _ONE_A_LINE if re.match(_INDENTED_JSON, line) else advice
+            row = line.decode(errors="replace")
             raise PagecastError(f"{name}: no row could be read, such as {row!r}; {advice}")
-        log.warning(
-            "%s: row %d and %d more are unreadable; %s", name, bad[0] + 1, len(bad) - 1, advice
-        )
+        others = f", nor can {len(bad) - 1:,} more" if len(bad) > 1 else ""
+        log.warning("%s: row %d cannot be read%s; %s", name, bad[0] + 1, others, advice)
     correct_delay(parsed, reader)
     if parsed.page.any():  # so that the order of rows with one time makes no difference
         parsed = parsed[np.argsort(parsed.page, kind="stable")]
