@@ -90,7 +90,7 @@ class Batch:
     lines: Lines
 
     @classmethod
-    def of(cls, events: Iterable[Event] = ()) -> Self:
+    def of(cls, events: Events | Iterable[Event] = ()) -> Self:
         """A batch in which each event stands for one accepted line."""
-        columns = Events.of(events)
+        columns = events if isinstance(events, Events) else Events.of(events)
         return cls(columns, Lines(len(columns)))

@@ -69,13 +69,10 @@ def test_transition(visits):
     assert now.left < soon.left < 0.999 < late.left
 
 
-def test_flows_and_follow_ups(visits):
+def test_flows(visits):
     (flow,) = visits.flows(1)
     assert (flow.source, flow.target) == ("/", "/docs/intro")
     assert flow.per_minute == pytest.approx(0.6 * HOME, rel=0.15)
-    sent = visits.follow_ups(ids(["/", "/nowhere"]), np.array([20, 5]), 3600)
-    sent = dict(zip(visits.forecast([60]).names, sent, strict=True))
-    assert sent == pytest.approx(VIEWS | {"/": HOME - 20}, rel=0.2)
 
 
 @pytest.mark.parametrize("minutes", [0, 3])

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pagecast_models.arrays import Floats, Ids, Ints
+from pagecast_models.arrays import Floats
 from pagecast_models.visits.answers import Flow, Profile, Sources, Whereabouts
 from pagecast_models.visits.keys import largest, unpack
 from pagecast_models.visits.links import FIRST_PAGE
@@ -37,13 +37,6 @@ def whereabouts(outlook: Outlook, page: int, t_s: float, top: int) -> Whereabout
     chances = outlook.chain.after(start, t_s).sum(0)
     pages = ranked(outlook, chances, top)
     return Whereabouts(pages, _rest(chances, pages), float(1 - chances.sum()))
-
-
-def follow_ups(outlook: Outlook, ids: Ids, views: Ints, t_s: float) -> Floats:
-    """The views that fresh ones lead to within `t_s`."""
-    at, known = outlook.pages.find(ids)
-    readers = outlook.phases * np.bincount(at, views[known], len(outlook.pages))
-    return outlook.routing(outlook.chain.clicks(readers, 0, [t_s])[0])
 
 
 def flows(outlook: Outlook, top: int) -> list[Flow]:

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import time
 from collections.abc import AsyncIterator, Callable
 from typing import Any, Protocol
@@ -9,6 +10,7 @@ from typing import Any, Protocol
 from pagecast.advice import Watchdog, describe
 from pagecast.agents import Agents, running
 from pagecast.agents.publish import Broadcast, Copier, updated
+from pagecast.engine.accuracy import EVERY_S
 from pagecast.engine.messages import Arrival
 from pagecast.engine.pipeline import Pipeline
 from pagecast.engine.stages import STAGES
@@ -51,7 +53,7 @@ class Embedded:
         source: Source,
         store: SqliteStore,
         settings: Settings,
-        write: Callable[[list[Record]], None] = lambda records: None,
+        write: Callable[[list[Record]], None] | None = None,
         now: Callable[[], float] = time.time,
     ) -> None:
         self.settings, self.now = settings, now
@@ -120,6 +122,8 @@ class Embedded:
             read_at = self.now()
             batch, caught_up = await self._agents.between_jobs(self._source.poll)
             notes = {POSITIONS: seal(self._source.positions)} if batch.lines.read else {}
+            unread = not (caught_up or self._write or self._started.is_set())
+            self._units[-1].settings = _sparing(self.settings) if unread else self.settings
             await self._step(Arrival(batch, read_at, caught_up), notes)
         self.status.caught_up, self.status.lag = caught_up, self._source.lag
         if caught_up and not self._started.is_set():
@@ -151,9 +155,17 @@ class Embedded:
 
     def _commit(self, records: list[Record], notes: dict[str, bytes]) -> None:
         """Records are written first: after a crash they may repeat, but none is missing."""
-        self._write(records)
+        if self._write:
+            self._write(records)
         self._store.commit({unit.stage.name: unit.change() for unit in self._units}, notes)
         self.status.lines = self._units[0].unit.lines.copy()
+
+
+def _sparing(settings: Settings) -> Settings:
+    """For a backlog whose forecasts nobody reads. The models learn the same, much sooner."""
+    every_s = math.lcm(settings.forecast.every_s, EVERY_S)
+    forecast = settings.forecast.model_copy(update={"every_s": every_s})
+    return settings.model_copy(update={"forecast": forecast})
 
 
 def load_units(store: SqliteStore, settings: Settings) -> list[Durable[Any]]:

@@ -32,15 +32,15 @@ async def follow(
     """Runs until it is stopped by a signal."""
 
     def write(records: list[Record]) -> None:
-        if out is not None:
-            out.write(to_json_lines(records))
-            out.flush()
+        assert out is not None
+        out.write(to_json_lines(records))
+        out.flush()
 
     with closing(SqliteStore(folder)) as store:
         positions = _saved(store, POSITIONS, Positions)
         log.info("%s %s", "Resuming from" if positions else "Keeping state in", folder)
         with closing(Follower(logs, uploads, traffic, settings, positions)) as follower:
-            host = Embedded(follower, store, settings, write)
+            host = Embedded(follower, store, settings, write if out else None)
             poller = FeedPoller(settings, _saved(store, FEEDS, FeedState))
             await run_with_services(host, host.drive(), _poll_feeds(host, poller))
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import closing
 
 from pagecast.agents.embedded import Embedded
-from pagecast.events import Batch, Events, Lines
+from pagecast.events import Batch, Events
 from pagecast.services import run_with_services
 from pagecast.settings import Settings
 from pagecast.simulate import NewsSite, upload_history
@@ -15,7 +15,7 @@ from pagecast.store.sqlite import SqliteStore
 log = logging.getLogger(__name__)
 
 SPEED = 60
-HISTORY_S = 3 * 3600
+HISTORY_S = 5 * 3600
 SURGE_AFTER_S = 1200
 
 
@@ -24,8 +24,8 @@ class Simulation:
 
     lag, positions = 0, None
 
-    def __init__(self, seed: int, speed: float) -> None:
-        self._speed, self._present = speed, int(time.time())
+    def __init__(self, seed: int, present: int, speed: float) -> None:
+        self._speed, self._present = speed, present
         self._started: float | None = None
         start, surge_at = self._present - HISTORY_S, self._present + SURGE_AFTER_S
         self._site = NewsSite(start // 60 * 60, seed, surge_at=surge_at)
@@ -39,13 +39,9 @@ class Simulation:
 
     def poll(self) -> tuple[Batch, bool]:
         if self._history:
-            return _batch(self._history.pop()), False
+            return Batch.of(self._history.pop()), False
         self._started = self._started or time.monotonic()
-        return _batch(self._site.until(self.now())), True
-
-
-def _batch(events: Events) -> Batch:
-    return Batch(events, Lines(len(events)))
+        return Batch.of(self._site.until(self.now())), True
 
 
 async def serve(seed: int, settings: Settings) -> None:
@@ -53,7 +49,7 @@ async def serve(seed: int, settings: Settings) -> None:
         f"A simulated news site, {SPEED} times as fast as life. "
         f"A surge begins in about {SURGE_AFTER_S // SPEED} s. Ctrl-C stops it."
     )
-    simulation = Simulation(seed, SPEED)
+    simulation = Simulation(seed, NewsSite.start + 10 * 3600, SPEED)
     with closing(SqliteStore(None)) as store:
         host = Embedded(simulation, store, settings, now=simulation.now)
         await run_with_services(host, host.drive())
@@ -61,7 +57,7 @@ async def serve(seed: int, settings: Settings) -> None:
 
 def events(seed: int) -> Iterator[Events]:
     """In real time, for ever."""
-    simulation = Simulation(seed, speed=1)
+    simulation = Simulation(seed, int(time.time()), speed=1)
     while True:
         batch, caught_up = simulation.poll()
         yield batch.events

@@ -1,13 +1,12 @@
 """The demo that ends by itself: a morning with a surge, its forecasts and their score."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from pagecast.alerts.wording import detail, headline
-from pagecast.engine.messages import Arrival
 from pagecast.engine.pipeline import Pipeline
-from pagecast.events import Batch, Events, Kind, Lines
+from pagecast.events import Batch, Kind
 from pagecast.records import Alert, Record, Uploads, Visits
 from pagecast.records.base import moment
 from pagecast.report.blocks import Chapter, Grid, Text, percent, span
@@ -16,6 +15,15 @@ from pagecast.simulate import NewsSite, upload_history
 
 HOURS, SURGE_HOUR, SHOWN_HOUR = 14, 11, 13
 HORIZON_S = 600
+SETTINGS = Settings.model_validate(
+    {
+        "forecast": {
+            "emit": ["visits", "uploads", "alert", "accuracy"],
+            "every_s": HORIZON_S,
+            "learn_next_page": False,
+        }
+    }
+)
 
 
 @dataclass
@@ -30,24 +38,24 @@ class Story:
         site = NewsSite(seed=seed)
         site.surge_at = site.start + SURGE_HOUR * 3600
         story = cls(site)
-        story._feed(upload_history(site, days=14))
-        for hour in range(HOURS):
-            progress(hour, HOURS)
-            story._feed(site.until(site.start + (hour + 1) * 3600))
+        for records in story.pipeline.replay(story._batches(progress), SETTINGS):
+            shown = moment(story._shown_at)
+            story.records += [r for r in records if isinstance(r, Alert) or r.time == shown]
         return story
 
     @property
     def _shown_at(self) -> int:
         return self.site.start + SHOWN_HOUR * 3600
 
-    def _feed(self, events: Events) -> None:
-        arrival = Arrival(Batch(events, Lines(len(events))))
-        for record in self.pipeline.handle(arrival, Settings()):
-            if isinstance(record, Alert) or record.time == moment(self._shown_at):
-                self.records.append(record)
-        since_s = events.time - self._shown_at
-        shown = (events.kind == Kind.VIEW) & (since_s >= 0) & (since_s < HORIZON_S)
-        self.actual.update(events.page[shown].tolist())
+    def _batches(self, progress: Callable[[float, float], None]) -> Iterator[Batch]:
+        yield Batch.of(upload_history(self.site, days=14))
+        for hour in range(HOURS):
+            progress(hour, HOURS)
+            events = self.site.until(self.site.start + (hour + 1) * 3600)
+            since_s = events.time - self._shown_at
+            shown = (events.kind == Kind.VIEW) & (since_s >= 0) & (since_s < HORIZON_S)
+            self.actual.update(events.page[shown].tolist())
+            yield Batch.of(events)
 
     def chapters(self) -> list[Chapter]:
         summary = self.pipeline.summary()

@@ -121,10 +121,6 @@ class VisitForecaster:
         at = self._find(name)
         return None if at is None else dwell.distribution(self.model.outlook.phases[:, at], t_s)
 
-    def follow_ups(self, pages: Ids, views: Ints, t_s: float) -> Floats:
-        """The views that fresh ones lead to within `t_s`, in the order of `forecast`'s pages."""
-        return explain.follow_ups(self.model.outlook, pages, views, t_s)
-
     def _find(self, name: str) -> int | None:
         at, _ = self.model.counts.pages.find(np.array([page_id(name)], np.uint64))
         return int(at[0]) if len(at) else None

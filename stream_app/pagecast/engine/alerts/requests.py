@@ -13,8 +13,8 @@ from pagecast.settings import Settings
 from pagecast_models.outage import OutageDetector
 
 CALM_S, TRAFFIC_CALM_S = 300, 900
-# While one alert fires, a page gets its own only if it has this share of the site's views.
-DOMINANT = 0.3
+# In a surge of the site, or of several pages, one more needs this share of all views to alert.
+DOMINANT, SEVERAL = 0.3, 3
 ESTABLISHED = 120  # windows with requests; a host with fewer may be a scanner's invention
 
 
@@ -58,7 +58,8 @@ class RequestAlerts(Ledger):
         if key("page", outlook.page) in self.open:
             return False
         site_views = self.pages.usual.totals[-2:].mean() * outlook.window_s / WINDOW_S
-        return not self.open or bool(outlook.current >= DOMINANT * site_views)
+        surge = key("traffic") in self.open or len(self.open) >= SEVERAL
+        return not surge or bool(outlook.current >= DOMINANT * site_views)
 
     @property
     def feed_is_dead(self) -> bool:
