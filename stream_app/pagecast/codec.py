@@ -1,7 +1,8 @@
 """State and internal messages as bytes: MessagePack of typed dataclasses, never pickle."""
 
+from collections.abc import Hashable
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import msgspec
 import numpy as np
@@ -34,5 +35,5 @@ def encode(value: object) -> bytes:
 
 def decode(data: bytes | memoryview, kind: type[T]) -> T:
     """The inverse of `encode`. Raises `msgspec.DecodeError` if `data` is not a `kind`."""
-    value: T = _decoder(kind).decode(data)
+    value: T = _decoder(cast(Hashable, kind)).decode(data)
     return value

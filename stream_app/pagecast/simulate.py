@@ -125,7 +125,12 @@ class NewsSite:
         while len(time):
             yield self._requests(np.floor(time), visitor, names[page])
             stays = rng.random(len(time)) < np.where(page < len(FRONTS), 0.8, 0.5)
-            time, page, previous, visitor = (a[stays] for a in (time, page, previous, visitor))
+            time, page, previous, visitor = (
+                time[stays],
+                page[stays],
+                previous[stays],
+                visitor[stays],
+            )
             front = page < len(FRONTS)
             time = time + 2 + rng.lognormal(np.where(front, 2.7, 4.2), 0.9)
             section = np.where(front, page - 1, self._section[np.maximum(page - len(FRONTS), 0)])

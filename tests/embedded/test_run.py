@@ -1,12 +1,20 @@
 """`pagecast run`: files in, SQLite beside it."""
 
 import json
+import os
 import signal
+import threading
 import time
+from contextlib import closing
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 
+from pagecast.agents.embedded import load_units
+from pagecast.settings import Settings
 from pagecast.simulate import NewsSite, combined_log
+from pagecast.store.sqlite import SqliteStore
 from tests.embedded.process import fetch, pagecast, records, started, wait_for
 from tests.services.server import free_ports
 
@@ -59,7 +67,7 @@ def test_it_serves_keeps_what_was_posted_and_stops_cleanly(tmp_path, lines, monk
 
     def lines_read():
         metrics = (fetch(port, "/metrics", headers=headers) or "").splitlines()
-        return [float(m.split()[1]) for m in metrics if m.startswith("pagecast_lines_total")]
+        return [float(m.split()[1]) for m in metrics if m.startswith("pagecast_lines_read_total")]
 
     with started(*command):
         wait_for(lambda: "horizon_s" in (fetch(port, "/v1/visits", headers=headers) or ""))
@@ -76,3 +84,32 @@ def test_it_serves_keeps_what_was_posted_and_stops_cleanly(tmp_path, lines, monk
     assert b"/world/" in stored
     assert b"2001:db8" not in stored
     assert state.stat().st_mode & 0o077 == 0
+
+
+def test_a_feed_is_polled_and_counts_once_across_a_restart(tmp_path):
+    feed, log, (port,) = tmp_path / "feed.xml", tmp_path / "access.log", free_ports(1)
+    log.touch()
+
+    def publish(count):
+        items = "".join(f"<item><link>https://example.org/{n}</link></item>" for n in range(count))
+        feed.write_text(f'<rss version="2.0"><channel>{items}</channel></rss>')
+        os.utime(feed, (count, time.time() + count))
+
+    def uploads():
+        with closing(SqliteStore(tmp_path / "pagecast-state", write=False)) as store:
+            note = store.recall("feeds")
+            router, tracker, _ = (unit.unit for unit in load_units(store, Settings()))
+        waiting = sum(sum(t.counts.events.values()) + t.events for t in tracker.lanes.values())
+        return waiting if note and router.gates else None
+
+    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    with HTTPServer(("127.0.0.1", port), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        config = f'[input]\nfeeds = ["http://127.0.0.1:{port}/feed.xml"]'
+        (tmp_path / "pagecast.toml").write_text(config)
+        for items, expected in (5, 0), (7, 2), (8, 3):
+            publish(items)
+            with started("run", log, "--port", 0, cwd=tmp_path):
+                wait_for((tmp_path / "pagecast-state/state.sqlite").exists)
+                wait_for(lambda expected=expected: uploads() == expected)
+        server.shutdown()

@@ -40,7 +40,7 @@ class Agents:
     ) -> list[Any]:
         """Have the unit's agent handle `messages`. Raises what the unit raised."""
         job = _Job(unit, messages, encoded, asyncio.get_running_loop().create_future())
-        await self._channels[unit.stage.name].put(job)
+        await self._channels[unit.stage.name].put(job)  # type: ignore[arg-type]
         return await job.outputs
 
     async def between_jobs(self, function: Callable[..., T], *arguments: Any) -> T:

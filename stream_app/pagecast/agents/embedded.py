@@ -85,10 +85,13 @@ class Embedded:
                 async with self._turn:  # let the batch in hand be saved
                     self.status.ready = False
 
+    async def backlog_read(self) -> None:
+        """Events of the present would make a backlog late, so they wait for its end."""
+        await self._started.wait()
+
     async def accept(self, batch: Batch, notes: dict[str, bytes]) -> None:
         """Take events from outside the source, and save `notes` with them."""
-        # Events of the present would make a backlog late, so they wait for its end.
-        await self._started.wait()
+        await self.backlog_read()
         await asyncio.shield(self._accept(batch, notes))
 
     async def submit(self, lines: list[bytes]) -> None:
@@ -121,7 +124,8 @@ class Embedded:
         async with self._turn:
             read_at = self.now()
             batch, caught_up = await self._agents.between_jobs(self._source.poll)
-            notes = {POSITIONS: seal(self._source.positions)} if batch.lines.read else {}
+            moved = batch.lines.read or len(batch.events)
+            notes = {POSITIONS: seal(self._source.positions)} if moved else {}
             unread = not (caught_up or self._write or self._started.is_set())
             self._units[-1].settings = _sparing(self.settings) if unread else self.settings
             await self._step(Arrival(batch, read_at, caught_up), notes)

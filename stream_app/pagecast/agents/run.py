@@ -42,12 +42,13 @@ async def follow(
         with closing(Follower(logs, uploads, traffic, settings, positions)) as follower:
             host = Embedded(follower, store, settings, write if out else None)
             poller = FeedPoller(settings, _saved(store, FEEDS, FeedState))
-            await run_with_services(host, host.drive(), _poll_feeds(host, poller))
+            await run_with_services(host, host.drive(), _poll_feeds(host, poller, follower))
 
 
-async def _poll_feeds(host: Embedded, poller: FeedPoller) -> None:
+async def _poll_feeds(host: Embedded, poller: FeedPoller, follower: Follower) -> None:
+    await host.backlog_read()
     while host.settings.input.feeds:
-        batch = await poller.poll(host.now())
+        batch = await poller.poll(host.now(), follower.homes)
         if len(batch.events):
             await host.accept(batch, {FEEDS: seal(poller.state)})
         await asyncio.sleep(1)

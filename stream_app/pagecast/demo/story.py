@@ -77,10 +77,11 @@ class Story:
 
     def _visits(self) -> Grid:
         (record,) = (r for r in self.records if isinstance(r, Visits) and r.horizon_s == HORIZON_S)
-        counts = [(row.page, row, self.actual[row.page]) for row in record.pages[:6]]
+        total = record.total
+        busiest = [(r.page, r.mean, r.low, r.high, self.actual[r.page]) for r in record.pages[:6]]
+        counts = [*busiest, ("all pages", total.mean, total.low, total.high, self.actual.total())]
         rows = [
-            (name, round(count.mean), f"{count.low}-{count.high}", actual)
-            for name, count, actual in [*counts, ("all pages", record.total, self.actual.total())]
+            (name, round(mean), f"{low}-{high}", seen) for name, mean, low, high, seen in counts
         ]
         caption = f"Views in the {span(HORIZON_S)} from {SHOWN_HOUR}:00"
         return Grid(caption, ("Page", "Forecast", "90% range", "What happened"), rows)

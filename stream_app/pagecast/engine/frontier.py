@@ -7,7 +7,7 @@ from math import inf
 from pagecast.engine.messages import GRACE_S, WINDOW_S, Reading
 from pagecast.settings.forecast import ForecastSettings
 
-LIVE_WITHIN_S = 900
+LIVE_WITHIN_S = {"requests": 900, "uploads": 7 * 86_400}
 MISSED_EVENTS = 10  # a silence in which more were expected is unlikely
 LONGEST_DELAY_S = 2 * 86_400
 
@@ -33,7 +33,7 @@ class Frontier:
         if read_at is None:
             return
         self.heard_at, self.paces[source] = max(self.heard_at, read_at), reading.pace
-        self.live = self.live or abs(read_at - self.latest) <= LIVE_WITHIN_S
+        self.live = self.live or abs(read_at - self.latest) <= LIVE_WITHIN_S[self.stream]
         self._learn_delay(reading.earliest, read_at)
         if not self.rises or reading.clock > self.rises[-1][1]:
             if len(self.rises) > 1 and self.heard_at - self.rises[-2][0] < 1:
@@ -79,6 +79,8 @@ class Frontier:
         if not self.live or now - self.heard_at < settings.idle_s:
             return -inf
         delay_s = self.delay_s if now < self.delay_until else 0
+        if now - self.heard_at < WINDOW_S:  # a backfill may be about to go on
+            now = min(now, self.latest + now - self.heard_at)
         return now - settings.lateness_s - delay_s
 
     def _quiet(self, caught_up_at: list[float], settings: ForecastSettings) -> float:

@@ -60,4 +60,4 @@ def ahead_of_the_wall(time: Floats, latest: float, now: float) -> Bools:
         return np.zeros(len(time), bool)
     future = np.sort(time[time > now + LEAP_S])
     breaks = np.diff(future, prepend=present) > LEAP_S
-    return time >= future[breaks].min(initial=inf)
+    return time >= float(future[breaks].min(initial=inf))

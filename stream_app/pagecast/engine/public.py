@@ -49,7 +49,7 @@ class PublicPages:
     names: dict[int, str] = field(default_factory=dict)
     pending: dict[int, dict[int, int]] = field(default_factory=dict)  # page: visitor: when
 
-    def __contains__(self, page: int) -> bool:
+    def __contains__(self, page: object) -> bool:
         return page in self.names
 
     def is_public(self, page: str) -> bool:
