@@ -36,9 +36,10 @@ def test_frozen_past_its_timeout_and_resumed(rig):
     rig.wait(lambda: rig.holdings(successor) == everything)
     rig.wait_until_read()
     with rig.trickling(second):
+        rig.wait_for_work(successor, "forecast")
         sleeper.send_signal(signal.SIGCONT)
-        rig.wait_for_work(sleeper, "track")
-    successor.crash()  # what the sleeper may have written is now loaded
+    rig.wait_until_read()
+    successor.crash()  # the sleeper gets back units that it may still have in memory
     rig.send(third)
     rig.assert_as_undisturbed()
 

@@ -20,6 +20,7 @@ from pagecast.cluster.watch import Watch
 from pagecast.cluster.writer import Post, Writer
 from pagecast.engine.messages import Lane
 from pagecast.host import Published, Status
+from pagecast.ingest.homes import Homes
 from pagecast.ingest.native import to_json
 from pagecast.records import Record
 from pagecast.services import run_with_services
@@ -109,7 +110,8 @@ class Worker:
         saved = await self.recall(FEEDS)
         poller = FeedPoller(self.settings, unseal(saved, FeedState) if saved else None)
         while True:
-            batch = await poller.poll(self.now())
+            homes = Homes({name: 1 for name, site in self.sites.items() if site.requests})
+            batch = await poller.poll(self.now(), homes)
             if not await self.leads(FEEDS):
                 return
             await self.submit(to_json(batch.events))
