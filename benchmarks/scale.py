@@ -11,7 +11,6 @@ from scipy.linalg import expm
 
 from benchmarks.measure import PAGECAST, cpu_s, peak_mb, table
 from benchmarks.traffic import wide
-from pagecast import codec
 from pagecast.engine.messages import Arrival
 from pagecast.engine.pipeline import Pipeline
 from pagecast.events import Batch, Lines
@@ -41,13 +40,12 @@ def refresh(pages, sessions):
         for site in pipeline.forecaster.requests.values():
             refreshes_s.append(_refresh_s(site.visits))
     (site,), (lane,) = pipeline.forecaster.requests.values(), pipeline.tracker.lanes.values()
-    held = len(site.visits.forecast(HORIZONS_S).ids), len(lane.sessions.open)
+    held = len(site.visits.forecast(HORIZONS_S).ids), len(lane.sessions.latest)
     return *held, median(minutes_s[-5:]), median(refreshes_s[-5:]), peak_mb()
 
 
 def _refresh_s(visits):
-    """On a copy that has nothing cached."""
-    visits = codec.decode(codec.encode(visits), type(visits))
+    visits.model.drop_caches()
     started = time.process_time()
     visits.forecast(HORIZONS_S)
     return time.process_time() - started

@@ -12,8 +12,8 @@ from pagecast.engine.messages import Lane
 from pagecast.errors import PagecastError
 from pagecast.settings.cluster import ClusterSettings
 from pagecast.store.connection import Connection
-from pagecast.store.journal import Change
-from pagecast.store.redis import PIECE_BYTES, Lost, RedisStore, Refused
+from pagecast.store.journal import PIECE_BYTES, Change
+from pagecast.store.redis import Lost, RedisStore, Refused
 from pagecast.store.shared import Shared
 from tests.services.fixtures import skip_if_missing
 from tests.services.redis_server import Redis

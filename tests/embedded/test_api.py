@@ -6,6 +6,7 @@ import pytest
 
 from pagecast import Engine, PagecastError, api
 from pagecast.simulate import NewsSite, combined_log
+from pagecast.store.version import MAGIC
 
 
 def test_its_example_runs():
@@ -35,6 +36,6 @@ def test_bad_lines_are_counted_and_bad_state_is_refused():
     engine = Engine()
     assert engine.feed(["what?", b"\xff"]) == []
     assert engine.summary().skipped == {"malformed": 2}
-    for state in b"junk", engine.save()[:-9], b"pagecast\xff\xff":
+    for state in b"junk", engine.save()[:-9], MAGIC + b"\x7f":
         with pytest.raises(PagecastError):
             Engine.load(state)

@@ -48,7 +48,7 @@ class VisitModel:
         if end != self.time + WINDOW_S:
             self._drop_lessons()
         self.time, self.dark = end, False
-        self._drop_caches()
+        self.drop_caches()
         counts, debuts = self.counts, self.debuts
 
         announced = {page_id(name): name for name in uploaded}
@@ -77,7 +77,7 @@ class VisitModel:
         if not self.dark:
             self.counts.silent, self.counts.presence = 0, Presence()
             self._drop_lessons()
-            self._drop_caches()
+            self.drop_caches()
         self.time, self.dark = end, True
 
     @cached_property
@@ -143,6 +143,7 @@ class VisitModel:
         for blend in self.blends:
             blend.waiting.clear()
 
-    def _drop_caches(self) -> None:
+    def drop_caches(self) -> None:
+        """They are larger than the state, and change no result."""
         for name in ("outlook", "_hints", "_means"):
             vars(self).pop(name, None)

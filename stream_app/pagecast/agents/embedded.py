@@ -77,8 +77,7 @@ class Embedded:
             try:
                 while True:
                     await asyncio.shield(self._poll())
-                    copies = await self._agents.between_jobs(self._copier.copies, self._forecaster)
-                    self.sites = await asyncio.to_thread(updated, self.sites, copies)
+                    self.sites = await self._agents.between_jobs(self._published)
                     if self.status.caught_up:
                         await asyncio.sleep(POLL_S)
             finally:
@@ -112,9 +111,8 @@ class Embedded:
     async def leads(self, duty: str) -> bool:
         return True
 
-    @property
-    def _forecaster(self) -> Any:
-        return self._units[-1].unit
+    def _published(self) -> dict[str, Published]:
+        return updated(self.sites, self._copier.copies(self._units[-1].unit))
 
     @property
     def _summary(self) -> Summary:

@@ -11,6 +11,7 @@ from pagecast.engine.forecaster import Forecaster
 from pagecast.engine.messages import Lane
 from pagecast.engine.requests import RequestForecaster
 from pagecast.engine.uploads import UploadForecaster
+from pagecast.engine.warm import WarmRanker
 from pagecast.host import Published
 from pagecast.records import Record
 
@@ -35,10 +36,16 @@ class Copier:
         for lane, state in lanes.items():
             copied, not_before = self._copied.get(lane, (0, now))
             if state.clock != copied and now >= not_before:
-                copies[lane] = codec.encode(state)
+                copies[lane] = codec.encode(_for_readers(state))
                 pause_s = max(len(copies[lane]) / self._bytes_per_s, SHORTEST_PAUSE_S)
                 self._copied[lane] = state.clock, now + pause_s
         return copies
+
+
+def _for_readers(state: RequestForecaster | UploadForecaster) -> object:
+    if isinstance(state, UploadForecaster):
+        return state
+    return replace(state, warm=WarmRanker(latest=state.warm.latest))
 
 
 def updated(sites: Mapping[str, Published], copies: Mapping[Lane, bytes]) -> dict[str, Published]:

@@ -22,9 +22,10 @@ from pagecast.engine.sessions import Sessions
 from pagecast.events import Kind
 from pagecast.settings.forecast import ForecastSettings
 from pagecast_models.next_page import sample
+from pagecast_models.sorting import distinct, run_starts
 from pagecast_models.tally import ViewTally
 from pagecast_models.trails import Trails
-from pagecast_models.warming.moves import Follower, run_starts
+from pagecast_models.warming.moves import Follower
 
 MAX_ANNOUNCED = 10_000
 
@@ -88,7 +89,7 @@ class LaneTracker:
             tally.windows = self._windows(rows[closed], end, settings)
             self.waiting = [rows[~closed]]  # kept even if empty: open sessions still age
             if tally.windows:
-                self.names = {page: self.names[page] for page in set(rows.page[~closed].tolist())}
+                self.names = {page: self.names[page] for page in distinct(rows.page[~closed])}
         self.through = tally.through
         return tally
 
@@ -107,7 +108,7 @@ class LaneTracker:
         windows, done = [], 0
         start = self.through // WINDOW_S * WINDOW_S
         while start < end:
-            if not len(self.sessions.open):
+            if not len(self.sessions.latest):
                 if done == len(rows):
                     break
                 start = int(rows.time[done] // WINDOW_S * WINDOW_S)
@@ -127,8 +128,8 @@ class LaneTracker:
             settings.session_timeout_s,
             settings.max_sessions,
         )
-        names = {page: self.names[page] for page in set(views.page.tolist())}
         tally = ViewTally.count(start + WINDOW_S, viewed)
+        names = {page: self.names[page] for page in tally.pages.tolist()}
         if "next_page" not in settings.emit:
             viewed = sample(viewed) if settings.learn_next_page else Trails.empty()
         window = Window(start, names, tally, viewed)

@@ -117,4 +117,5 @@ class RequestForecaster:
         if "accuracy" in wanted:
             records += self.scorer.advance(site, {start: requests}, window, end, dark, records)
         self.history.add({start: requests}, window, end, dark, records)
+        self.visits.model.drop_caches()
         return records

@@ -4,16 +4,22 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from pagecast.engine.packed import PackedTrails
 from pagecast_models.arrays import Bools, Floats, Ids, Ints
 from pagecast_models.trails import TRAIL_LENGTH, Trails
 
 
 @dataclass
 class Sessions:
-    """`open` holds the trail of each visitor's latest view."""
+    """`latest` holds the trail of each visitor's latest view."""
 
-    open: Trails = field(default_factory=Trails.empty)
+    latest: PackedTrails = field(default_factory=lambda: PackedTrails.of(Trails.empty()))
     started: int = 0
+
+    @property
+    def open(self) -> Trails:
+        """All of them, unpacked."""
+        return self.latest.trails(np.arange(len(self.latest)))
 
     def advance(
         self, time: Floats, visitor: Ids, page: Ids, end: int, timeout_s: int, cap: int
@@ -29,20 +35,28 @@ class Sessions:
         heads = first.nonzero()[0]
         views = np.diff(heads, append=len(time))
 
-        old = self.open
+        old = self.latest
         at = np.searchsorted(old.visitor, visitor[heads])
         resumed = at < len(old)
         near, views_near = at[resumed], heads[resumed]
         resumed[resumed] = (old.visitor[near] == visitor[views_near]) & (
             time[views_near] - old.time[near] <= timeout_s
         )
-        viewed = _trails(time, visitor, page, views, resumed, old[at[resumed]])
+        viewed = _trails(time, visitor, page, views, resumed, old.trails(at[resumed]))
         self.started += len(heads) - int(resumed.sum())
 
         kept = old.time >= end - timeout_s
         kept[at[resumed]] = False
-        self.open = _capped(_spliced(old, kept, viewed[heads + views - 1], at), cap)
+        old.splice(kept, PackedTrails.of(viewed[heads + views - 1]), at)
+        if len(old) > cap:
+            self._forget(len(old) - cap)
         return viewed
+
+    def _forget(self, count: int) -> None:
+        """Under a flood of visitors, forget those with one view first, and the oldest of them."""
+        kept = np.ones(len(self.latest), bool)
+        kept[np.lexsort((self.latest.time, self.latest.depth > 1))[:count]] = False
+        self.latest.splice(kept, PackedTrails.of(Trails.empty()), np.zeros(0, np.int64))
 
 
 def _by_visitor(time: Floats, visitor: Ids, page: Ids) -> Ints:
@@ -88,26 +102,3 @@ def _trails(
     offset[resumed] += before.depth
     depth, copies = np.arange(len(time)) + offset[owner], np.ones(len(time), np.int64)
     return Trails(visitor, time, depth, entry[owner], pages[trail], waits_s[trail], copies)
-
-
-def _spliced(old: Trails, kept: Bools, new: Trails, at: Ints) -> Trails:
-    """The `kept` rows of `old`, and each of `new` before row `at`: one copy of the big table."""
-    rows = kept.nonzero()[0]
-    if not len(rows):
-        return new
-    places = np.searchsorted(rows, at) + np.arange(len(new))
-    is_old = np.ones(len(rows) + len(new), bool)
-    is_old[places] = False
-    source = np.zeros(len(is_old), np.int64)
-    source[is_old] = rows
-    columns = {name: column.take(source, axis=0) for name, column in vars(old).items()}
-    for name, column in columns.items():
-        column[places] = getattr(new, name)
-    return Trails(**columns)
-
-
-def _capped(sessions: Trails, cap: int) -> Trails:
-    """Under a flood of visitors, forget those with one view first, and the oldest of them."""
-    if len(sessions) <= cap:
-        return sessions
-    return sessions[np.sort(np.lexsort((sessions.time, sessions.depth > 1))[-cap:])]

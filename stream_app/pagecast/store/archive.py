@@ -18,7 +18,7 @@ from pagecast.errors import PagecastError
 from pagecast.events import Batch, Lines
 from pagecast.records import Record, Summary
 from pagecast.settings import Settings
-from pagecast.store.version import seal, unseal
+from pagecast.store.version import MAGIC, seal, unseal
 
 
 @dataclass
@@ -96,4 +96,4 @@ class Archive:
 
 def _starts_like_state(path: Path) -> bool:
     with path.open("rb") as file:
-        return b"pagecast".startswith(file.read(8))
+        return MAGIC.startswith(file.read(len(MAGIC)))

@@ -77,5 +77,5 @@ class Inspection:
             "late": sum(share.late for share in shares),
             "views": sum(share.views for share in shares),
             "sessions": sum(share.sessions.started for share in shares),
-            "open_sessions": sum(len(share.sessions.open) for share in shares),
+            "open_sessions": sum(len(share.sessions.latest) for share in shares),
         }

@@ -17,6 +17,7 @@ from pagecast.settings.forecast import ForecastSettings
 from pagecast.store.version import seal, unseal
 
 LONGEST_RECOVERY_S = 5  # of CPU time, to handle a journal again
+PIECE_BYTES = 4 * 2**20
 SMALLEST_JOURNAL = 64 * 1024  # bytes
 
 
@@ -26,6 +27,11 @@ class Change:
 
     snapshot: bytes | None = None
     entries: list[bytes] = field(default_factory=list)
+
+    def pieces(self) -> list[memoryview]:
+        """The snapshot, cut so that a store neither copies nor waits for all of it at once."""
+        whole = memoryview(self.snapshot or b"")
+        return [whole[at : at + PIECE_BYTES] for at in range(0, len(whole), PIECE_BYTES)]
 
 
 @dataclass

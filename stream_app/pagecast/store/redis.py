@@ -13,7 +13,6 @@ from pagecast.errors import PagecastError
 from pagecast.store.connection import Connection, Unavailable, redis_errors
 from pagecast.store.journal import Change
 
-PIECE_BYTES = 4 * 2**20  # of a snapshot, so that no command holds Redis up for long
 STAGED_S = 600
 REPLACED = "the state was replaced; start this worker again"
 
@@ -94,9 +93,7 @@ class RedisStore:
         """Write, if the stored epoch and commits are `head`'s. Counts the commit in `head`."""
         keys = [self._key(unit, part) for part in ("head", "snapshot", "journal", "outbox")]
         staged = self._key(unit, f"staged:{head.epoch}")
-        snapshot = memoryview(change.snapshot or b"")
-        starts = range(0, len(snapshot), PIECE_BYTES)
-        *pieces, last = [compress(snapshot[at : at + PIECE_BYTES]) for at in starts] or [b""]
+        *pieces, last = list(map(compress, change.pieces())) or [b""]
         with redis_errors():
             for piece in pieces:
                 pipeline = self._client.pipeline(transaction=True)

@@ -2,6 +2,7 @@
 
 import sqlite3
 import threading
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,14 +15,14 @@ _SCHEMA = """
 PRAGMA auto_vacuum = FULL;
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = FULL;
-CREATE TABLE IF NOT EXISTS units (stage TEXT NOT NULL, data BLOB NOT NULL);
+CREATE TABLE IF NOT EXISTS units (stage TEXT NOT NULL, entry INTEGER NOT NULL, data BLOB NOT NULL);
 CREATE INDEX IF NOT EXISTS units_by_stage ON units (stage);
 CREATE TABLE IF NOT EXISTS notes (name TEXT PRIMARY KEY, data BLOB NOT NULL);
 """
 
 
 class SqliteStore:
-    """In `units`, a stage's first row is its snapshot and the rest are its journal.
+    """In `units`, a stage's first rows are its snapshot, in pieces, and the rest its journal.
 
     Methods block, and may be called from any thread.
     """
@@ -43,14 +44,13 @@ class SqliteStore:
 
     def load(self) -> dict[str, Change]:
         """Each stage's snapshot and journal, as of one moment."""
-        units: dict[str, Change] = {}
+        units: dict[str, tuple[list[bytes], list[bytes]]] = defaultdict(lambda: ([], []))
         with self._transaction() as db:
-            for stage, data in db.execute("SELECT stage, data FROM units ORDER BY rowid"):
-                if stage in units:
-                    units[stage].entries.append(data)
-                else:
-                    units[stage] = Change(data)
-        return units
+            for stage, entry, data in db.execute("SELECT * FROM units ORDER BY rowid"):
+                units[stage][entry].append(data)
+        return {
+            stage: Change(b"".join(pieces), entries) for stage, (pieces, entries) in units.items()
+        }
 
     def recall(self, name: str) -> bytes | None:
         with self._transaction() as db:
@@ -65,11 +65,11 @@ class SqliteStore:
         """Write all of it or none."""
         with self._transaction() as db:
             for stage, change in changes.items():
-                rows = change.entries
                 if change.snapshot is not None:
                     db.execute("DELETE FROM units WHERE stage = ?", (stage,))
-                    rows = [change.snapshot, *rows]
-                db.executemany("INSERT INTO units VALUES (?, ?)", [(stage, row) for row in rows])
+                rows = [(stage, 0, piece) for piece in change.pieces()]
+                rows += [(stage, 1, memoryview(entry)) for entry in change.entries]
+                db.executemany("INSERT INTO units VALUES (?, ?, ?)", rows)
             db.executemany("REPLACE INTO notes VALUES (?, ?)", notes.items())
 
     def close(self) -> None:
