@@ -17,7 +17,13 @@ class Table:
         return len(next(iter(vars(self).values())))
 
     def __getitem__(self, rows: Ints | Bools | slice) -> Self:
-        return type(self)(**{name: column[rows] for name, column in vars(self).items()})
+        columns = vars(self).items()
+        if isinstance(rows, slice):
+            return type(self)(**{name: column[rows] for name, column in columns})
+        at = np.asarray(rows)
+        if at.dtype == bool:
+            at = at.nonzero()[0]  # once, not for each column
+        return type(self)(**{name: column.take(at, 0) for name, column in columns})
 
     @classmethod
     def concat(cls, tables: Sequence[Self]) -> Self:

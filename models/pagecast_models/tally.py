@@ -7,6 +7,7 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 
 from pagecast_models.arrays import Ids, Ints
+from pagecast_models.sorting import order_by, run_starts
 from pagecast_models.table import Table
 from pagecast_models.trails import Trails
 
@@ -30,11 +31,9 @@ class Pairs(Table):
         """The canonical form of rows that may repeat."""
         if not len(self.page):
             return self
-        order = np.lexsort((self.key, self.page))
+        order = order_by(self.page, self.key)
         page, key = self.page[order], self.key[order]
-        first = np.ones(len(page), bool)
-        first[1:] = (page[1:] != page[:-1]) | (key[1:] != key[:-1])
-        heads = first.nonzero()[0]
+        heads = run_starts(page, key)
         count = np.add.reduceat(self.count[order], heads, dtype=np.int32)
         heads = heads[count != 0]
         return type(self)(page[heads], key[heads], count[count != 0])
@@ -54,12 +53,12 @@ class ViewTally:
     def count(cls, end: int, viewed: Trails) -> Self:
         """Count the views of the window that ends at `end`."""
         page, ones = viewed.pages[:, 0], np.ones(len(viewed), np.int32)
-        clicked = viewed.depth > 1
+        clicked = (viewed.depth > 1).nonzero()[0]
         source, wait_s = viewed.pages[clicked, 1], viewed.waits_s[clicked, 0].astype(float)
         each = ones[clicked]
         bins = np.minimum(np.log2(wait_s + 1) * WAIT_BINS_PER_DOUBLING, WAIT_BINS - 1)
         times = np.concatenate([viewed.time, viewed.time[clicked] - wait_s])
-        slots = (end // SLOT_S - 1 - times // SLOT_S).astype(np.int16)
+        slots = (end // SLOT_S - 1 - np.floor(times).astype(np.int64) // SLOT_S).astype(np.int16)
         return cls(
             *np.unique(page, return_counts=True),
             clicks=Pairs(source, page[clicked].view(np.int64), each).summed(),

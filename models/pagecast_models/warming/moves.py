@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from pagecast_models.arrays import Bools, Floats, Ids, Ints
+from pagecast_models.sorting import order_by, run_starts
 from pagecast_models.table import Table
 from pagecast_models.trails import NO_PAGE
 
@@ -26,7 +27,7 @@ class Moves(Table):
 
     def summed(self) -> Self:
         """One row for each kind of move, in order of tick and page."""
-        rows = self[np.lexsort((self.stay, self.source, self.page, self.tick))]
+        rows = self[order_by(self.tick, self.page, self.source, self.stay)]
         heads = run_starts(rows.tick, rows.page, rows.source, rows.stay)
         total = rows[heads]
         total.views = np.add.reduceat(rows.views, heads)
@@ -61,7 +62,7 @@ class Follower:
         places = old.visitor.searchsorted(visitors)
         returning[places[old.visitor.searchsorted(visitors, "right") > places]] = True
         rows = _Latest.concat([old[returning], new])
-        order = np.lexsort((rows.page, rows.time, rows.tick, rows.visitor))
+        order = order_by(rows.visitor, rows.tick, rows.time, rows.page)
         rows, at = rows[order], np.flatnonzero(order >= returning.sum())
 
         newest = np.append(rows.visitor[1:] != rows.visitor[:-1], True)
@@ -80,12 +81,3 @@ class Follower:
         self.latest = latest[kept[np.argsort(latest.visitor[kept], kind="stable")]]
         time, ones = rows.time[at], np.ones(len(at), np.int64)
         return Moves(rows.tick[at], rows.page[at], source, stay, ones, time, time).summed()
-
-
-def run_starts(*columns: Ids | Ints) -> Ints:
-    """The rows that differ from the row before, in any column."""
-    changed = np.zeros(len(columns[0]), bool)
-    changed[:1] = True
-    for column in columns:
-        changed[1:] |= column[1:] != column[:-1]
-    return changed.nonzero()[0]

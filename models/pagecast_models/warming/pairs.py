@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from pagecast_models.arrays import Bools, Floats, Ints
+from pagecast_models.sorting import run_starts
 
 _SHIFT = 32
 
@@ -30,10 +31,10 @@ class Pairs:
     def add(self, left: Ints | int, right: Ints, amounts: Ints) -> None:
         """To every column. A pair may be named more than once."""
         keys = left << _SHIFT | right
-        at = self.keys.searchsorted(keys)
-        new = keys[self.keys.searchsorted(keys, "right") == at]
-        if len(new):
-            merged = np.concatenate([self.keys, np.fromiter(set(new.tolist()), np.int64)])
+        at, found = self._search(keys)
+        if not found.all():
+            new = np.sort(keys[~found])
+            merged = np.concatenate([self.keys, new[run_starts(new)]])
             order = merged.argsort(kind="stable")  # nearly sorted, which this sort is quick at
             blank = np.zeros((len(merged) - len(self.keys), self.weights.shape[1]))
             self.keys = merged[order]
@@ -43,9 +44,7 @@ class Pairs:
             np.add.at(column, at, amounts.astype(float))
 
     def find(self, left: Ints | int, right: Ints) -> tuple[Ints, Bools]:
-        keys = left << _SHIFT | right
-        at = self.keys.searchsorted(keys)
-        return at, self.keys.searchsorted(keys, "right") > at
+        return self._search(left << _SHIFT | right)
 
     def starting_with(self, left: Ints) -> tuple["Pairs", Ints]:
         """The pairs of each of `left` in turn, and how many each has."""
@@ -56,9 +55,13 @@ class Pairs:
         return Pairs(self.keys[at], self.weights.take(at, axis=0)), counts
 
     def keep(self, kept: Bools) -> None:
-        self.keys, self.weights = self.keys[kept], self.weights.compress(kept, axis=0)
+        self.keys, self.weights = self.keys.compress(kept), self.weights.compress(kept, axis=0)
 
     def rename(self, left: Ints, right: Ints) -> None:
         """Give the pairs new numbers in the same order, and drop those with a negative one."""
         self.keys = left << _SHIFT | right
         self.keep((left >= 0) & (right >= 0))
+
+    def _search(self, keys: Ints) -> tuple[Ints, Bools]:
+        at = self.keys.searchsorted(keys)
+        return at, self.keys.take(at, mode="clip") == keys if len(self.keys) else at > 0

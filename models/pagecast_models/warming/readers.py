@@ -1,6 +1,7 @@
 """Visitors who are on a page now, and how likely they are to click soon."""
 
 from dataclasses import dataclass, field
+from functools import reduce
 
 import numpy as np
 
@@ -12,7 +13,7 @@ AHEAD_TICKS = 4
 _STAYS = np.arange(2 * (FOLLOWED_TICKS + AHEAD_TICKS + 1))  # numbered as `Moves.stay` is
 _STAGE = np.digitize(_STAYS // 2, [3, 7])  # just opened, being read, long open
 _STAGES = 3
-_AHEAD = 2 * np.arange(AHEAD_TICKS)[:, None]
+_AHEAD = _STAYS[: 2 * (FOLLOWED_TICKS + 1)] + 2 * np.arange(AHEAD_TICKS)[:, None]  # [tick, stay]
 _PRIOR_HAZARD = 0.25 / (1 + _STAYS // 2)
 _PRIOR_READERS = 10
 _PRIOR_CLICKS = 4
@@ -59,11 +60,13 @@ class Readers:
     def predict(self, tick: int) -> tuple[Ints, Floats, float]:
         """Pages, their clicks in the AHEAD_TICKS from `tick`, and the first tick's share of all."""
         page, stay = self._places(tick)
-        seen, expected = self.seen.take(page, axis=0), self.expected.take(page, axis=0)
-        overall = (seen.sum(1) + _PRIOR_CLICKS) / (expected.sum(1) + _PRIOR_CLICKS)
-        cell = page, _STAGE[stay]
-        factor = (self.seen[cell] + _PRIOR_CLICKS * overall) / (self.expected[cell] + _PRIOR_CLICKS)
-        hazard = self._hazard()[stay + _AHEAD] * factor
+        seen, expected = _totals(self.seen, page), _totals(self.expected, page)
+        overall = (seen + _PRIOR_CLICKS) / (expected + _PRIOR_CLICKS)
+        cell = page * _STAGES + _STAGE[stay]
+        seen, expected = self.seen.take(cell), self.expected.take(cell)
+        factor = (seen + _PRIOR_CLICKS * overall) / (expected + _PRIOR_CLICKS)
+        hazard = self._hazard()[_AHEAD].take(stay, axis=1)
+        hazard *= factor
         readers = self.present.weights[:, 0]
         clicks = readers * -np.expm1(-hazard.sum(0))
         return page, clicks, float((readers * hazard[0]).sum() / (clicks.sum() or 1))
@@ -88,3 +91,8 @@ class Readers:
     def _places(self, tick: int) -> tuple[Ints, Ints]:
         place, ticks = self.present.right, np.minimum(tick - self.present.left, FOLLOWED_TICKS)
         return place >> 1, 2 * ticks + (place & 1)
+
+
+def _totals(by_stage: Floats, page: Ints) -> Floats:
+    """`by_stage[page].sum(1)`, which is slow for so few columns."""
+    return reduce(np.add, by_stage.take(page, axis=0).T)

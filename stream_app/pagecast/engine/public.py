@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from pagecast_models.arrays import Ids
+from pagecast_models.sorting import order_by, run_starts
 from pagecast_models.table import Table
 from pagecast_models.trails import page_id
 
@@ -27,10 +28,8 @@ class Witnesses(Table):
 
     @classmethod
     def of(cls, page: Ids, visitor: Ids) -> Self:
-        order = np.lexsort((visitor, page))
-        page, visitor = page[order], visitor[order]
-        distinct = np.ones(len(page), bool)
-        distinct[1:] = (page[1:] != page[:-1]) | (visitor[1:] != visitor[:-1])
+        order = order_by(page, visitor)
+        distinct = order[run_starts(page[order], visitor[order])]
         page, visitor = page[distinct], visitor[distinct]
         kept = np.ones(len(page), bool)
         kept[MAX_WITNESSES:] = page[MAX_WITNESSES:] != page[:-MAX_WITNESSES]
@@ -63,8 +62,8 @@ class PublicPages:
     def observe(
         self, time: int, witnesses: Witnesses, names: dict[int, str], needed: int, limit: int
     ) -> None:
-        pages, firsts = np.unique(witnesses.page, return_index=True)
-        bounds = [*firsts.tolist(), len(witnesses)]
+        firsts = run_starts(witnesses.page)
+        pages, bounds = witnesses.page[firsts], [*firsts.tolist(), len(witnesses)]
         for page, low, high in zip(pages.tolist(), bounds, bounds[1:], strict=False):
             if self.names.pop(page, None) is None:
                 earlier = self.pending.pop(page, {})

@@ -1,8 +1,9 @@
 """The first stage: judge each event's time, hash its visitor, and address it to a tracker."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from hashlib import blake2b
+from itertools import count
 from math import inf
 
 import numpy as np
@@ -12,7 +13,8 @@ from pagecast.engine.messages import GRACE_S, WINDOW_S, Arrival, Counts, Lane, L
 from pagecast.engine.sites import Sites
 from pagecast.events import Events, Kind, Lines, Texts
 from pagecast.settings import Settings
-from pagecast_models.arrays import Ids
+from pagecast_models.arrays import Bools, Ids
+from pagecast_models.sorting import distinct
 from pagecast_models.trails import NO_PAGE, page_id
 
 DAY_S = 86_400
@@ -80,24 +82,25 @@ class Router:
                 yield Lane(site, "uploads"), part[uploads]
 
     def _rows(self, events: Events, names: dict[int, str]) -> Rows:
-        def named(page: str) -> int:
-            number = page_id(page) if page else NO_PAGE
-            names[number] = page
-            return number
-
-        keyed = blake2b(key=self.key, digest_size=8)
-
-        def hashed(visitor: str) -> int:
-            digest = keyed.copy()
-            digest.update(visitor.encode())
-            return int.from_bytes(digest.digest())
+        def named(pages: Collection[str]) -> Ids:
+            ids = _page_ids(pages)
+            names.update(zip(ids.tolist(), pages, strict=True))
+            return ids
 
         viewing = events.kind <= Kind.PREFETCH
         visitor, referrer = np.zeros((2, len(events)), np.uint64)
-        visitor[viewing] = _ids(events.visitor[viewing], hashed)
-        referrer[viewing] = _ids(events.referrer[viewing], page_id)
+        visitor[viewing] = _ids(events.visitor[viewing], self._hashed)
+        referrer[viewing] = _ids(events.referrer[viewing], _page_ids)
         page, tick = _ids(events.page, named), np.zeros(len(events), np.int64)
         return Rows(events.time, events.kind, events.amount, visitor, page, referrer, tick)
+
+    def _hashed(self, visitors: Collection[str]) -> Ids:
+        keyed, digests = blake2b(key=self.key, digest_size=8).copy, []
+        for visitor in visitors:
+            state = keyed()
+            state.update(visitor.encode())
+            digests.append(state.digest())
+        return np.frombuffer(b"".join(digests), ">u8").astype(np.uint64)
 
     def _uncounted(self, lane: Lane, rows: Rows) -> Rows:
         if lane not in self.counted_through:
@@ -124,22 +127,30 @@ class Router:
             return
         own = parcels[self.source % self.parts].loads
         updates = rows.kind == Kind.UPDATE
-        counts = Counts(_by_window(rows[~updates]), _by_window(rows[updates]))
+        counts = Counts(_by_window(rows, ~updates), _by_window(rows, updates))
         own.setdefault(lane, Load()).counts = counts
 
-        views = rows[rows.kind <= Kind.PREFETCH]
-        part = views.visitor % np.uint64(self.parts)
-        for number in np.unique(part).tolist():
+        viewing, part = rows.kind <= Kind.PREFETCH, rows.visitor % np.uint64(self.parts)
+        for number in distinct(part[viewing]):
             load = parcels[number].loads.setdefault(lane, Load())
-            load.views = views[part == number]
-            load.names = {page: names[page] for page in set(load.views.page.tolist())}
+            load.views = rows[viewing & (part == number)]
+            load.names = {page: names[page] for page in distinct(load.views.page)}
 
 
-def _ids(texts: Texts, identify: Callable[[str], int]) -> Ids:
+def _ids(texts: Texts, identify: Callable[[Collection[str]], Ids]) -> Ids:
     """Identify each distinct text once."""
     column = texts.tolist()
-    known = {text: identify(text) for text in set(column)}
-    return np.fromiter(map(known.__getitem__, column), np.uint64, len(column))
+    if not any(column):
+        return identify([""]).repeat(len(column))
+    firsts: dict[str, int] = {}  # the row in which each text is first seen
+    first = np.fromiter(map(firsts.setdefault, column, count()), np.int64, len(column))
+    ids = np.zeros(len(column), np.uint64)
+    ids[first == np.arange(len(column))] = identify(firsts)
+    return ids[first]
+
+
+def _page_ids(pages: Collection[str]) -> Ids:
+    return np.array([page_id(page) if page else NO_PAGE for page in pages], np.uint64)
 
 
 def _announced(rows: Rows, names: dict[int, str]) -> list[tuple[float, str]]:
@@ -148,9 +159,9 @@ def _announced(rows: Rows, names: dict[int, str]) -> list[tuple[float, str]]:
     return [(time, names[page]) for time, page in pairs]
 
 
-def _by_window(rows: Rows) -> dict[int, int]:
-    starts, window = np.unique(rows.tick // WINDOW_S * WINDOW_S, return_inverse=True)
-    totals = np.bincount(window, rows.amount).astype(np.int64)
+def _by_window(rows: Rows, chosen: Bools) -> dict[int, int]:
+    starts, window = np.unique(rows.tick[chosen] // WINDOW_S * WINDOW_S, return_inverse=True)
+    totals = np.bincount(window, rows.amount[chosen]).astype(np.int64)
     return dict(zip(starts.tolist(), totals.tolist(), strict=True))
 
 

@@ -12,9 +12,9 @@ from pagecast.records import Record, Warm
 from pagecast.records.base import State, header
 from pagecast.records.warm import HORIZON_S, WarmPage
 from pagecast.settings import Settings
+from pagecast_models.sorting import run_starts
 from pagecast_models.trails import page_id
 from pagecast_models.warming.demand import Demand
-from pagecast_models.warming.moves import run_starts
 
 LEARNING_S = 3600
 LEAST_VIEWS = 0.005  # expected within HORIZON_S, for a page to be listed
@@ -80,12 +80,9 @@ def _viewed(
 ) -> dict[str, tuple[float, float]]:
     moves, allowed = pulse.moves, fetchable(settings.warming)
     heads = run_starts(moves.page)
-    names = map(public.names.get, moves.page[heads].tolist(), repeat(""))
-    firsts = (time - np.minimum.reduceat(moves.first, heads)).tolist()
-    lasts = (time - np.maximum.reduceat(moves.last, heads)).tolist()
-    viewed = (
-        (name, (round(first, 1), round(last, 1)))
-        for name, first, last in zip(names, firsts, lasts, strict=True)
-        if allowed(name)
-    )
+    names, judged = tee(map(public.names.get, moves.page[heads].tolist(), repeat("")))
+    firsts = (time - np.minimum.reduceat(moves.first, heads)).round(1).tolist()
+    lasts = (time - np.maximum.reduceat(moves.last, heads)).round(1).tolist()
+    spans = zip(firsts, lasts, strict=True)
+    viewed = compress(zip(names, spans, strict=True), map(allowed, judged))
     return dict(islice(viewed, VIEWED_A_PAGE * settings.forecast.top))

@@ -1,0 +1,68 @@
+"""Sort rows by several columns, and find those that are alike."""
+
+from typing import Any
+
+import numpy as np
+
+from pagecast_models.arrays import Ids, Ints
+
+_FEW_ROWS = 500  # below this, the calls cost more than the sorting
+
+
+def order_by(*columns: np.ndarray[Any, Any]) -> Ints:
+    """Sorts by the first column, then the second, and so on. Equal rows come in any order.
+
+    The columns are folded into one key, which NumPy sorts several times faster than `lexsort`.
+    """
+    rows = len(columns[0])
+    if rows < _FEW_ROWS:
+        order: Ints = np.lexsort(columns[::-1])
+        return order
+    key, keys = np.zeros(rows, np.int64), 1
+    for column in columns:
+        digits, base = _digits(column)
+        if keys * base >= 2**63:
+            key, keys = _digits(key)
+        key, keys = key * base + digits, keys * base
+    return _argsort(key.view(np.uint64), keys)
+
+
+def run_starts(*columns: np.ndarray[Any, Any]) -> Ints:
+    """The rows that differ from the row before, in any column."""
+    changed = np.zeros(len(columns[0]), bool)
+    changed[:1] = True
+    for column in columns:
+        changed[1:] |= column[1:] != column[:-1]
+    return changed.nonzero()[0]
+
+
+def distinct(column: np.ndarray[Any, Any]) -> list[int]:
+    ordered = np.sort(column)
+    values: list[int] = ordered[run_starts(ordered)].tolist()
+    return values
+
+
+def _argsort(keys: Ids, bound: int) -> Ints:
+    """Sorting values is quicker than sorting indices, so the index replaces the lowest bits."""
+    low_bits = np.uint64(2 ** len(keys).bit_length() - 1)
+    tagged = keys << np.uint64(64 - bound.bit_length()) & ~low_bits
+    tagged |= np.arange(len(keys), dtype=np.uint64)
+    tagged.sort()
+    order = (tagged & low_bits).view(np.int64)
+    ordered = keys[order]
+    return order if (ordered[1:] >= ordered[:-1]).all() else keys.argsort()
+
+
+def _digits(column: np.ndarray[Any, Any]) -> tuple[Ints, int]:
+    """Numbers in the column's order, and a bound on them that is at most its length."""
+    if column.dtype.kind == "f":
+        order = column.argsort()
+    else:
+        low, high = int(column.min()), int(column.max())
+        above = column.astype(np.uint64) - np.uint64(low % 2**64)
+        if high - low < len(column):
+            return above.view(np.int64), high - low + 1
+        order = _argsort(above, high - low)
+    ordered, ranks = column[order], np.zeros(len(column), np.int64)
+    ranks[order[1:]] = (ordered[1:] != ordered[:-1]).cumsum()
+    return ranks, int(ranks[order[-1]]) + 1
