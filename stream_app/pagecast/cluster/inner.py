@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from math import inf
+from typing import Any
 
 from pagecast import codec
 from pagecast.agents.publish import Copier
@@ -19,6 +20,7 @@ from pagecast.store.shared import Shared
 
 PUBLISHED_BYTES_PER_S = 4e6
 BACKLOG_PUBLISH_S = 10
+BACKLOG_ENDS_S = 2  # after the last tally of one
 
 
 class LetterLoop(StageLoop):
@@ -33,20 +35,23 @@ class LetterLoop(StageLoop):
         fetched: Fetched,
         senders: Role,
         before_commit: Callable[[Shard], None] = lambda shard: None,
-    ) -> None:
-        chunks = [Chunk.of(record.value()) for record in fetched.records]
+    ) -> list[Any]:
+        """Returns the messages that were new."""
+        chunks = list(map(Chunk.of, fetched.values))
         numbers = list({chunk.stamp.sender for chunk in chunks})
         heads = await self.link.store.heads(map(senders.unit, numbers)) if chunks else []
         head_of, encoded = dict(zip(numbers, heads, strict=True)), []
-        for chunk, record in zip(chunks, fetched.records, strict=True):
+        for chunk, offset in zip(chunks, fetched.offsets, strict=True):
             sender, epoch, commit = chunk.stamp
             if head_of[sender].vouches_for(epoch, commit):
-                encoded += shard.inbox.take(chunk, record.offset())
+                encoded += shard.inbox.take(chunk, offset)
         shard.position = fetched.end
+        kind = self.role.stage.message
+        assert kind is not None
+        messages = [codec.decode(one, kind) for one in encoded]
         if chunks:
-            kind = self.role.stage.message
-            assert kind is not None
-            await shard.step([codec.decode(one, kind) for one in encoded], encoded, before_commit)
+            await shard.step(messages, encoded, before_commit)
+        return messages
 
 
 class TrackLoop(LetterLoop):
@@ -85,6 +90,7 @@ class ForecastLoop(LetterLoop):
         self._shared = shared
         self._copiers: dict[int, tuple[int, Copier]] = {}  # each with its shard's epoch
         self._published_at: dict[int, float] = {}
+        self._backlog_at: dict[int, float] = {}
 
     @property
     def units(self) -> int:
@@ -92,8 +98,10 @@ class ForecastLoop(LetterLoop):
 
     async def feed(self, shard: Shard, fetched: Fetched | None) -> None:
         if fetched is not None:
-            await self.deliver(shard, fetched, self.watch.roles.track)
-        backlog = fetched is not None and not fetched.at_end
+            tallies = await self.deliver(shard, fetched, self.watch.roles.track)
+            if not fetched.at_end or (tallies and not any(tally.live for tally in tallies)):
+                self._backlog_at[shard.number] = time.monotonic()
+        backlog = time.monotonic() - self._backlog_at.get(shard.number, -inf) < BACKLOG_ENDS_S
         waited_s = time.monotonic() - self._published_at.get(shard.number, -inf)
         if not backlog or waited_s >= BACKLOG_PUBLISH_S:
             await self._publish(shard)

@@ -35,8 +35,8 @@ class Chunk:
     data: bytes
 
     @staticmethod
-    def of(value: bytes | None) -> "Chunk":
-        return unseal(value or b"", Chunk)
+    def of(value: bytes) -> "Chunk":
+        return unseal(value, Chunk)
 
 
 def chunks(stamp: Stamp, previous: int, messages: list[bytes]) -> Iterator[bytes]:

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections import defaultdict
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -19,6 +20,7 @@ from pagecast.settings.cluster import ClusterSettings
 log = logging.getLogger(__name__)
 
 WAIT_S = 0.25  # for a first record
+BLOCK = 1000  # messages taken at a time, so that they are unpacked while in the CPU's cache
 TUNING = {
     "fetch.wait.max.ms": 250,
     "fetch.queue.backoff.ms": 10,
@@ -45,7 +47,8 @@ class OutOfRange(PagecastError):
 class Fetched:
     """What one partition gave."""
 
-    records: list[Any] = field(default_factory=list)  # librdkafka's messages
+    values: list[bytes] = field(default_factory=list)
+    offsets: list[int] = field(default_factory=list)
     end: int = -1  # the offset to read next; transactions leave gaps, so it is not a count
     at_end: bool = False
 
@@ -101,24 +104,37 @@ class Reader:
         first = self._consumer.poll(WAIT_S)
         if first is None:
             return {}
-        messages = [first, *self._consumer.consume(most - 1, linger_s)]
+        fetched: dict[int, Fetched] = defaultdict(Fetched)
+        self._sort([first], fetched)
+        deadline, room = time.monotonic() + linger_s, most - 1
+        while room and self._positions is not None:
+            wanted = min(room, BLOCK)
+            messages = self._consumer.consume(wanted, max(deadline - time.monotonic(), 0))
+            self._sort(messages, fetched)
+            room = room - wanted if len(messages) == wanted else 0
         if self._positions is None:
             return {}  # a rebalance in the middle of a batch may have cut records out of it
+        positions.update({partition: one.end for partition, one in fetched.items()})
+        return fetched
 
-        fetched: dict[int, Fetched] = defaultdict(Fetched)
+    def _sort(self, messages: list[Message], fetched: dict[int, Fetched]) -> None:
+        """Add records and end marks to their partitions' parts of `fetched`."""
+        if self._positions is None:
+            return
         for partition, same in groupby(messages, Message.partition):
             run: list[Any] = list(same)
-            for event in list(filter(Message.error, run)):
+            events: list[Any] = list(filter(Message.error, run))
+            for event in events:
                 if event.error().code() != KafkaError._PARTITION_EOF:
                     self._complain(event.error(), partition)
                     run = [other for other in run if other is not event]
             if run and partition is not None:
                 part = fetched[partition]
-                part.records += filterfalse(Message.error, run)
+                records: list[Any] = list(filterfalse(Message.error, run)) if events else run
+                part.values += [record.value() or b"" for record in records]
+                part.offsets += [record.offset() for record in records]
                 part.at_end = run[-1].error() is not None
                 part.end = run[-1].offset() + (not part.at_end)
-        positions.update({partition: one.end for partition, one in fetched.items()})
-        return fetched
 
     def _complain(self, error: KafkaError, partition: int | None) -> None:
         if error.code() == KafkaError._AUTO_OFFSET_RESET:

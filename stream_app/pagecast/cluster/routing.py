@@ -2,8 +2,6 @@
 
 import time
 
-from confluent_kafka import Message
-
 from pagecast.cluster.loop import StageLoop
 from pagecast.cluster.reader import Fetched
 from pagecast.cluster.roles import Role
@@ -53,8 +51,8 @@ class RouteLoop(StageLoop):
     async def feed(self, shard: Shard, fetched: Fetched | None) -> None:
         arrivals = []
         if fetched is not None:
-            if fetched.records:
-                arrivals.append(await self._arrival(fetched.records))
+            if fetched.values:
+                arrivals.append(await self._arrival(shard.number, fetched))
             shard.position = fetched.end
         if (at := self._reached(shard)) is not None:
             shard.progress.heartbeat_at = at
@@ -82,17 +80,17 @@ class RouteLoop(StageLoop):
                 return probe.at if probe.at != shard.progress.heartbeat_at else None
         return None
 
-    async def _arrival(self, records: list[Message]) -> Arrival:
-        read_at, settings = time.time(), self.link.settings
-        values = [value or b"" for value in map(Message.value, records)]
+    async def _arrival(self, partition: int, fetched: Fetched) -> Arrival:
+        read_at, settings, values = time.time(), self.link.settings, fetched.values
         batch, rejected = await self.link.agents.between_jobs(read_records, values, settings)
         # These hold raw visitors, so they stay out of the outbox and are sent before the commit.
-        posts = [_dead_letter(records[index], reason) for index, reason in rejected]
+        posts = [
+            _dead_letter(values[at], f"{self.role.reads}:{partition}:{fetched.offsets[at]}", reason)
+            for at, reason in rejected
+        ]
         await self.link.writer.send(settings.cluster.dead_topic, posts)
         return Arrival(batch, read_at)
 
 
-def _dead_letter(record: Message, reason: str) -> Post:
-    place = f"{record.topic()}:{record.partition()}:{record.offset()}"
-    value = (record.value() or b"")[:LONGEST_DEAD_LETTER]
-    return Post(value, place.encode(), headers={"reason": reason})
+def _dead_letter(value: bytes, place: str, reason: str) -> Post:
+    return Post(value[:LONGEST_DEAD_LETTER], place.encode(), headers={"reason": reason})

@@ -7,10 +7,12 @@ import numpy as np
 
 from pagecast.events import Batch
 from pagecast.ingest.json_logs import decode_object
-from pagecast.ingest.parsed import MAX_LINE_BYTES, Reason
+from pagecast.ingest.parsed import MAX_LINE_BYTES, Parsed, Reason
 from pagecast.ingest.reader import Reader
 from pagecast.settings import Settings
 from pagecast.settings.input import InputSettings
+
+BLOCK = 2000  # lines; reading makes many passes, which are quick while they fit the CPU's cache
 
 
 def read_records(values: list[bytes], settings: Settings) -> tuple[Batch, list[tuple[int, str]]]:
@@ -24,7 +26,8 @@ def read_records(values: list[bytes], settings: Settings) -> tuple[Batch, list[t
         split = [_lines(value) for value in values]
         lines = [line for part in split for line in part]
         owners = np.repeat(owners, [len(part) for part in split])
-    parsed = _reader(settings.input, settings.timezone).read(lines)
+    reader, starts = _reader(settings.input, settings.timezone), range(0, len(lines) or 1, BLOCK)
+    parsed = Parsed.concat([reader.read(lines[start : start + BLOCK]) for start in starts])
     bad = parsed.unreadable
     reasons = dict(zip(owners[bad].tolist(), parsed.reason[bad].tolist(), strict=True))
     return parsed.batch(), [(index, Reason(code).name.lower()) for index, code in reasons.items()]
