@@ -4,12 +4,16 @@ import asyncio
 import gc
 import logging
 import time
-from collections.abc import AsyncIterator, Collection
+from collections.abc import AsyncIterator, Callable, Collection, Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
+from functools import partial
+from importlib import import_module
+from typing import Any
 
 from pagecast.agents import running
 from pagecast.agents.publish import Broadcast, updated
+from pagecast.alerts.destinations import destinations
 from pagecast.cluster.inner import ForecastLoop, TrackLoop
 from pagecast.cluster.installation import Installation, Layout, connect
 from pagecast.cluster.loop import StageLoop
@@ -72,7 +76,7 @@ class Worker:
         """Work until cancelled; then finish the batches in hand and leave the groups."""
         watch, stop = self._watch, asyncio.Event()
         route, track, forecast = watch.roles
-        output = await asyncio.to_thread(Output, self.settings.cluster)
+        copying = await self._copying()
         with closing(Writer(self.settings.cluster)) as writer, closing(self._submitter):
             async with running() as agents:
                 link = Link(self.settings, self._store, writer, agents)
@@ -82,7 +86,7 @@ class Worker:
                     ForecastLoop(link, watch, forecast, self._shared),
                 )
                 loops = [loop for loop in every if loop.role.stage.name in stages]
-                chores = watch.run(), watch.trim(), self._relay(output), self._load_models()
+                chores = watch.run(), watch.trim(), *(chore() for chore in copying)
                 tasks = [asyncio.create_task(loop.run(stop)) for loop in loops]
                 tasks += map(asyncio.create_task, (*chores, self._report(every[0], loops)))
                 try:
@@ -119,6 +123,16 @@ class Worker:
                 await self.remember(FEEDS, saved := state)
             await asyncio.sleep(1)
 
+    async def _copying(self) -> list[Callable[[], Coroutine[Any, Any, None]]]:
+        """The chores that bring records and models here, if a side service will read them."""
+        settings = self.settings
+        serves, chores = settings.web.port is not None, []
+        if serves or settings.input.feeds or any(destinations(settings.alerts)):
+            chores.append(self._load_models)
+        if serves or settings.warming.target is not None:
+            chores.append(partial(self._relay, await asyncio.to_thread(Output, settings.cluster)))
+        return chores
+
     async def _relay(self, output: Output) -> None:
         async for records in records_of(output):
             self._broadcast.send(records)
@@ -143,6 +157,8 @@ class Worker:
 
 async def work(settings: Settings, stages: Collection[str]) -> None:
     """Run a worker until a signal stops it."""
+    if "forecast" in stages:
+        import_module("scipy.linalg")  # or the first forecasts would wait for it
     # Each Kafka record is an object that the collector would visit, though none is in a cycle.
     gc.freeze()
     gc.set_threshold(4 * RouteLoop.batch_records)
