@@ -128,12 +128,16 @@ async def measure(
     }
 
 
-def main() -> None:
+def run(folder: Path, runs: int) -> None:
+    main([])
+
+
+def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rate", type=int, default=500, help="requests a second")
     parser.add_argument("--seconds", type=int, default=120)
     parser.add_argument("--sessions", type=int, default=3000, help="new sessions a minute")
-    options = parser.parse_args()
+    options = parser.parse_args(arguments)
 
     now = int(time.time())
     site = NewsSite(now - HISTORY_S, sessions_per_minute=options.sessions, uploads_per_hour=200)

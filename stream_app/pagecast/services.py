@@ -1,6 +1,7 @@
 """Run a driver beside its side services until a signal or an error stops them."""
 
 import asyncio
+import gc
 import signal
 import socket
 from collections.abc import Coroutine
@@ -34,6 +35,7 @@ async def run_with_services(host: Host, *drivers: Coroutine[Any, Any, None]) -> 
 
         work.insert(0, serve(host))
 
+    gc.freeze()  # or each full collection would walk all the imports, and stall the API
     loop = asyncio.get_running_loop()
     tasks = [loop.create_task(coroutine) for coroutine in work]
 

@@ -1,7 +1,9 @@
 """The Faust agents, one a stage. Embedded and cluster mode differ only in what feeds them."""
 
 import asyncio
+import ctypes
 import tempfile
+import time
 from collections.abc import AsyncIterator, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
@@ -16,6 +18,9 @@ from pagecast.store.journal import Durable
 T = TypeVar("T")
 
 QUEUED_JOBS = 4  # for each agent; `apply` waits for room
+HEAVY_S = 0.3
+# glibc keeps what a heavy job has freed, and the next snapshot would come on top of that.
+_TRIM = getattr(ctypes.CDLL(None), "malloc_trim", None)
 
 
 @dataclass
@@ -24,6 +29,13 @@ class _Job:
     messages: Sequence[Any]
     encoded: Sequence[bytes]
     outputs: asyncio.Future[list[Any]]
+
+    def run(self) -> list[Any]:
+        started = time.thread_time()
+        outputs = self.unit.apply(self.messages, self.encoded)
+        if _TRIM and time.thread_time() - started > HEAVY_S:
+            _TRIM(0)
+        return outputs
 
 
 class Agents:
@@ -50,7 +62,7 @@ class Agents:
     async def _work(self, jobs: faust.StreamT[_Job]) -> None:
         async for job in jobs:
             try:
-                outputs = await self.between_jobs(job.unit.apply, job.messages, job.encoded)
+                outputs = await self.between_jobs(job.run)
             except Exception as error:
                 if not job.outputs.done():
                     job.outputs.set_exception(error)
