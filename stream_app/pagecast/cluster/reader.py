@@ -24,6 +24,9 @@ BLOCK = 1000  # messages taken at a time, so that they are unpacked while in the
 TUNING = {
     "fetch.wait.max.ms": 250,
     "fetch.queue.backoff.ms": 10,
+    # Small fetches reuse their memory, and keep the partitions level.
+    "max.partition.fetch.bytes": 131_072,
+    "queued.min.messages": 20_000,
     "queued.max.messages.kbytes": 16_384,
     "topic.metadata.refresh.interval.ms": 10_000,
     "max.poll.interval.ms": 900_000,

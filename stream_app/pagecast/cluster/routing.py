@@ -16,7 +16,7 @@ LONGEST_DEAD_LETTER = 256 * 1024  # bytes
 
 
 class RouteLoop(StageLoop):
-    batch_records = 50_000
+    batch_records = 100_000
     linger_s = 0.2
     cure = (
         "Their events are missing from the forecasts; to go on without them, "

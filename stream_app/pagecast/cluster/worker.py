@@ -159,9 +159,9 @@ async def work(settings: Settings, stages: Collection[str]) -> None:
     """Run a worker until a signal stops it."""
     if "forecast" in stages:
         import_module("scipy.linalg")  # or the first forecasts would wait for it
-    # Each Kafka record is an object that the collector would visit, though none is in a cycle.
+    # Batches make many objects that the collector would visit, though none is in a cycle.
     gc.freeze()
-    gc.set_threshold(4 * RouteLoop.batch_records)
+    gc.set_threshold(2 * RouteLoop.batch_records)
     # Several of these threads spend their time waiting for the brokers.
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(12))
     async with connect(settings) as installation:

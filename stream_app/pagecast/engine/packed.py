@@ -1,7 +1,7 @@
 """Trails without their padding. Most sessions are short, so this takes a third of the memory."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -27,9 +27,9 @@ class PackedTrails:
 
     @classmethod
     def of(cls, trails: Trails) -> Self:
-        filled = trails.depth[:, None] > _COLUMNS
+        filled = np.flatnonzero(trails.depth[:, None] > _COLUMNS)
         head = trails.visitor, trails.time, trails.depth, trails.entry
-        return cls(*head, trails.pages[filled], trails.waits_s[filled])
+        return cls(*head, trails.pages.take(filled), trails.waits_s.take(filled))
 
     def trails(self, rows: Ints) -> Trails:
         lengths, found = _lengths(self.depth), Trails.blank(len(rows))
@@ -42,23 +42,16 @@ class PackedTrails:
 
     def splice(self, kept: Bools, new: "PackedTrails", at: Ints) -> None:
         """Keep the `kept` rows, and put each of `new` before row `at`. A column at a time."""
-        is_new = np.zeros(int(kept.sum()) + len(new), bool)
-        is_new[kept.nonzero()[0].searchsorted(at) + np.arange(len(new))] = True
-        kept_cells = kept.repeat(_lengths(self.depth))
-        self.visitor = _woven(self.visitor[kept], new.visitor, is_new)
-        self.time = _woven(self.time[kept], new.time, is_new)
-        self.depth = _woven(self.depth[kept], new.depth, is_new)
-        self.entry = _woven(self.entry[kept], new.entry, is_new)
-        new_cells = is_new.repeat(_lengths(self.depth))
-        self.pages = _woven(self.pages[kept_cells], new.pages, new_cells)
-        self.waits_s = _woven(self.waits_s[kept_cells], new.waits_s, new_cells)
+        rows = kept.nonzero()[0]
+        rows = np.insert(rows, rows.searchsorted(at), len(self) + np.arange(len(new)))
+        lengths = _lengths(np.concatenate([self.depth, new.depth]))
+        ends, lengths = lengths.cumsum()[rows], lengths[rows]
+        cells = (ends - lengths.cumsum()).repeat(lengths)
+        cells += np.arange(len(cells))
+        for name, added in vars(new).items():
+            source = cells if name in ("pages", "waits_s") else rows
+            setattr(self, name, np.concatenate([getattr(self, name), added])[source])
 
 
 def _lengths(depth: Ints) -> Ints:
     return np.minimum(depth, TRAIL_LENGTH)
-
-
-def _woven(old: Any, new: Any, is_new: Bools) -> Any:
-    column = np.empty(len(is_new), old.dtype)
-    column[~is_new], column[is_new] = old, new
-    return column
