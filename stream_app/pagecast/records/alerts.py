@@ -34,4 +34,4 @@ class Alert(Record, tag="alert", frozen=True):
     usual: float
     forecast: float
     probability: float
-    sources: list[Source] = []
+    sources: list[Source] = msgspec.field(default_factory=list)
