@@ -7,6 +7,7 @@ import numpy as np
 from pagecast_models.arrays import Ids, Ints
 
 _FEW_ROWS = 500  # below this, the calls cost more than the sorting
+_FEW_RUNS = 8  # that are in order already, which a stable sort only has to merge
 
 
 def order_by(*columns: np.ndarray[Any, Any]) -> Ints:
@@ -44,6 +45,8 @@ def distinct(column: np.ndarray[Any, Any]) -> list[int]:
 
 def _argsort(keys: Ids, bound: int) -> Ints:
     """Sorting values is quicker than sorting indices, so the index replaces the lowest bits."""
+    if np.count_nonzero(keys[1:] < keys[:-1]) < _FEW_RUNS:
+        return keys.argsort(kind="stable")
     low_bits = np.uint64(2 ** len(keys).bit_length() - 1)
     tagged = keys << np.uint64(64 - bound.bit_length()) & ~low_bits
     tagged |= np.arange(len(keys), dtype=np.uint64)

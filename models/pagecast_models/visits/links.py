@@ -41,11 +41,11 @@ class Links:
 
     def at(self, rows: Ints, now: int) -> Floats:
         """The [row, scale] counts of some links."""
-        return self.counts[rows] * _left((now - self.stamps[rows])[:, None] * _LOG_KEEP)
+        return self.counts.take(rows, 0) * _left(now - self.stamps[rows], _LOG_KEEP)
 
     def faded(self, now: int, scale: int) -> Floats:
         """The count of every link in one memory."""
-        return self.counts[:, scale] * _left((now - self.stamps) * _LOG_KEEP[scale])
+        return self.counts[:, scale] * _left(now - self.stamps, _LOG_KEEP[scale])
 
     def renumber(self, position: Ints) -> None:
         """Follow the pages to their new positions; -1 is gone."""
@@ -70,5 +70,9 @@ class Links:
             self.counts = self.counts.compress(kept, 0)
 
 
-def _left(logs: Floats) -> Floats:
-    return np.exp(np.maximum(logs, np.log(TINY)))
+def _left(ages: Ints, log_keep: Floats) -> Floats:
+    """The share that is left at each age. A busy site has far fewer ages than links."""
+    if (span := ages.max(initial=0) + 1) < len(ages):
+        return _left(np.arange(span), log_keep).take(ages, 0)
+    left: Floats = np.exp(np.maximum(np.multiply.outer(ages, log_keep), np.log(TINY)))
+    return left

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -128,7 +128,7 @@ class VisitModel:
 
     def _between(self, values: list[Floats], horizon_s: float) -> Floats:
         """Interpolate what has been learned at a few horizons."""
-        at, past = divmod(float(np.interp(horizon_s, list(LESSONS_S), range(len(values)))), 1)
+        at, past = _place_among_lessons(horizon_s)
         return values[int(at)] * (1 - past) + values[int(at + (past > 0))] * past
 
     def _lesson(self, horizon_s: int) -> Lesson:
@@ -147,3 +147,8 @@ class VisitModel:
         """They are larger than the state, and change no result."""
         for name in ("outlook", "_hints", "_means"):
             vars(self).pop(name, None)
+
+
+@lru_cache(maxsize=64)
+def _place_among_lessons(horizon_s: float) -> tuple[float, float]:
+    return divmod(float(np.interp(horizon_s, list(LESSONS_S), range(len(LESSONS_S)))), 1)

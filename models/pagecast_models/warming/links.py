@@ -33,7 +33,7 @@ class Links:
         source, target = np.arange(len(sources)).repeat(counts), links.right
         for row, weights in zip(out, links.weights.T, strict=True):
             share = leaving[sources] / (np.bincount(source, weights, len(sources)) + _PRIOR_CLICKS)
-            row[:] = np.bincount(target, weights * share[source], len(row))
+            row[:] = np.bincount(target, weights * share.take(source), len(row))
 
     def forget(self, elapsed_s: float, limit: int) -> None:
         weights = self.clicks.weights

@@ -95,4 +95,5 @@ class Readers:
 
 def _totals(by_stage: Floats, page: Ints) -> Floats:
     """`by_stage[page].sum(1)`, which is slow for so few columns."""
-    return reduce(np.add, by_stage.take(page, axis=0).T)
+    totals: Floats = reduce(np.add, by_stage.take(page, axis=0).T)
+    return totals

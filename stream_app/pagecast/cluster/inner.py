@@ -48,7 +48,7 @@ class LetterLoop(StageLoop):
         shard.position = fetched.end
         kind = self.role.stage.message
         assert kind is not None
-        messages = [codec.decode(one, kind) for one in encoded]
+        messages: list[Any] = [codec.decode(one, kind) for one in encoded]
         if chunks:
             await shard.step(messages, encoded, before_commit)
         return messages

@@ -46,11 +46,13 @@ class PackedTrails:
         rows = np.insert(rows, rows.searchsorted(at), len(self) + np.arange(len(new)))
         lengths = _lengths(np.concatenate([self.depth, new.depth]))
         ends, lengths = lengths.cumsum()[rows], lengths[rows]
-        cells = (ends - lengths.cumsum()).repeat(lengths)
-        cells += np.arange(len(cells))
+        # Cells follow each other, but for a jump at the start of each row.
+        cells = np.ones(lengths.sum(), np.int64)
+        cells[lengths.cumsum() - lengths] = ends - lengths - np.append(0, ends[:-1] - 1)
+        cells.cumsum(out=cells)
         for name, added in vars(new).items():
             source = cells if name in ("pages", "waits_s") else rows
-            setattr(self, name, np.concatenate([getattr(self, name), added])[source])
+            setattr(self, name, np.concatenate([getattr(self, name), added]).take(source))
 
 
 def _lengths(depth: Ints) -> Ints:
