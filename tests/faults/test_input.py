@@ -11,7 +11,7 @@ pytestmark = pytest.mark.faults
 
 @pytest.mark.parametrize(
     ("partitions", "keyed", "trackers"),
-    [(1, False, 1), (4, True, 2), (4, False, 3), (16, True, 2), (16, False, 16)],
+    [(1, True, 2), (1, False, 1), (4, True, 2), (4, False, 3), (16, True, 2), (16, False, 16)],
 )
 def test_partitions_and_keys(rig, partitions, keyed, trackers):
     rig.configure(cluster={"partitions": partitions, "trackers": trackers})

@@ -7,7 +7,7 @@ from pagecast.engine.messages import Arrival
 from pagecast.engine.next_page import NextPages
 from pagecast.engine.pipeline import Pipeline
 from pagecast.errors import PagecastError
-from pagecast.events import DEFAULT_SITE, Batch, Event
+from pagecast.events import DEFAULT_SITE, Batch, Event, Kind
 from pagecast.settings import Settings
 from tests.next_page.helper import visits, wander
 
@@ -112,8 +112,8 @@ def test_answers_are_stale_while_the_feed_is_dead():
     settings = Settings(forecast={"emit": ["summary"]})
     pipeline = Pipeline()
     events = [Event(time, visitor=who, page=page) for time, who, page in VIEWS]
-    pipeline.handle(Arrival(Batch.of(events), START + 1500, caught_up=True), settings)
-    pipeline.handle(Arrival(Batch.of(), START + 2700, caught_up=True), settings)
+    silence = [Event(START + 2700, Kind.TRAFFIC, 0)]
+    list(pipeline.replay([Batch.of(events + silence)], settings))
     pages = pipeline.forecaster.requests[DEFAULT_SITE].next_pages
     assert pages.ask("site", START + 2700, ["/"]).state == "stale"
 
