@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-WINDOW_S = 60
-DAY_S, WEEK_S = 86_400, 604_800
+from pagecast_models.units import DAY_S, WEEK_S
+
 KEEP = 0.5 ** (1 / 30)  # the rate's half-life is 30 windows
 UNEXPLAINED = 20  # bursts of requests that should have come and did not
 MIN_WINDOWS = 10

@@ -6,8 +6,8 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from pagecast_models.arrays import Bools, Floats, Ints
+from pagecast_models.units import DAY_S
 
-DAY_S = 86_400
 QUARTER_S = 900  # clocks change on a quarter of an hour
 
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from pagecast_models.arrays import Floats, Ids, Ints
+from pagecast_models.units import WINDOW_S
 
-MINUTE_S = 60
 HALF_LIVES_S = (300, 900, 1800, 3600, 7200, 21_600)
 
 
@@ -27,10 +27,10 @@ class LastWindow:
 
     def learn(self, pages: Ids, views: Ints) -> None:
         self.minutes.append((pages, views))
-        del self.minutes[: -self.longest_s // MINUTE_S]
+        del self.minutes[: -self.longest_s // WINDOW_S]
 
     def forecast(self, pages: Ids, horizon_s: int) -> Floats:
-        recent = self.minutes[-horizon_s // MINUTE_S :]
+        recent = self.minutes[-horizon_s // WINDOW_S :]
         return sum((pick(*minute, pages) for minute in recent), np.zeros(len(pages)))
 
 
@@ -50,7 +50,7 @@ class MovingAverages:
             self.rates = np.zeros((len(self.half_lives_s), 0))
         self.minutes += 1
         self._admit(pages)
-        keep = 0.5 ** (MINUTE_S / np.array(self.half_lives_s)[:, None])
+        keep = 0.5 ** (WINDOW_S / np.array(self.half_lives_s)[:, None])
         gain = (1 - keep) / (1 - keep**self.minutes)  # the first minutes weigh equally
         self.rates *= 1 - gain
         self.rates[:, self.pages.searchsorted(pages)] += gain * views
@@ -60,7 +60,7 @@ class MovingAverages:
 
     def forecast(self, pages: Ids, horizon_s: int) -> Floats:
         """One row for each half-life."""
-        return pick(self.pages, self.rates, pages) * (horizon_s / MINUTE_S)
+        return pick(self.pages, self.rates, pages) * (horizon_s / WINDOW_S)
 
     def busiest(self, top: int) -> Ids:
         return self.pages[self._ranking()[:top]]

@@ -7,8 +7,8 @@ from functools import lru_cache
 import numpy as np
 
 from pagecast_models.arrays import Ints
+from pagecast_models.units import DAY_S
 
-HOUR_S, DAY_S, WEEK_S = 3600, 86_400, 604_800
 SATURDAY, SUNDAY = 5, 6
 BLOCK_S = 256 * DAY_S
 QUARTER_HOUR_S = 900  # clocks change on a multiple of this

@@ -6,7 +6,7 @@ import numpy as np
 
 from pagecast_models.arrays import Floats
 from pagecast_models.series.arrivals import Arrivals
-from pagecast_models.series.calendar import DAY_S, HOUR_S, Calendar
+from pagecast_models.series.calendar import Calendar
 from pagecast_models.series.classifier import SpikeClassifier
 from pagecast_models.series.clock import in_zone, likeliest_zone
 from pagecast_models.series.history import STEPS, History, PastDays
@@ -17,6 +17,7 @@ from pagecast_models.series.seasons import Seasons
 from pagecast_models.series.spikes import Spikes, recurs
 from pagecast_models.series.spread import Spread
 from pagecast_models.series.trend import Trend
+from pagecast_models.units import DAY_S, HOUR_S
 
 READY_STEPS = 48
 CLASSIFY_AFTER_DAYS = 7  # spikes are rare: before this there is too little to learn from

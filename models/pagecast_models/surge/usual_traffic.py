@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from pagecast_models.arrays import Bools, Floats
+from pagecast_models.units import DAY_S
 
-SLOT_S, DAY_S = 1800, 86_400
+SLOT_S = 1800
 SLOTS, DAYS = DAY_S // SLOT_S, 15
 FULL_SLOT = 10  # minutes
 

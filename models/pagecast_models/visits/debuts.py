@@ -6,7 +6,8 @@ import numpy as np
 
 from pagecast_models.arrays import Bools, Floats, Ids, Ints
 from pagecast_models.table import Table
-from pagecast_models.visits.memory import BUSY_VIEWS, HOUR, WINDOW_S
+from pagecast_models.units import WINDOW_S
+from pagecast_models.visits.memory import BUSY_VIEWS, HOUR
 from pagecast_models.visits.pages import SECTIONS, Pages
 
 AGES = 60  # windows for which an upload is followed

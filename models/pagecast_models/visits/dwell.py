@@ -4,7 +4,8 @@ import numpy as np
 
 from pagecast_models.arrays import Floats, Ints
 from pagecast_models.tally import WAIT_EDGES_S
-from pagecast_models.visits.memory import DAY, WINDOW_S
+from pagecast_models.units import WINDOW_S
+from pagecast_models.visits.memory import DAY
 from pagecast_models.visits.pages import PHASES_S, Pages
 
 PRIOR_VIEWS = 15.0  # how much a page leans on its section, and a section on the site

@@ -3,10 +3,11 @@
 import numpy as np
 
 from pagecast_models.arrays import Floats
+from pagecast_models.units import WINDOW_S
 from pagecast_models.visits.answers import Flow, Profile, Sources, Whereabouts
 from pagecast_models.visits.keys import largest, unpack
 from pagecast_models.visits.links import FIRST_PAGE
-from pagecast_models.visits.memory import DAY, QUARTER, WINDOW_S
+from pagecast_models.visits.memory import DAY, QUARTER
 from pagecast_models.visits.outlook import Outlook
 from pagecast_models.visits.pages import PHASES_S
 

@@ -3,17 +3,9 @@
 import numpy as np
 
 from pagecast_models.arrays import Floats
+from pagecast_models.units import WINDOW_S
 from pagecast_models.visits.debuts import AGES, Debuts
-from pagecast_models.visits.memory import (
-    DAY,
-    HOUR,
-    HOURS,
-    MINUTES,
-    MOMENT,
-    TRENDS,
-    WINDOW_S,
-    Drift,
-)
+from pagecast_models.visits.memory import DAY, HOUR, HOURS, MINUTES, MOMENT, TRENDS, Drift
 from pagecast_models.visits.outlook import Outlook
 from pagecast_models.visits.rhythm import Rhythm
 

@@ -9,8 +9,8 @@ from typing import Self
 import numpy as np
 
 from pagecast_models.arrays import Floats, Ints
+from pagecast_models.units import WINDOW_S
 
-WINDOW_S = 60
 HALF_LIVES_S = np.array([86_400, 14_400, 3600, 900, 180, 20])
 DAY, HOURS, HOUR, QUARTER, MINUTES, MOMENT = range(SCALES := len(HALF_LIVES_S))
 KEEP = 0.5 ** (WINDOW_S / HALF_LIVES_S)  # what is left of a count after a window

@@ -9,13 +9,14 @@ import numpy as np
 from pagecast_models.arrays import Floats
 from pagecast_models.tally import ViewTally
 from pagecast_models.trails import page_id
+from pagecast_models.units import WINDOW_S
 from pagecast_models.visits.blend import Blend, Lesson
 from pagecast_models.visits.counts import Counts
 from pagecast_models.visits.debuts import Debuts
 from pagecast_models.visits.dispersion import variance_of
 from pagecast_models.visits.hints import Hints
 from pagecast_models.visits.keys import largest, values_at
-from pagecast_models.visits.memory import HOUR, MINUTES, WINDOW_S
+from pagecast_models.visits.memory import HOUR, MINUTES
 from pagecast_models.visits.outlook import Outlook
 from pagecast_models.visits.presence import Presence
 from pagecast_models.visits.rhythm import Rhythm

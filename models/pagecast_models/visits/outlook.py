@@ -6,11 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from pagecast_models.arrays import Floats
+from pagecast_models.units import WINDOW_S
 from pagecast_models.visits import dwell
 from pagecast_models.visits.arrivals import Arrivals
 from pagecast_models.visits.chain import Chain
 from pagecast_models.visits.counts import Counts
-from pagecast_models.visits.memory import BUSY_VIEWS, DAY, KEEP, MOMENT, WINDOW_S, Drift, exposure_s
+from pagecast_models.visits.memory import BUSY_VIEWS, DAY, KEEP, MOMENT, Drift, exposure_s
 from pagecast_models.visits.routing import Routing
 
 USUAL_HORIZONS_S = (60, 300, 600)  # worked out together, since one pass gives them all

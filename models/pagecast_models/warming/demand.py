@@ -11,12 +11,12 @@ import numpy as np
 
 from pagecast_models.arrays import Floats, Ids, Ints
 from pagecast_models.trails import NO_PAGE
+from pagecast_models.units import TICK_S
 from pagecast_models.warming.fresh import Fresh
 from pagecast_models.warming.links import Links
 from pagecast_models.warming.moves import Moves
 from pagecast_models.warming.readers import AHEAD_TICKS, Readers
 
-TICK_S = 15
 TIDY_TICKS = 40
 LINKS_A_PAGE = 10
 NEVER = -(2**40)

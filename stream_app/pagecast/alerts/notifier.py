@@ -13,6 +13,7 @@ import msgspec
 
 from pagecast.alerts.destinations import Destination, destinations
 from pagecast.alerts.outbox import Outbox
+from pagecast.engine.tracker import FRESH_S
 from pagecast.errors import PagecastError
 from pagecast.host import Host
 from pagecast.store.version import seal, unseal
@@ -20,7 +21,6 @@ from pagecast.store.version import seal, unseal
 log = logging.getLogger(__name__)
 
 POLL_S = 0.5
-FRESH_S = 300  # a lane further behind the wall clock than this is catching up
 TIMEOUT_S = 4
 LONGEST_PAUSE_S = 60
 

@@ -6,11 +6,12 @@ from typing import Self
 import numpy as np
 from matplotlib.figure import Figure
 
-from pagecast.analysis.history import HOUR_S, History
+from pagecast.analysis.history import History
 from pagecast.report import plots
 from pagecast.report.blocks import Block, Chart, Grid
-from pagecast.wall_clock import DAY_S, is_weekend, weekday
+from pagecast.wall_clock import is_weekend, weekday
 from pagecast_models.arrays import Bools, Floats
+from pagecast_models.units import DAY_S, HOUR_S
 
 DAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 PLOTTED_HOURS = 3 * 168

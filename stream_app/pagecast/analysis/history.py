@@ -9,11 +9,11 @@ import numpy as np
 
 from pagecast.errors import PagecastError
 from pagecast.events import Batch, Events, Kind, Lines
-from pagecast.wall_clock import DAY_S, is_weekend, local_seconds
+from pagecast.wall_clock import is_weekend, local_seconds
 from pagecast_models.arrays import Bools, Floats, Ints
-from pagecast_models.outage import WINDOW_S, OutageDetector
+from pagecast_models.outage import OutageDetector
+from pagecast_models.units import DAY_S, HOUR_S, WINDOW_S
 
-HOUR_S = 3600
 STRAY_S = 366 * DAY_S  # a gap this long separates the history from wrongly dated rows
 MAX_TITLES = 1_000_000  # the last that were read
 

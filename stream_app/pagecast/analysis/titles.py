@@ -12,10 +12,11 @@ from sklearn.decomposition import LatentDirichletAllocation
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, CountVectorizer
 
 from pagecast.analysis.describe import Statistics
-from pagecast.analysis.history import HOUR_S, History
+from pagecast.analysis.history import History
 from pagecast.report import plots
 from pagecast.report.blocks import Block, Chart, Grid, Text, percent
 from pagecast_models.arrays import Ints
+from pagecast_models.units import HOUR_S
 
 WORD = re.compile(r"\w+(?:['\u2019]\w+)*")
 TOP_STEMS = 30

@@ -7,11 +7,11 @@ import numpy as np
 
 from pagecast.backtest.section import Minute, Section
 from pagecast.engine.alerts.requests import TRAFFIC_CALM_S
-from pagecast.engine.messages import WINDOW_S
 from pagecast.records import Alert, Record
 from pagecast.report.blocks import Block, Grid, Text, percent
 from pagecast.settings import Settings
 from pagecast_models.arrays import Floats
+from pagecast_models.units import WINDOW_S
 
 DAY = 1440  # minutes, as are all times here
 LEVELS = (1.25, 1.5, 2.0)  # a spike passes this multiple of the median day's peak

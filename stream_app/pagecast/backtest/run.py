@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 
 from pagecast.backtest.section import WARM_UP_S, Minute, Section
 from pagecast.engine.forecaster import Forecaster
-from pagecast.engine.messages import WINDOW_S, Counts, Lane, Tally
+from pagecast.engine.messages import Counts, Lane, Tally
 from pagecast.engine.pipeline import Pipeline
 from pagecast.engine.requests import DORMANT_AFTER_S, RequestForecaster
 from pagecast.events import Batch
 from pagecast.records import Record, Summary
 from pagecast.settings import Settings
+from pagecast_models.units import WINDOW_S
 
 EVERY_S = 600
 # A busy site gets `next_page` records in only some minutes, but in one of ten at least.

@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-from pagecast.engine.messages import WINDOW_S, Pulse, Window
+from pagecast.engine.messages import Pulse, Window
 from pagecast.engine.requests import RequestForecaster
 from pagecast.records import Record
 from pagecast.report.blocks import Block, Text
 from pagecast.settings import Settings
+from pagecast_models.units import WINDOW_S
 
 WARM_UP_S = 7200  # requests are not scored this soon after the start, or after an outage
 

@@ -5,13 +5,14 @@ from itertools import product
 
 from pagecast.backtest.caches import Cache, Popularity, Unwarmed, Warmed
 from pagecast.backtest.section import Minute, Section
-from pagecast.engine.messages import WINDOW_S, Pulse
+from pagecast.engine.messages import Pulse
 from pagecast.engine.url_policy import may_fetch
 from pagecast.records import Warm
 from pagecast.report.blocks import Block, Cell, Grid, Text, percent, span
 from pagecast.settings import Settings
 from pagecast.warming.chooser import FIRST_CREDIT, Chooser
 from pagecast_models.trails import page_id
+from pagecast_models.units import WINDOW_S
 
 TTLS_S = (60, 300)
 BUDGETS = (0.5, 1.0, 2.0)

@@ -13,10 +13,10 @@ from pagecast.cluster.reader import Fetched
 from pagecast.cluster.roles import Role
 from pagecast.cluster.shard import Link, Shard
 from pagecast.cluster.watch import Watch
-from pagecast.engine.messages import WINDOW_S
 from pagecast.engine.tracker import Tracker
 from pagecast.store.journal import Durable
 from pagecast.store.shared import Shared
+from pagecast_models.units import WINDOW_S
 
 PUBLISHED_BYTES_PER_S = 4e6
 BACKLOG_PUBLISH_S = 10

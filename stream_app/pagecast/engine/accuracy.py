@@ -16,8 +16,8 @@ from pagecast_models.baselines.series import Naive, SeasonalNaive
 from pagecast_models.baselines.visits import HALF_LIVES_S, MovingAverages
 from pagecast_models.measures import deviance
 from pagecast_models.trails import page_id
+from pagecast_models.units import DAY_S
 
-DAY_S = 86_400
 EVERY_S = 600  # how often visit forecasts are tried, and a site's request scores written
 PAGES = 50  # the busiest of a record
 LEADS = (1, 6, 24)  # steps ahead

@@ -4,8 +4,9 @@ from bisect import bisect_right
 from dataclasses import dataclass, field
 from math import inf
 
-from pagecast.engine.messages import GRACE_S, WINDOW_S, Reading
+from pagecast.engine.messages import GRACE_S, Reading
 from pagecast.settings.forecast import ForecastSettings
+from pagecast_models.units import WINDOW_S
 
 LIVE_WITHIN_S = {"requests": 900, "uploads": 7 * 86_400}
 MISSED_EVENTS = 10  # a silence in which more were expected is unlikely

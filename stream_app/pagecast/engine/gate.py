@@ -6,8 +6,9 @@ from math import inf
 import numpy as np
 
 from pagecast.engine.leaps import BEFORE, LEAP_S, ahead_of_the_wall, judge_leaps
-from pagecast.engine.messages import TICK_S, WINDOW_S, Reading, Rows
+from pagecast.engine.messages import Reading, Rows
 from pagecast_models.arrays import Floats
+from pagecast_models.units import TICK_S, WINDOW_S
 
 RECENT = 32  # events, over which the pace is taken
 

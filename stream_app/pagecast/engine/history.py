@@ -5,10 +5,11 @@ from typing import TypeAlias, TypeVar
 
 import numpy as np
 
-from pagecast.engine.messages import WINDOW_S, Window
+from pagecast.engine.messages import Window
 from pagecast.records import Alert, Record, UploadsRevision, Visits
 from pagecast.records.series import SeriesRecord
 from pagecast_models.arrays import Ids, Ints
+from pagecast_models.units import WINDOW_S
 
 T = TypeVar("T")
 Band: TypeAlias = tuple[float, float, float]  # mean, low, high

@@ -5,17 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from pagecast.engine.messages import (
-    GRACE_S,
-    TICK_S,
-    WINDOW_S,
-    Counts,
-    Load,
-    Pulse,
-    Rows,
-    Tally,
-    Window,
-)
+from pagecast.engine.messages import GRACE_S, Counts, Load, Pulse, Rows, Tally, Window
 from pagecast.engine.prefetch import Prefetches
 from pagecast.engine.public import Witnesses
 from pagecast.engine.sessions import Sessions
@@ -25,6 +15,7 @@ from pagecast_models.next_page import sample
 from pagecast_models.sorting import distinct, run_starts
 from pagecast_models.tally import ViewTally
 from pagecast_models.trails import Trails
+from pagecast_models.units import TICK_S, WINDOW_S
 from pagecast_models.warming.moves import Follower
 
 MAX_ANNOUNCED = 10_000

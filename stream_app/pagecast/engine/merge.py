@@ -4,10 +4,11 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from pagecast.engine.messages import WINDOW_S, Counts, Pulse, Tally, Window
+from pagecast.engine.messages import Counts, Pulse, Tally, Window
 from pagecast.engine.public import Witnesses
 from pagecast_models.tally import ViewTally
 from pagecast_models.trails import Trails
+from pagecast_models.units import WINDOW_S
 from pagecast_models.warming.moves import Moves
 
 Timed = TypeVar("Timed", Window, Pulse)

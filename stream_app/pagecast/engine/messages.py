@@ -9,10 +9,9 @@ from pagecast_models.arrays import Floats, Ids, Ints
 from pagecast_models.table import Table
 from pagecast_models.tally import ViewTally
 from pagecast_models.trails import Trails
+from pagecast_models.units import WINDOW_S
 from pagecast_models.warming.moves import Moves
 
-WINDOW_S = 60  # models learn once a window
-TICK_S = 15  # time moves, and warm records are written, once a tick
 # What comes this soon after its window was closed counts in the first open one: feeds and
 # webhooks report uploads after the fact, and silence can close a window early.
 GRACE_S = {"requests": WINDOW_S, "uploads": 3600}

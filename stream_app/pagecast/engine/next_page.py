@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from pagecast.engine.messages import WINDOW_S, Window
+from pagecast.engine.messages import Window
 from pagecast.errors import PagecastError
 from pagecast.records import Record
 from pagecast.records.base import State, header
@@ -16,6 +16,7 @@ from pagecast.settings import Settings
 from pagecast_models.arrays import Ints
 from pagecast_models.next_page import Answers, NextPageModel, fingerprint
 from pagecast_models.trails import TRAIL_LENGTH, Trails, page_id
+from pagecast_models.units import WINDOW_S
 
 Question: TypeAlias = tuple[list[str], float, int]
 

@@ -3,10 +3,11 @@
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
+from pagecast.engine import series
 from pagecast.engine.accuracy import Scorer
 from pagecast.engine.alerts import RequestAlerts
 from pagecast.engine.history import History
-from pagecast.engine.messages import TICK_S, WINDOW_S, Tally, Window
+from pagecast.engine.messages import Tally, Window
 from pagecast.engine.next_page import NextPages
 from pagecast.engine.public import PublicPages
 from pagecast.engine.series import Series
@@ -15,8 +16,9 @@ from pagecast.engine.warm import WarmRanker
 from pagecast.records import Record
 from pagecast.settings import Settings
 from pagecast_models.outage import OutageDetector
+from pagecast_models.units import TICK_S, WINDOW_S
 
-DORMANT_AFTER_S = 2 * 86_400  # a site this long silent writes nothing until it is back
+DORMANT_AFTER_S = series.DORMANT_AFTER_S["traffic"]  # so long silent, a site writes nothing
 NEED_VISITS = {"visits", "alert", "accuracy"}
 NEED_TRAFFIC = {"traffic", "accuracy"}
 

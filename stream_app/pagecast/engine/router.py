@@ -9,15 +9,15 @@ from math import inf
 import numpy as np
 
 from pagecast.engine.gate import Gate, Verdict
-from pagecast.engine.messages import GRACE_S, WINDOW_S, Arrival, Counts, Lane, Load, Parcel, Rows
+from pagecast.engine.messages import GRACE_S, Arrival, Counts, Lane, Load, Parcel, Rows
 from pagecast.engine.sites import Sites
 from pagecast.events import Events, Kind, Lines, Texts
 from pagecast.settings import Settings
 from pagecast_models.arrays import Bools, Ids
 from pagecast_models.sorting import distinct
 from pagecast_models.trails import NO_PAGE, page_id
+from pagecast_models.units import DAY_S, WINDOW_S
 
-DAY_S = 86_400
 LONGEST_GAP_S = {"requests": DAY_S, "uploads": 90 * DAY_S}
 
 

@@ -13,11 +13,11 @@ from pagecast.records.series import Step, Traffic, Uploads, UploadsRevision
 from pagecast.settings import Settings
 from pagecast.settings.series import SeriesSettings, public_holidays
 from pagecast_models.arrays import Floats
-from pagecast_models.series.calendar import DAY_S, Calendar
+from pagecast_models.series.calendar import Calendar
 from pagecast_models.series.model import SeriesModel
 from pagecast_models.series.outlook import Outlook
+from pagecast_models.units import DAY_S, WINDOW_S
 
-MINUTE_S = 60
 STEP_S = {"uploads": 3600, "traffic": 300}
 DORMANT_AFTER_S = {"uploads": 90 * DAY_S, "traffic": 2 * DAY_S}
 REVISE_EVERY_S = 300
@@ -80,7 +80,7 @@ class Series:
         if start > self.model.history.end:
             self.model.jump((start - self.model.history.end) // step_s)
             self.outlook, self.minutes, self.updates = None, {}, 0
-        self.missed = (minute - start) // MINUTE_S
+        self.missed = (minute - start) // WINDOW_S
         self.time, self.dormant_at = minute, minute + DORMANT_AFTER_S[self.kind]
 
     def _pass(self, site: str, until: int, dark: bool, settings: Settings) -> list[Record]:
@@ -90,7 +90,7 @@ class Series:
         while self.model is not None and self.time < until:
             boundary = self.model.history.end + STEP_S[self.kind]
             reached = min(until, boundary)
-            self.missed += dark * (reached - self.time) // MINUTE_S
+            self.missed += dark * (reached - self.time) // WINDOW_S
             self.time, self.dark = reached, dark
             if reached == boundary:
                 records += self._close(site, self.model, settings)
@@ -145,7 +145,7 @@ class Series:
 
     def _so_far(self, model: SeriesModel) -> Floats:
         """The count of each minute that has passed in the open step."""
-        minutes = range(model.history.end, self.time, MINUTE_S)
+        minutes = range(model.history.end, self.time, WINDOW_S)
         return np.array([self.minutes.get(minute, 0) for minute in minutes], float)
 
     def _state(self, model: SeriesModel) -> State:

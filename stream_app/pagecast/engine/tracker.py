@@ -5,10 +5,11 @@ from math import inf
 
 from pagecast.engine.frontier import Frontier
 from pagecast.engine.lane_tracker import LaneTracker
-from pagecast.engine.messages import GRACE_S, TICK_S, WINDOW_S, Lane, Parcel, Tally
+from pagecast.engine.messages import GRACE_S, Lane, Parcel, Tally
 from pagecast.settings import Settings
+from pagecast_models.units import TICK_S, WINDOW_S
 
-FRESH_S = 300
+FRESH_S = 300  # a lane further from the wall clock than this is catching up
 
 
 @dataclass

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from pagecast.engine.accuracy import Scorer
 from pagecast.engine.alerts import UploadAlerts
 from pagecast.engine.history import History
-from pagecast.engine.messages import WINDOW_S, Tally
+from pagecast.engine.messages import Tally
 from pagecast.engine.series import Series
 from pagecast.records import Record
 from pagecast.settings import Settings
+from pagecast_models.units import WINDOW_S
 
 
 @dataclass

@@ -5,7 +5,7 @@ from itertools import compress, islice, repeat, tee
 
 import numpy as np
 
-from pagecast.engine.messages import TICK_S, Pulse
+from pagecast.engine.messages import Pulse
 from pagecast.engine.public import PublicPages
 from pagecast.engine.url_policy import fetchable
 from pagecast.records import Record, Warm
@@ -14,6 +14,7 @@ from pagecast.records.warm import HORIZON_S, WarmPage
 from pagecast.settings import Settings
 from pagecast_models.sorting import run_starts
 from pagecast_models.trails import page_id
+from pagecast_models.units import TICK_S
 from pagecast_models.warming.demand import Demand
 
 LEARNING_S = 3600

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from pagecast.engine.forecaster import Forecaster
-from pagecast.engine.messages import WINDOW_S, Lane
+from pagecast.engine.messages import Lane
 from pagecast.engine.requests import RequestForecaster
 from pagecast.engine.router import Router
 from pagecast.engine.tracker import Tracker
@@ -14,6 +14,7 @@ from pagecast.errors import PagecastError
 from pagecast.events import Lines
 from pagecast.records.base import moment
 from pagecast_models.trails import NO_PAGE, Trails
+from pagecast_models.units import WINDOW_S
 
 Row = dict[str, object]
 

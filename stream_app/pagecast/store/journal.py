@@ -18,6 +18,7 @@ from pagecast.store.version import seal, unseal
 
 LONGEST_RECOVERY_S = 5  # of CPU time, to handle a journal again
 PIECE_BYTES = 4 * 2**20
+JOURNAL_SNAPSHOTS = 3  # how many times the size of its snapshot a journal may grow to
 SMALLEST_JOURNAL = 64 * 1024  # bytes
 
 
@@ -80,7 +81,7 @@ class Durable(Generic[U]):
         if self.stage.message and self._room >= 0 and self._spent_s < LONGEST_RECOVERY_S:
             return Change(entries=entries)
         snapshot = self.snapshot()
-        self._room, self._spent_s = max(len(snapshot), SMALLEST_JOURNAL), 0
+        self._room, self._spent_s = max(JOURNAL_SNAPSHOTS * len(snapshot), SMALLEST_JOURNAL), 0
         return Change(snapshot)
 
     def snapshot(self) -> bytes:

@@ -6,7 +6,6 @@ from typing import get_args
 
 from prometheus_client.metrics_core import Metric
 
-from pagecast.engine.messages import WINDOW_S
 from pagecast.engine.requests import RequestForecaster
 from pagecast.host import Host
 from pagecast.records.alerts import Phase, Subject
@@ -16,6 +15,7 @@ from pagecast.records.visits import Count
 from pagecast.warming.report import Report, Verdict
 from pagecast.web.site import Forecaster, Site
 from pagecast.web.timeline import counted
+from pagecast_models.units import WINDOW_S
 
 PREFIX = "pagecast_"
 HELP = {

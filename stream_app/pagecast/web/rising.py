@@ -3,10 +3,10 @@
 import msgspec
 import numpy as np
 
-from pagecast.engine.messages import WINDOW_S
 from pagecast.engine.requests import RequestForecaster
 from pagecast.records.visits import Count
 from pagecast.web.timeline import views_by_minute
+from pagecast_models.units import WINDOW_S
 
 USUAL_OVER_S = 3600
 CANDIDATES = 300

@@ -6,12 +6,12 @@ import msgspec
 import numpy as np
 
 from pagecast.engine.history import VIEWS_SPAN_S, Band, History
-from pagecast.engine.messages import WINDOW_S
 from pagecast.engine.requests import DORMANT_AFTER_S, RequestForecaster
 from pagecast.records.series import SeriesRecord
 from pagecast.web.site import Forecaster
 from pagecast_models.arrays import Floats, Ids
 from pagecast_models.trails import page_id
+from pagecast_models.units import WINDOW_S
 
 
 class Timeline(msgspec.Struct, frozen=True):

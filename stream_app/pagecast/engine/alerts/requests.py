@@ -5,12 +5,13 @@ from dataclasses import dataclass, field, replace
 from pagecast.engine.alerts.ledger import Ledger, Outlook, key
 from pagecast.engine.alerts.pages import PageWatch
 from pagecast.engine.alerts.traffic import TrafficWatch
-from pagecast.engine.messages import WINDOW_S, Window
+from pagecast.engine.messages import Window
 from pagecast.engine.visits import VisitForecaster
 from pagecast.records import Alert
 from pagecast.records.alerts import Source
 from pagecast.settings import Settings
 from pagecast_models.outage import OutageDetector
+from pagecast_models.units import WINDOW_S
 
 CALM_S, TRAFFIC_CALM_S = 300, 900
 # In a surge of the site, or of several pages, one more needs this share of all views to alert.

@@ -7,12 +7,12 @@ from scipy.special import ndtr
 
 from pagecast.engine.alerts.ledger import Outlook
 from pagecast.engine.alerts.rates import outlook
-from pagecast.engine.messages import WINDOW_S
 from pagecast.settings.alerts import Rule
 from pagecast_models.arrays import Floats
 from pagecast_models.surge.dispersion import Dispersion
 from pagecast_models.surge.shapes import AHEAD, PAST
 from pagecast_models.surge.usual_traffic import UsualTraffic
+from pagecast_models.units import WINDOW_S
 
 SWELL_MINUTES = 20
 SWELL_AHEAD_S = (900, 1800, 2700, 3600)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from pagecast.engine.alerts.ledger import Ledger, Outlook
-from pagecast.engine.messages import WINDOW_S
 from pagecast.records import Alert, Record, Uploads
 from pagecast.settings.alerts import AlertsSettings
+from pagecast_models.units import WINDOW_S
 
 
 @dataclass

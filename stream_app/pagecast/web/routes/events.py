@@ -7,13 +7,14 @@ import numpy as np
 from fastapi import APIRouter, HTTPException, Request
 
 from pagecast.engine.leaps import LEAP_S
-from pagecast.engine.messages import GRACE_S, WINDOW_S
+from pagecast.engine.messages import GRACE_S
 from pagecast.events import Events, Kind
 from pagecast.host import Host, Published
 from pagecast.ingest.native import TYPES, Native
 from pagecast.ingest.records import read_records
 from pagecast.web.context import Context
 from pagecast.web.replies import Reply, gives
+from pagecast_models.units import WINDOW_S
 
 router = APIRouter(prefix="/v1", tags=["events"])
 
