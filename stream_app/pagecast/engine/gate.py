@@ -60,15 +60,15 @@ class Gate:
         times = np.concatenate([[self.previous], believed.time])
         clock = np.maximum.accumulate(np.append(self.clock, np.minimum(times[:-1], times[1:])))
         self.clock, self.previous = float(clock[-1]), float(times[-1])
-        watermark = np.maximum(clock[:-1] - lateness_s, 0)
+        watermark = np.maximum(clock[:-1] - lateness_s, 0).astype(np.int64)
         late = believed.time < watermark // WINDOW_S * WINDOW_S - grace_s
-        believed.tick = (np.maximum(believed.time, watermark) // TICK_S * TICK_S).astype(np.int64)
+        believed.tick = np.maximum(believed.time.astype(np.int64), watermark) // TICK_S * TICK_S
         on_time = believed[~late] if late.any() else believed
         return Verdict(on_time, believed[late], rows[wrong], self._reading(on_time))
 
     def _reading(self, rows: Rows) -> Reading:
         self.latest = float(rows.time.max(initial=self.latest))
-        self.moments = np.union1d(self.moments, rows.time[rows.amount > 0] // 1)[-RECENT:]
+        self.moments = np.union1d(self.moments, np.floor(rows.time[rows.amount > 0]))[-RECENT:]
         full = len(self.moments) == RECENT
         pace = (RECENT - 1) / float(self.moments[-1] - self.moments[0]) if full else 0
         return Reading(self.clock, self.latest, float(rows.time.min(initial=inf)), pace)
