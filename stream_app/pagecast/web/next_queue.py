@@ -1,7 +1,8 @@
 """Answer together the next-page questions that arrive together.
 
 The model takes nearly as long for one question as for dozens, so a burst, or the queue behind
-a pause, clears in one step.
+a pause, clears in one step. It rests briefly after each step: under load that gathers several
+questions a step, and leaves the interpreter to the engine and to other requests.
 """
 
 import asyncio
@@ -12,6 +13,7 @@ from pagecast.records import NextPage
 from pagecast.web.site import Site
 
 MOST_AT_ONCE = 128
+REST_S = 0.001
 
 
 @dataclass
@@ -19,13 +21,13 @@ class NextQueue:
     _waiting: dict[str, list[tuple[Question, asyncio.Future[NextPage]]]] = field(
         default_factory=dict
     )
+    _rested_at: float = 0
 
     async def ask(self, site: Site, question: Question) -> NextPage:
-        """Waits only for the requests that the event loop has already read."""
         loop = asyncio.get_running_loop()
         waiting = self._waiting.setdefault(site.name, [])
         if not waiting:
-            loop.call_soon(self._answer, site)
+            loop.call_at(self._rested_at, self._answer, site)
         answer: asyncio.Future[NextPage] = loop.create_future()
         waiting.append((question, answer))
         return await answer
@@ -42,3 +44,4 @@ class NextQueue:
             else:
                 for future, answer in zip(futures, answers, strict=True):
                     future.set_result(answer)
+        self._rested_at = asyncio.get_running_loop().time() + REST_S
