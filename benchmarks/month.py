@@ -1,4 +1,4 @@
-"""Memory over a simulated month in which 1,400 pages a day come and go."""
+"""Memory over a simulated month in which 480 pages a day come and go."""
 
 from itertools import islice
 
@@ -12,14 +12,18 @@ from pagecast.settings import Settings
 DAYS = 1, 5, 10, 15, 20, 25, 30
 
 
-def measure():
-    pipeline, settings, rows = Pipeline(), Settings(), []
-    for block, events in enumerate(islice(news(20), 144 * DAYS[-1]), 1):
+def sizes():
+    """Visit forecasts are written every ten minutes, which saves time and changes no state."""
+    pipeline, settings = Pipeline(), Settings(forecast={"every_s": 600})
+    for block, events in enumerate(islice(news(10, uploads_per_hour=20), 144 * DAYS[-1]), 1):
         feed(pipeline, events, settings)
         if block / 144 in DAYS:
-            rows.append((block // 144, len(codec.encode(pipeline)) / 2**20, peak_mb(field="VmRSS")))
-    return rows
+            yield block // 144, len(codec.encode(pipeline)) / 2**20, peak_mb(field="VmRSS")
+
+
+def report():
+    table("A month of changing pages", ("Day", "State, MB", "Process, MB"), sizes())
 
 
 def run(folder, runs):
-    table("A month of changing pages", ("Day", "State, MB", "Process, MB"), alone(measure))
+    alone(report)

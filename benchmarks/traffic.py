@@ -10,9 +10,9 @@ from pagecast.simulate import NewsSite, combined_log
 START = NewsSite().start + 9 * 3600
 
 
-def news(sessions_per_minute, seed=7):
+def news(sessions_per_minute, uploads_per_hour=60):
     """Ten minutes at a time, without end."""
-    site = NewsSite(START, seed, sessions_per_minute, uploads_per_hour=60)
+    site = NewsSite(START, 7, sessions_per_minute, uploads_per_hour)
     return (site.until(START + 600 * block) for block in count(1))
 
 

@@ -19,6 +19,7 @@ from pagecast_models.warming.readers import AHEAD_TICKS, Readers
 
 TIDY_TICKS = 40
 LINKS_A_PAGE = 10
+FADED_VIEWS = 0.005  # a page is forgotten some four days after its last view
 NEVER = -(2**40)
 
 
@@ -149,6 +150,9 @@ class Demand:
         self.readers.forget(_kept(3 * 86_400, TIDY_TICKS))
         self.fresh.forget(_kept(86_400, TIDY_TICKS))
         self.links.forget(TIDY_TICKS * TICK_S, LINKS_A_PAGE * max_pages)
+        alive = int((self.counts.max(0, initial=0) > FADED_VIEWS).sum()) + len(self.fresh)
+        if alive < 0.9 * len(self.ids):
+            self._shrink(alive)
 
     def _shrink(self, pages: int) -> None:
         """Keep the most viewed pages, and uploads before those that were viewed once."""
