@@ -13,7 +13,7 @@ from benchmarks.measure import PAGECAST, cpu_s, peak_mb, table
 from benchmarks.traffic import wide
 from pagecast.engine.messages import Arrival
 from pagecast.engine.pipeline import Pipeline
-from pagecast.events import Batch, Lines
+from pagecast.events import Batch
 from pagecast.ingest.native import to_json
 from pagecast.settings import Settings
 
@@ -28,7 +28,7 @@ def alone(function, *arguments):
 
 def feed(pipeline, events, settings):
     started = time.process_time()
-    pipeline.handle(Arrival(Batch(events, Lines(len(events)))), settings)
+    pipeline.handle(Arrival(Batch.of(events)), settings)
     return time.process_time() - started
 
 

@@ -13,7 +13,7 @@ from pagecast.backtest.run import EVERY_S, run
 from pagecast.backtest.section import Section
 from pagecast.engine.pipeline import Pipeline
 from pagecast.errors import PagecastError
-from pagecast.events import Batch, Event, Events, Lines
+from pagecast.events import Batch, Event, Events
 from pagecast.settings import Settings
 from pagecast.simulate import NewsSite, combined_log
 from tests.analysis.histories import MONDAY, as_json, command, newsroom, write_counts
@@ -32,7 +32,7 @@ def simulated(hours, **site):
 
 def batches(events, size=2000):
     parts = (events[at : at + size] for at in range(0, len(events), size))
-    return [Batch(part, Lines(len(part))) for part in parts]
+    return [Batch.of(part) for part in parts]
 
 
 def results(events, keys=SECTIONS):

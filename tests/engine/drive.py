@@ -8,7 +8,7 @@ from pagecast.engine.messages import Arrival
 from pagecast.engine.pipeline import Pipeline
 from pagecast.engine.router import Router
 from pagecast.engine.tracker import Tracker
-from pagecast.events import Batch, Event, Events, Lines
+from pagecast.events import Batch, Event
 from pagecast.records import TYPES, to_json_lines
 from pagecast.settings import Settings
 from pagecast.simulate import NewsSite
@@ -21,11 +21,6 @@ def view(second, page="/", visitor="a", **fields):
     return Event(NOON + second, visitor=visitor, page=page, **fields)
 
 
-def batch(events):
-    events = events if isinstance(events, Events) else Events.of(events)
-    return Batch(events, Lines(len(events)))
-
-
 def simulated(minutes=70, seed=1, disorder_s=25):
     """Traffic with a surge, arriving out of order within the lateness bound."""
     site = NewsSite(NOON, seed, sessions_per_minute=6, uploads_per_hour=20, surge_at=NOON + 1800)
@@ -36,9 +31,9 @@ def simulated(minutes=70, seed=1, disorder_s=25):
 
 def replay(events, settings=EVERYTHING, size=100_000, restart=False):
     """The records, and the pipeline that wrote them."""
-    events, pipeline, records = batch(events).events, Pipeline(), []
+    events, pipeline, records = Batch.of(events).events, Pipeline(), []
     for start in range(0, len(events), size):
-        records += pipeline.handle(Arrival(batch(events[start : start + size])), settings)
+        records += pipeline.handle(Arrival(Batch.of(events[start : start + size])), settings)
         if restart:
             pipeline = codec.decode(codec.encode(pipeline), Pipeline)
     return records + pipeline.handle(Arrival(Batch.of(), ended=True), settings), pipeline
@@ -58,7 +53,7 @@ class Cluster:
         self.forecaster, self.settings, self.records = Forecaster(parts), settings, []
 
     def arrive(self, source, events=(), read_at=None, caught_up=False):
-        arrival = Arrival(batch(events), read_at, caught_up)
+        arrival = Arrival(Batch.of(events), read_at, caught_up)
         parcels = self.routers[source].handle(arrival, self.settings)
         for tracker, parcel in zip(self.trackers, parcels, strict=True):
             for tally in tracker.handle(parcel, self.settings):

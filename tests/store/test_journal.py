@@ -9,16 +9,17 @@ from pagecast.agents.embedded import load_units
 from pagecast.engine.messages import Arrival
 from pagecast.engine.tracker import Tracker
 from pagecast.errors import PagecastError
+from pagecast.events import Batch
 from pagecast.settings import Settings
 from pagecast.simulate import NewsSite
 from pagecast.store.journal import Change
 from pagecast.store.sqlite import SqliteStore
-from tests.engine.drive import batch, by_id, replay, simulated
+from tests.engine.drive import by_id, replay, simulated
 
 
 def step(units, store, events):
     """The records of some events, and the bytes that were written for them."""
-    messages = [Arrival(batch(events))]
+    messages = [Arrival(Batch.of(events))]
     for unit in units:
         messages = unit.apply(messages)
     changes = {unit.stage.name: unit.change() for unit in units}

@@ -12,7 +12,7 @@ from pagecast.agents.publish import Broadcast
 from pagecast.engine.forecaster import Forecaster
 from pagecast.engine.messages import Arrival
 from pagecast.engine.pipeline import Pipeline
-from pagecast.events import Batch, Event, Events, Kind, Lines
+from pagecast.events import Batch, Event, Events, Kind
 from pagecast.host import Published, Status
 from pagecast.ingest.records import read_records
 from pagecast.settings import Settings
@@ -54,7 +54,7 @@ class HandHost:
         events = events if isinstance(events, Events) else Events.of(events)
         self.clock = until + self.settings.forecast.lateness_s + 10
         arrivals = [
-            Arrival(Batch(events, Lines(len(events))), until - 30, caught_up=True),
+            Arrival(Batch.of(events), until - 30, caught_up=True),
             *(Arrival(Batch.of(), at, caught_up=True) for at in (until - 15, self.clock)),
         ]
         records = [r for arrival in arrivals for r in self.pipeline.handle(arrival, self.settings)]

@@ -160,7 +160,6 @@ async def work(settings: Settings, stages: Collection[str]) -> None:
     if "forecast" in stages:
         import_module("scipy.linalg")  # or the first forecasts would wait for it
     # Batches make many objects that the collector would visit, though none is in a cycle.
-    gc.freeze()
     gc.set_threshold(2 * RouteLoop.batch_records)
     # Several of these threads spend their time waiting for the brokers.
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(12))

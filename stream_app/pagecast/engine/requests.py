@@ -80,17 +80,15 @@ class RequestForecaster:
 
     def wait(self, until: int, settings: Settings) -> list[Record]:
         """Nothing has come up to `until`, but it may yet: learn nothing, and alert if it is odd."""
-        outage = replace(self.outage)
+        self.silent_until, outage = until, replace(self.outage)
         for start in range(self.time // WINDOW_S * WINDOW_S, until, WINDOW_S):
             outage.observe(start, 0)
             if alerts := self.alerts.feed(self.site, start + WINDOW_S, outage, settings):
                 self.history.add({}, None, self.time, False, [*alerts])
-            if alerts or self.alerts.feed_is_dead or start > self.time + DORMANT_AFTER_S:
+                return [*alerts]
+            if self.alerts.feed_is_dead or start > self.time + DORMANT_AFTER_S:
                 break
-        else:
-            alerts = []
-        self.silent_until = until
-        return [*alerts]
+        return []
 
     def _close(
         self, start: int, requests: int, window: Window | None, settings: Settings
