@@ -7,7 +7,7 @@ import time
 from collections.abc import AsyncIterator, Callable
 from typing import Any, Protocol
 
-from pagecast.advice import Watchdog, describe
+from pagecast.advice import Watchdog, describe_lines
 from pagecast.agents import Agents, running
 from pagecast.agents.publish import Broadcast, Copier, updated
 from pagecast.engine.accuracy import EVERY_S
@@ -18,7 +18,7 @@ from pagecast.errors import PagecastError
 from pagecast.events import Batch
 from pagecast.host import Published, Status
 from pagecast.ingest.records import read_records
-from pagecast.records import Record, Summary
+from pagecast.records import Record
 from pagecast.settings import Settings
 from pagecast.store.journal import Durable
 from pagecast.store.sqlite import SqliteStore
@@ -114,10 +114,6 @@ class Embedded:
     def _published(self) -> dict[str, Published]:
         return updated(self.sites, self._copier.copies(self._units[-1].unit))
 
-    @property
-    def _summary(self) -> Summary:
-        return Pipeline(*(unit.unit for unit in self._units)).summary()
-
     async def _poll(self) -> None:
         async with self._turn:
             read_at = self.now()
@@ -127,13 +123,14 @@ class Embedded:
             unread = not (caught_up or self._write or self._started.is_set())
             self._units[-1].settings = _sparing(self.settings) if unread else self.settings
             await self._step(Arrival(batch, read_at, caught_up), notes)
-        self.status.caught_up, self.status.lag = caught_up, self._source.lag
-        if caught_up and not self._started.is_set():
-            self._started.set()
-            log.info("Caught up; following.")
-            describe(self._summary)
-        if self._started.is_set():
-            self._watchdog.check(self._summary, self._units[1].unit, self.now())
+            self.status.caught_up, self.status.lag = caught_up, self._source.lag
+            router, tracker, _ = (durable.unit for durable in self._units)
+            if caught_up and not self._started.is_set():
+                self._started.set()
+                log.info("Caught up; following.")
+                describe_lines(router.lines)
+            if self._started.is_set():
+                self._watchdog.check([router], [tracker], self.now())
 
     async def _accept(self, batch: Batch, notes: dict[str, bytes]) -> None:
         async with self._turn:

@@ -1,24 +1,20 @@
 """Put together `pagecast run`: followed files, polled feeds, the state and the side services."""
 
-import asyncio
 import logging
 from contextlib import closing
 from pathlib import Path
-from typing import BinaryIO, TypeVar
+from typing import BinaryIO
 
 from pagecast.agents.embedded import POSITIONS, Embedded
-from pagecast.ingest.feeds import FeedPoller, FeedState
+from pagecast.agents.feeds import poll_feeds
 from pagecast.ingest.follow import Follower, Positions
 from pagecast.records import Record, to_json_lines
 from pagecast.services import run_with_services
 from pagecast.settings import Settings
 from pagecast.store.sqlite import SqliteStore
-from pagecast.store.version import seal, unseal
+from pagecast.store.version import unseal
 
 log = logging.getLogger(__name__)
-T = TypeVar("T")
-
-FEEDS = "feeds"
 
 
 async def follow(
@@ -37,23 +33,14 @@ async def follow(
         out.flush()
 
     with closing(SqliteStore(folder)) as store:
-        positions = _saved(store, POSITIONS, Positions)
-        log.info("%s %s", "Resuming from" if positions else "Keeping state in", folder)
+        saved = store.recall(POSITIONS)
+        positions = unseal(saved, Positions) if saved else None
+        log.info("%s %s", "Resuming from" if saved else "Keeping state in", folder)
         with closing(Follower(logs, uploads, traffic, settings, positions)) as follower:
             host = Embedded(follower, store, settings, write if out else None)
-            poller = FeedPoller(settings, _saved(store, FEEDS, FeedState))
-            await run_with_services(host, host.drive(), _poll_feeds(host, poller, follower))
+            await run_with_services(host, host.drive(), _poll_feeds(host, follower))
 
 
-async def _poll_feeds(host: Embedded, poller: FeedPoller, follower: Follower) -> None:
-    await host.backlog_read()
-    while host.settings.input.feeds:
-        batch = await poller.poll(host.now(), follower.homes)
-        if len(batch.events):
-            await host.accept(batch, {FEEDS: seal(poller.state)})
-        await asyncio.sleep(1)
-
-
-def _saved(store: SqliteStore, name: str, kind: type[T]) -> T | None:
-    note = store.recall(name)
-    return unseal(note, kind) if note else None
+async def _poll_feeds(host: Embedded, follower: Follower) -> None:
+    await host.backlog_read()  # which also shows the sites that the feeds may join
+    await poll_feeds(host, lambda: follower.homes, host.accept)

@@ -7,16 +7,15 @@ import typer
 from pagecast.cli import options
 from pagecast.errors import PagecastError
 
-STAGES = "route", "track", "forecast"
-
 
 def worker(
     kafka: options.Kafka = None,
     redis: options.Redis = None,
     port: options.Port = None,
     stages: Annotated[
-        str, typer.Option(metavar="NAMES", help="The stages that this worker takes a share of.")
-    ] = ",".join(STAGES),
+        str | None,
+        typer.Option(metavar="NAMES", help="Take a share of these stages only, as route,track."),
+    ] = None,
     every: options.Every = None,
     top: options.Top = None,
     emit: options.Emit = None,
@@ -31,11 +30,13 @@ def worker(
 
     from pagecast.cli.logs import log_to_stderr
     from pagecast.cluster.worker import work
+    from pagecast.engine.stages import STAGES
     from pagecast.settings.load import load
 
-    chosen = set(stages.replace(",", " ").split())
-    if not chosen or not chosen.issubset(STAGES):
-        raise PagecastError(f"--stages takes some of {', '.join(STAGES)}, not {stages!r}")
+    names = [stage.name for stage in STAGES]
+    chosen = set(names if stages is None else stages.replace(",", " ").split())
+    if not chosen or not chosen.issubset(names):
+        raise PagecastError(f"--stages takes some of {', '.join(names)}, not {stages!r}")
     flags = {"cluster.kafka": kafka, "cluster.redis": redis, "web.port": port}
     settings = load(
         config,

@@ -11,7 +11,9 @@ from functools import partial
 from importlib import import_module
 from typing import Any
 
+from pagecast.advice import Watchdog
 from pagecast.agents import running
+from pagecast.agents.feeds import poll_feeds
 from pagecast.agents.publish import Broadcast, updated
 from pagecast.alerts.destinations import destinations
 from pagecast.cluster.inner import ForecastLoop, TrackLoop
@@ -23,6 +25,7 @@ from pagecast.cluster.shard import Link
 from pagecast.cluster.watch import Watch
 from pagecast.cluster.writer import Post, Writer
 from pagecast.engine.messages import Lane
+from pagecast.events import Batch
 from pagecast.host import Published, Status
 from pagecast.ingest.homes import Homes
 from pagecast.ingest.native import to_json
@@ -30,13 +33,11 @@ from pagecast.records import Record
 from pagecast.services import run_with_services
 from pagecast.settings import Settings
 from pagecast.store.connection import Unavailable
-from pagecast.store.version import seal, unseal
 
 log = logging.getLogger(__name__)
 
 GRACE_S = 20  # to finish the batches in hand after a signal
 SUBMIT_S = 10
-FEEDS = "feeds"
 
 
 class Worker:
@@ -88,7 +89,7 @@ class Worker:
                 loops = [loop for loop in every if loop.role.stage.name in stages]
                 chores = watch.run(), watch.trim(), *(chore() for chore in copying)
                 tasks = [asyncio.create_task(loop.run(stop)) for loop in loops]
-                tasks += map(asyncio.create_task, (*chores, self._report(every[0], loops)))
+                tasks += map(asyncio.create_task, (*chores, self._report(*every[:2], loops)))
                 try:
                     done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
                     done.pop().result()
@@ -104,24 +105,16 @@ class Worker:
         """One worker at a time turns the feeds' new entries into upload events."""
         while self.settings.input.feeds:
             with suppress(Unavailable):
-                if await self.leads(FEEDS):
-                    await self._lead_feeds()
+                await poll_feeds(self, self._homes, self._accept)
             await asyncio.sleep(1)
 
-    async def _lead_feeds(self) -> None:
-        from pagecast.ingest.feeds import FeedPoller, FeedState
+    def _homes(self) -> Homes:
+        return Homes({name: 1 for name, site in self.sites.items() if site.requests})
 
-        saved = await self.recall(FEEDS)
-        poller = FeedPoller(self.settings, unseal(saved, FeedState) if saved else None)
-        while True:
-            homes = Homes({name: 1 for name, site in self.sites.items() if site.requests})
-            batch = await poller.poll(self.now(), homes)
-            if not await self.leads(FEEDS):
-                return
-            await self.submit(to_json(batch.events))
-            if (state := seal(poller.state)) != saved:
-                await self.remember(FEEDS, saved := state)
-            await asyncio.sleep(1)
+    async def _accept(self, batch: Batch, notes: dict[str, bytes]) -> None:
+        await self.submit(to_json(batch.events))
+        for name, note in notes.items():
+            await self.remember(name, note)
 
     async def _copying(self) -> list[Callable[[], Coroutine[Any, Any, None]]]:
         """The chores that bring records and models here, if a side service will read them."""
@@ -147,9 +140,16 @@ class Worker:
                         loaded[lane] = version
             await asyncio.sleep(1)
 
-    async def _report(self, routing: RouteLoop, loops: Collection[StageLoop]) -> None:
+    async def _report(
+        self, routing: RouteLoop, tracking: TrackLoop, loops: Collection[StageLoop]
+    ) -> None:
+        watchdog, between_jobs = Watchdog(), routing.link.agents.between_jobs
         while True:
-            lines = await routing.link.agents.between_jobs(routing.lines)
+            routers, trackers = (
+                [shard.state.unit for shard in loop.shards.values()] for loop in (routing, tracking)
+            )
+            await between_jobs(watchdog.check, routers, trackers, self.now())
+            lines = await between_jobs(routing.lines)
             ready = self._watch.reachable and all(loop.ready for loop in loops)
             self.status = Status(ready, ready and routing.caught_up, routing.lag, lines)
             await asyncio.sleep(1)
