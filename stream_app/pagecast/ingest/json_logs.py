@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import repeat
 from operator import itemgetter
+from types import NoneType
 from typing import Any, TypeAlias
 
 import msgspec
@@ -52,29 +54,35 @@ class Layout:
     roles: dict[str, Keys]
 
     def columns(self, objects: list[Object]) -> dict[str, list[str]]:
-        outer = {keys[0] for keys in self.roles.values()}
-        found: dict[Keys, list[Any]] = {
-            (key,): list(map(dict.get, objects, repeat(key))) for key in outer
-        }
+        found: dict[Keys, list[Any]] = {(): objects}
 
         def values(keys: Keys) -> list[Any]:
             if keys not in found:
-                key = keys[-1]
-                found[keys] = [o.get(key) if type(o) is dict else None for o in values(keys[:-1])]
+                found[keys] = _members(values(keys[:-1]), keys[-1])
             return found[keys]
 
         return {role: _texts(values(keys)) for role, keys in self.roles.items()}
+
+
+def _members(objects: list[Any], key: str) -> list[Any]:
+    try:
+        return list(map(dict.get, objects, repeat(key)))
+    except TypeError:
+        return _members([found if type(found) is dict else {} for found in objects], key)
 
 
 def _texts(values: list[Any]) -> list[str]:
     types = set(map(type, values))
     if types <= {str, int, float}:
         return values if types == {str} else list(map(str, values))
+    if types <= {list, NoneType}:  # a header's values
+        with suppress(TypeError):
+            return [", ".join(value) if value else "" for value in values]
     return ["" if value is None else _text(value) for value in values]
 
 
 def _text(value: object) -> str:
-    if type(value) is list:  # a header's values
+    if type(value) is list:
         return ", ".join([item for item in value if type(item) is str])
     return "" if type(value) is dict else str(value)
 

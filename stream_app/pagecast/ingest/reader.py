@@ -96,6 +96,8 @@ class Reader:
         text = prepare(chunk.decode(errors="backslashreplace"))
         parsed, rows = None, None
         for candidate in self._declared[header] if header else self._formats:
+            if not candidate.may_fit(text):
+                continue
             fits, columns, text = candidate.cut(text)
             if parsed is None or rows is None:
                 if fits.all() and len(fits):

@@ -79,6 +79,7 @@ class TextFormat:
 
         unseen = {variable: role for role, variable in roles.items()}
         pattern, self._roles = re.escape(literals[0]), []
+        marks = {literals[0]}
         for number, (variable, after) in enumerate(zip(variables, literals[1:], strict=True), 1):
             field = _field(plain(variable), after, number == len(variables))
             if variable == "remote_user" and after.startswith(" [") and variable not in unseen:
@@ -87,12 +88,18 @@ class TextFormat:
                 self._roles.append(role)
                 field = f"({field})"
             pattern += field + re.escape(after)
+            marks |= {after, *after}
+        self._marks = sorted(marks, key=len)  # one character is the quickest to look for
         if name in ("combined", "vhost") and "agent" in roles and settings.trusted_proxies:
             self._roles.append("forwarded")  # where nginx's stock `main` format has it
             pattern += r'(?: "([^"]*+)"(?!\n)|)'
         # A quote after an unquoted last field would belong to a longer format that was cut short.
         rest = r"[^\n]++\n" if template.endswith('"') else r'(?!\n)[^"]*+"\n'
         self._pattern = re.compile(rf"(?![#{{\0\ufeff]){pattern}{rest}|([^\n]*+\n)")
+
+    def may_fit(self, text: str) -> bool:
+        """A quick test that spares most `cut`s which would find no line."""
+        return all(mark in text for mark in self._marks)
 
     def cut(self, text: str) -> tuple[Bools, dict[str, list[str]], str]:
         """Which of the prepared lines fit, a column of theirs for each role, and the others."""
@@ -104,7 +111,8 @@ class TextFormat:
             mask = [other is None for other in others]
             fits = np.array(mask)
             columns = {role: list(compress(column, mask)) for role, column in columns.items()}
-        if self.name == "cloudfront" and "path" in columns:  # it encodes a path's own escapes again
+        # CloudFront encodes a path's own escapes again.
+        if self.name == "cloudfront" and "%25" in "".join(columns.get("path", ())):
             columns["path"] = [_TWICE_ENCODED.sub("%", path) for path in columns["path"]]
         if "forwarded" in columns:
             columns["forwarded"] = [hops or "" for hops in columns["forwarded"]]
