@@ -13,7 +13,7 @@ from pagecast.records.base import State
 from pagecast.records.series import Step
 from pagecast.records.visits import Count
 from pagecast.warming.report import Report, Verdict
-from pagecast.web.site import Forecaster, Site
+from pagecast.web.site import Forecaster, Site, visitors
 from pagecast.web.timeline import counted
 from pagecast_models.units import WINDOW_S
 
@@ -112,7 +112,7 @@ def _lane(site: Site, lane: Forecaster) -> Iterator[Sample]:
 
 
 def _views(site: Site, lane: RequestForecaster) -> Iterator[Sample]:
-    yield "visitors", {}, sum(lane.visits.present().values())
+    yield "visitors", {}, visitors(lane)
     now, views = lane.time // WINDOW_S * WINDOW_S, lane.history.totals
     for record in site.visits():
         labels = {"horizon_seconds": str(record.horizon_s)}

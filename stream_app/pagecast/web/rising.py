@@ -7,6 +7,7 @@ from pagecast.engine.requests import RequestForecaster
 from pagecast.records.visits import Count
 from pagecast.web.timeline import views_by_minute
 from pagecast_models.units import WINDOW_S
+from pagecast_models.visits.keys import largest
 
 USUAL_OVER_S = 3600
 CANDIDATES = 300
@@ -27,7 +28,7 @@ def trends(lane: RequestForecaster, horizon_s: int, live: bool) -> tuple[list[Tr
     """The rising pages, and the busiest. If not `live`, the busiest of its last hour."""
     forecast = lane.visits.forecast([horizon_s])
     if live:
-        chosen = np.argsort(-forecast.mean[0], kind="stable")[:CANDIDATES]
+        chosen = largest(forecast.mean[0], CANDIDATES)
     else:
         seen = [page for window in lane.history.views.values() for page in window.pages.tolist()]
         chosen = np.flatnonzero(np.isin(forecast.ids, np.array(seen, np.uint64)))

@@ -31,6 +31,11 @@ class Feed(msgspec.Struct, frozen=True):
     last_event: datetime | None  # the end of its minute
 
 
+def visitors(lane: RequestForecaster) -> float:
+    """How many are expected to click again."""
+    return float(lane.visits.model.outlook.readers.sum())
+
+
 @dataclass(frozen=True)
 class Site:
     name: str

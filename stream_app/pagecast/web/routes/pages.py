@@ -10,7 +10,7 @@ from pagecast.engine.requests import RequestForecaster
 from pagecast.records.visits import Count
 from pagecast.web.context import Context, Page, SiteName, Top, one_site
 from pagecast.web.replies import Reply, gives
-from pagecast.web.site import Feed, Site
+from pagecast.web.site import Feed, Site, visitors
 from pagecast.web.timeline import Minutes, page_minutes
 from pagecast_models.visits.answers import Flow, Profile, Sources, Whereabouts
 
@@ -42,8 +42,7 @@ class Present(msgspec.Struct, frozen=True):
 
 
 def present_on(lane: RequestForecaster | None, top: int) -> Present:
-    pages = lane.visits.present() if lane else {}
-    return Present(sum(pages.values()), dict(list(pages.items())[:top]))
+    return Present(visitors(lane), lane.visits.present(top)) if lane else Present(0, {})
 
 
 def _detail(site: Site, lane: RequestForecaster, page: str, top: int) -> PageDetail | None:

@@ -13,7 +13,7 @@ const tone = (alert) => (alert.phase === "predicted" ? "warn" : "bad");
 const phase = (alert) => (alert.subject === "feed" ? "No data" : alert.phase === "predicted" ? "Spike predicted" : "Spike under way");
 const size = (alert) => alert.subject === "feed"
   ? `usually ${count(alert.usual)} requests in ${span(alert.window_s)}`
-  : `forecast ${count(alert.forecast)} ${UNITS[alert.subject]} in ${span(alert.window_s)}, usually ${count(alert.usual)}`;
+  : `${alert.subject === "page" ? "at this pace" : "forecast"} ${count(alert.forecast)} ${UNITS[alert.subject]} in ${span(alert.window_s)}, usually ${count(alert.usual)}`;
 
 export function firing(episodes, now) {
   const open = episodes.filter((episode) => !episode.resolved_at);
