@@ -1,6 +1,8 @@
-"""Memory over a simulated month in which 480 pages a day come and go."""
+"""Memory over a simulated month in which about 1,400 pages a day come and go."""
 
 from itertools import islice
+
+import numpy as np
 
 from benchmarks.measure import peak_mb, table
 from benchmarks.scale import alone, feed
@@ -10,19 +12,26 @@ from pagecast.engine.pipeline import Pipeline
 from pagecast.settings import Settings
 
 DAYS = 1, 5, 10, 15, 20, 25, 30
+BLOCKS_A_DAY = 144
 
 
 def sizes():
-    """Visit forecasts are written every ten minutes, which saves time and changes no state."""
+    """At the end of each day. Visit forecasts are written every ten minutes, to save time."""
     pipeline, settings = Pipeline(), Settings(forecast={"every_s": 600})
-    for block, events in enumerate(islice(news(10, uploads_per_hour=20), 144 * DAYS[-1]), 1):
-        feed(pipeline, events, settings)
-        if block / 144 in DAYS:
-            yield block // 144, len(codec.encode(pipeline)) / 2**20, peak_mb(field="VmRSS")
+    blocks = news(10, uploads_per_hour=60)
+    for _ in range(DAYS[-1]):
+        for events in islice(blocks, BLOCKS_A_DAY):
+            feed(pipeline, events, settings)
+        yield len(codec.encode(pipeline)) / 2**20, peak_mb(field="VmRSS")
 
 
 def report():
-    table("A month of changing pages", ("Day", "State, MB", "Process, MB"), sizes())
+    """A full table is cut back and fills again, so the verdict compares peaks, not single days."""
+    daily = np.array(list(sizes()))
+    rows = [(day, *daily[day - 1]) for day in DAYS]
+    table("A month of changing pages", ("Day", "State, MB", "Process, MB"), rows)
+    state, process = daily[20:30].max(axis=0) / daily[10:20].max(axis=0)
+    print(f"\nPeak of days 21-30 over that of 11-20: state {state:.2f}x, process {process:.2f}x.")
 
 
 def run(folder, runs):

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
 from pagecast_models.arrays import Bools, Ints
+
+Column: TypeAlias = np.ndarray[tuple[Any, ...], np.dtype[Any]]
 
 
 @dataclass
@@ -32,3 +34,14 @@ class Table:
             return tables[0]
         names = vars(tables[0])
         return cls(**{name: np.concatenate([vars(t)[name] for t in tables]) for name in names})
+
+
+def inserted(before: Ints, *columns: tuple[Column, Column]) -> list[Column]:
+    """`np.insert` for each (old, new) column, with less overhead. `before` ascends."""
+    at = before + np.arange(len(before))
+    stays = np.ones(len(columns[0][0]) + len(at), bool)
+    stays[at] = False
+    longer = [np.empty((len(stays), *old.shape[1:]), old.dtype) for old, _ in columns]
+    for column, (old, new) in zip(longer, columns, strict=True):
+        column[stays], column[at] = old, new
+    return longer

@@ -58,7 +58,7 @@ def test_the_tables_are_bounded_and_keep_what_is_viewed():
     for page in range(2, 200):
         pairs = [(1, 1), (1, 2), (page, 1), (page, 2), (page + 1000, 1)]
         public.observe(page, seen(*pairs), {1: "/", page: f"/{page}"}, 2, 10)
-    assert (len(public.names), len(public.pending)) == (10, 10)
+    assert 8 <= len(public.names) <= len(public.pending) == 10
     assert 1 in public
 
 

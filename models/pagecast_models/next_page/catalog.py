@@ -8,7 +8,7 @@ from itertools import accumulate
 import numpy as np
 
 from pagecast_models.arrays import Floats, Ids, Ints
-from pagecast_models.next_page.store import Store
+from pagecast_models.store import Store
 from pagecast_models.trails import NO_PAGE, page_id
 
 # Columns of a page's facets. All are 0 for a page whose name is unknown.

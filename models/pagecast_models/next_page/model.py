@@ -14,13 +14,14 @@ from pagecast_models.next_page.links import CANDIDATES, Links
 from pagecast_models.next_page.ranker import Ranker
 from pagecast_models.next_page.sampling import Lesson
 from pagecast_models.next_page.timing import Timing
+from pagecast_models.store import Store
 from pagecast_models.trails import Trails
 
 MAX_PAGES = 20_000  # the sample could say nothing of more
 ROWS_A_PAGE, SPARE_ROWS = 2, 1000  # of each table of counts
 RANKED_CLICKS = 32  # a window's clicks that the ranker learns from
 HALF_LIFE_S = 7 * 86_400
-FADE_EVERY_S = 3600  # also the most that a silence counts for
+FADE_EVERY_S = 3600
 
 
 @dataclass(frozen=True)
@@ -41,8 +42,12 @@ class NextPageModel:
     timing: Timing = field(default_factory=Timing)
     ranker: Ranker | None = None  # made at the first click
     clicks: int = 0  # learned from
-    time: int = 0
     unfaded_s: int = 0
+
+    @property
+    def stores(self) -> tuple[Store, ...]:
+        singles, pairs, timing = self.links.singles, self.links.pairs, self.timing
+        return self.catalog.store, singles.store, pairs.store, timing.rates, timing.links
 
     def predict(self, trails: Trails, names: Mapping[int, str], waited_s: ArrayLike = 0) -> Answers:
         """Answer for one or more views, `waited_s` after each. `names` names their new pages."""
@@ -80,12 +85,14 @@ class NextPageModel:
     ) -> None:
         """Take the views of the minute that ends at `end`: all of them, or `sample`s."""
         self.timing.timeout_s, rate = timeout_s, 1.0
+        for store in self.stores:
+            elapsed_s = store.clock.advance(end)
         if len(viewed):
             lesson = Lesson.of(viewed, end)
             self._learn(end, lesson, names, public)
             rate = lesson.rate
         self.timing.age(end, rate)
-        self._forget(end, min(max_pages, MAX_PAGES))
+        self._forget(elapsed_s, min(max_pages, MAX_PAGES))
 
     def interrupt(self) -> None:
         """The feed is dead: the clicks of those who are waiting will not be seen."""
@@ -115,8 +122,7 @@ class NextPageModel:
         self.ranker = self.ranker or Ranker.of(len(choices.features))
         self.ranker.learn(choices, listed.argmax(axis=1))
 
-    def _forget(self, now: int, limit: int) -> None:
-        elapsed_s, self.time = min(now - (self.time or now), FADE_EVERY_S), now
+    def _forget(self, elapsed_s: int, limit: int) -> None:
         self.catalog.age(elapsed_s)
         self.unfaded_s += elapsed_s
         due = self.unfaded_s >= FADE_EVERY_S

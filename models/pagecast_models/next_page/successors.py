@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from pagecast_models.arrays import Floats, Ids
-from pagecast_models.next_page.store import Store
+from pagecast_models.store import Store
 from pagecast_models.trails import Singles
 
 SLOW, MEDIUM, FAST = range(3)

@@ -13,7 +13,7 @@ from pagecast_models.arrays import Floats, Ids
 from pagecast_models.next_page import waits
 from pagecast_models.next_page.catalog import FOLDER
 from pagecast_models.next_page.hashing import mix
-from pagecast_models.next_page.store import Store
+from pagecast_models.store import Store
 from pagecast_models.trails import Trails
 
 SITE, IN_FOLDER, ON_PAGE, AT_PACE = LEVELS = range(4)
@@ -77,11 +77,9 @@ class Timing:
         self, before: Trails, facets: Ids, target: Ids, wait_s: Floats, weight: Floats
     ) -> None:
         bins = waits.bin_of(wait_s)
-        keys, index = np.unique(_keys(before, facets).ravel(), return_inverse=True)
-        rows = self.rates.admit(keys)[index].reshape(len(LEVELS), -1)
+        rows = self.rates.admit(_keys(before, facets))
         np.add.at(self.rates.counts[:, CLICKS], (rows, bins), weight)
-        keys, index = np.unique(mix(before.pages[:, 0], target), return_inverse=True)
-        rows = self.links.admit(keys)[index]
+        rows = self.links.admit(mix(before.pages[:, 0], target))
         np.add.at(self.links.counts, (rows, bins), weight)
 
     def learn_views(self, end: int, views: Trails, facets: Ids, stands_for: Floats) -> None:

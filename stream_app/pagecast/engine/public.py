@@ -2,15 +2,17 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
-from typing import Any, Self
+from itertools import islice, takewhile
+from typing import Self
 
 import numpy as np
 
 from pagecast_models.arrays import Ids
 from pagecast_models.sorting import order_by, run_starts
+from pagecast_models.store import LAST, Store
 from pagecast_models.table import Table
 from pagecast_models.trails import page_id
+from pagecast_models.units import HOUR_S
 
 MAX_WITNESSES = 20  # the highest `warming.min_visitors`
 WITNESS_S = 86_400  # one person with a new address every day is not several visitors
@@ -43,10 +45,12 @@ class Witnesses(Table):
 
 @dataclass
 class PublicPages:
-    """Both tables are in order of the latest view, and forget their oldest past a limit."""
+    """A page stays public until it is taken for dead. Past a limit, the longest unseen go."""
 
     names: dict[int, str] = field(default_factory=dict)
+    seen: Store = field(default_factory=lambda: Store.of((0,)))  # when each of those was
     pending: dict[int, dict[int, int]] = field(default_factory=dict)  # page: visitor: when
+    pruned_at: int = 0
 
     def __contains__(self, page: object) -> bool:
         return page in self.names
@@ -55,28 +59,37 @@ class PublicPages:
         return page_id(page) in self.names
 
     def announce(self, pages: Iterable[str], limit: int) -> None:
-        for page in pages:
-            self.names[page_id(page)] = page
-        _trim(self.names, limit)
+        self._publish({page_id(page): page for page in pages}, limit)
 
     def observe(
         self, time: int, witnesses: Witnesses, names: dict[int, str], needed: int, limit: int
     ) -> None:
+        self.seen.clock.advance(time)
         firsts = run_starts(witnesses.page)
         pages, bounds = witnesses.page[firsts], [*firsts.tolist(), len(witnesses)]
+        public = {}
         for page, low, high in zip(pages.tolist(), bounds, bounds[1:], strict=False):
-            if self.names.pop(page, None) is None:
-                earlier = self.pending.pop(page, {})
+            if page not in self.names:
+                earlier = self.pending.pop(page, {})  # it moves to the end
                 seen = {who: when for who, when in earlier.items() if time - when < WITNESS_S}
                 seen |= dict.fromkeys(witnesses.visitor[low:high].tolist(), time)
                 if len(seen) < needed:
                     self.pending[page] = seen
                     continue
-            self.names[page] = names[page]
-        _trim(self.names, limit)
-        _trim(self.pending, limit)
+            public[page] = names[page]
+        self._publish(public, limit)
 
+        expired = takewhile(
+            lambda seen: time - max(seen.values()) >= WITNESS_S, self.pending.values()
+        )
+        for page in list(islice(self.pending, max(len(list(expired)), len(self.pending) - limit))):
+            del self.pending[page]
 
-def _trim(table: dict[int, Any], limit: int) -> None:
-    for page in list(islice(table, max(len(table) - limit, 0))):
-        del table[page]
+    def _publish(self, names: dict[int, str], limit: int) -> None:
+        self.names.update(names)
+        self.seen.admit(np.fromiter(names, np.uint64, len(names)))
+        now = self.seen.clock.total_s
+        if len(self.names) > limit or now - self.pruned_at >= HOUR_S:
+            self.pruned_at = now
+            for page in self.seen.prune(self.seen.used_at[:, LAST] + 1, limit).tolist():
+                del self.names[page]

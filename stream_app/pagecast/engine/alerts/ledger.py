@@ -100,6 +100,7 @@ def key(subject: Subject, page: str | None = None) -> str:
 def _numbers(outlook: Outlook) -> dict[str, Any]:
     return {
         "usual": round(outlook.usual, 1),
+        "current": round(outlook.current, 1),
         "forecast": round(outlook.forecast, 1),
         "probability": round(outlook.probability, 3),
     }
