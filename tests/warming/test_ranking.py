@@ -94,5 +94,5 @@ def test_a_flood_of_pages_is_bounded_and_spares_the_real_ones():
     pipeline, settings = Pipeline(), warm_only(forecast={"max_pages": 200})
     records = replay(background(3300) + flood, settings, pipeline)
     demand = pipeline.forecaster.requests["default"].warm.demand
-    assert len(demand.ids) <= 200 and len(demand.links.clicks.keys) <= 2000
+    assert len(demand.ids) <= 200 and len(demand.links.keys) <= 2000
     assert chances(records, 3285)["/"] > 0.7

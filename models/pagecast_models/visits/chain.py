@@ -19,6 +19,8 @@ from pagecast_models.visits.pages import PHASES_S
 
 TICKS_PER_S = 1 / PHASES_S.min()
 _LEAVES = PHASES_S.min() / PHASES_S  # the chance that a tick ends each phase
+_BLOCK_TICKS = 32  # that are held and summed at once
+_SETTLED_TICKS = 24  # by then the quick phases have settled, and the clicks change slowly
 
 
 @dataclass(frozen=True)
@@ -33,11 +35,15 @@ class Chain:
         weights = [_ticks_within(t_s) for t_s in times_s]
         total = np.zeros((len(times_s), readers.shape[1]))
         ticks = self._ticks(readers, arrivals_per_s / TICKS_PER_S)
-        for tick, (_, clicks) in zip(range(max(map(len, weights))), ticks, strict=False):
+        longest = max(map(len, weights))
+        block = np.empty((min(longest, _BLOCK_TICKS), readers.shape[1]))
+        for start in range(0, longest, _BLOCK_TICKS):
+            for row, (_, clicks) in zip(block[: longest - start], ticks, strict=False):
+                row[:] = clicks
             for row, weight in zip(total, weights, strict=True):
-                if tick < len(weight):
-                    row += weight[tick] * clicks
-        return total
+                part = weight[start : start + _BLOCK_TICKS]
+                row += part @ block[: len(part)]
+        return np.maximum(total, 0)
 
     def after(self, readers: Floats, t_s: float) -> Floats:
         """`readers` times e^{Rt}: where they are after `t_s`, as [phase, page]."""
@@ -64,8 +70,13 @@ def _more_ticks_than(t_s: float, reach: float) -> Floats:
 
 
 @lru_cache(maxsize=64)
-def _ticks_within(t_s: float) -> list[float]:
-    """Each tick's weight in the integral. The last stands for all later ones, which are alike."""
-    weights = _more_ticks_than(t_s, reach=2)
-    weights[-1] += TICKS_PER_S * t_s - weights.sum()
-    return weights.tolist()  # type: ignore[no-any-return]
+def _ticks_within(t_s: float) -> Floats:
+    """Each tick's weight in the integral. Those that are left out continue the latest trend."""
+    weights, mean = _more_ticks_than(t_s, reach=6), TICKS_PER_S * t_s
+    last = max(int(mean), _SETTLED_TICKS)
+    weights, tail = weights[: last + 1], weights[last + 1 :]
+    if len(tail):
+        trend = tail @ np.arange(1, len(tail) + 1) / 2
+        weights[-1] += tail.sum() + trend
+        weights[-3] -= trend
+    return weights

@@ -1,6 +1,7 @@
 """Intervals for overdispersed counts: a negative binomial whose variance is learned."""
 
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 import numpy as np
 from scipy.special import betainc, ndtri
@@ -13,6 +14,8 @@ PRIOR = np.array([1.3, 0.02])
 PRIOR_WEIGHT = 2.0  # in errors seen
 LEAST = np.array([1.001, 1e-5])
 CORRECTIONS = 4
+
+Amount = TypeVar("Amount", float, Floats)
 
 
 def tamed(error: Floats, variance: Floats, deviations: float) -> Floats:
@@ -42,7 +45,7 @@ class Dispersion:
         self.terms = np.maximum(self.terms * np.exp(np.minimum(2 * step, 1)), LEAST)
 
 
-def variance_of(mean: Floats, terms: Floats) -> Floats:
+def variance_of(mean: Amount, terms: Floats) -> Amount:
     return mean * (terms[0] + terms[1] * mean)  # type: ignore[no-any-return]
 
 
@@ -52,14 +55,16 @@ def central_interval(mean: Floats, variance: Floats) -> tuple[Ints, Ints]:
     ratio = np.maximum(variance / mean, LEAST[0])
     size, spread = mean / (ratio - 1), np.sqrt(mean * ratio)
     skew = (2 * ratio - 1) / spread
-    cube = np.maximum(1 + skew * ndtri(BOUNDS) / 6 - skew**2 / 36, 0) ** 3  # Wilson and Hilferty
+    root = np.maximum(1 + skew * ndtri(BOUNDS) / 6 - skew**2 / 36, 0)
+    cube = root * root * root  # Wilson and Hilferty
     bounds = np.maximum(np.round(mean + 2 * spread / skew * (cube - 1)), 0)
 
     side, at = np.indices(bounds.shape).reshape(2, -1)
     for _ in range(CORRECTIONS):
-        count, level, chance = bounds[side, at], BOUNDS[side, 0], 1 / ratio[at]
-        step = (betainc(size[at], count + 1, chance) < level).astype(float)
-        step -= (count > 0) & (betainc(size[at], np.maximum(count, 1), chance) >= level)
+        count, level, sizes, chance = bounds[side, at], BOUNDS[side, 0], size[at], 1 / ratio[at]
+        step = (betainc(sizes, count + 1, chance) < level).astype(float)
+        doubt = (count > 0) & (step == 0)
+        step[doubt] -= betainc(sizes[doubt], count[doubt], chance[doubt]) >= level[doubt]
         bounds[side, at] += step
         side, at = side[step != 0], at[step != 0]
         if not len(at):

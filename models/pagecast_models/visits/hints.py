@@ -1,8 +1,11 @@
 """What the chain leaves out. Each hint is a number of views, which a learned weight scales."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+
 import numpy as np
 
-from pagecast_models.arrays import Floats
+from pagecast_models.arrays import Floats, Ints
 from pagecast_models.units import WINDOW_S
 from pagecast_models.visits.debuts import AGES, Debuts
 from pagecast_models.visits.memory import DAY, HOUR, HOURS, MINUTES, MOMENT, TRENDS, Drift
@@ -40,13 +43,39 @@ PRIORS = np.array(
 )
 
 
+@dataclass(frozen=True)
+class Prospect:
+    """The chain's views within some horizons, and the hints in groups, not multiplied out."""
+
+    views: Floats  # [horizon, page], before any correction
+    groups: list[tuple[Floats, Floats]]  # [hint, page] times [horizon, page]; or one for all pages
+    heeded: Floats  # [horizon, page]: 0 where hints do not apply
+
+    def correction(self, weights: Floats) -> Floats:
+        """The sum of the hints as [horizon, page], with weights as [horizon, hint]."""
+        total, first = np.zeros(self.views.shape), 0
+        for factors, views in self.groups:
+            # A product for each horizon, so that its rounding does not depend on the others.
+            total += (weights[:, None, first : first + len(factors)] @ factors)[:, 0] * views
+            first += len(factors)
+        return total * self.heeded
+
+    def hints(self, horizon: int, pages: Ints) -> Floats:
+        """As [hint, page]."""
+        hints = [
+            factors.take(pages, 1, mode="clip") * views[horizon].take(pages, mode="clip")
+            for factors, views in self.groups
+        ]
+        return np.concatenate(hints) * self.heeded[horizon, pages]  # type: ignore[no-any-return]
+
+
 class Hints:
     def __init__(self, outlook: Outlook, debuts: Debuts, rhythm: Rhythm) -> None:
         self._outlook, self._rhythm = outlook, rhythm
         pages, routing, arrivals = outlook.pages, outlook.routing, outlook.arrivals
-        self._of_clicks = np.vstack([_of_drift(routing.drift), _of_section(outlook)])
+        self._of_clicks = _of_drift(routing.drift, _of_section(outlook)[None])
         self._of_entries = _of_drift(arrivals.drift)
-        self._of_site = arrivals.residual[[HOURS, HOUR, MINUTES]]
+        self._of_site = arrivals.residual[[HOURS, HOUR, MINUTES], None]
         drift = outlook.drift
         self._average_per_s = outlook.rates[DAY] * drift.gain * np.exp(drift.residual[HOUR])
         self._lately_firm = pages.views[MINUTES] / (pages.views[MINUTES] + FIRM_VIEWS)
@@ -54,34 +83,37 @@ class Hints:
         self._debuts = debuts.expected(pages, outlook.exposure_s)
         per_window = (outlook.faded * WINDOW_S / outlook.exposure_s)[MINUTES:, None]
         left, viewed = pages.departures[MINUTES:] * per_window, outlook.rates[MINUTES] * WINDOW_S
-        self._echoes = np.vstack([routing(outlook.readers[0]), *map(routing, left), left, viewed])
+        linked = routing.each(np.concatenate([outlook.readers[:1], left]))
+        self._echoes = np.concatenate([linked, left, viewed[None]])
 
-    def at(self, horizon_s: float) -> tuple[Floats, Floats]:
-        """The views of each page before any correction, and the hints as [hint, page]."""
+    def at(self, horizons_s: Sequence[float]) -> Prospect:
         outlook, (debuts, untried, curves) = self._outlook, self._debuts
-        clicks, entries = outlook.views(horizon_s)
-        borrowed = curves @ np.clip(horizon_s / WINDOW_S - np.arange(AGES), 0, 1)
-        views, by_debut = clicks + entries, np.zeros(len(clicks))
-        by_debut[debuts] = borrowed - views[debuts]
-        hints = np.vstack(
-            [
-                self._of_clicks * clicks,
-                self._of_entries * entries,
-                np.outer([*self._of_site, self._rhythm.rise(outlook.time, horizon_s)], views),
-                self._average_per_s * horizon_s - views,
-                (outlook.rates[MINUTES] * horizon_s - views) * self._lately_firm,
-                by_debut,
-                self._echoes * -np.expm1(-horizon_s / ECHO_S),
-            ]
-        )
-        borrow = untried & (borrowed > views[debuts])  # the chain knows too little of these
-        views[debuts[borrow]], hints[:, debuts[borrow]] = borrowed[borrow], 0
-        return views, hints
+        clicks, entries = outlook.views(horizons_s)
+        views, spans_s = clicks + entries, np.array(horizons_s, float)[:, None]
+        rises = np.array(self._rhythm.rises(outlook.time, horizons_s))[:, None]
+        by_debut, heeded, one = np.zeros(views.shape), np.ones(views.shape), np.ones((1, 1))
+        groups = [
+            (self._of_clicks, clicks),
+            (self._of_entries, entries),
+            (self._of_site, views),
+            (one, rises * views),
+            (one, self._average_per_s * spans_s - views),
+            (self._lately_firm[None], outlook.rates[MINUTES] * spans_s - views),
+            (one, by_debut),
+            (self._echoes, -np.expm1(-spans_s / ECHO_S)),
+        ]
+        if len(debuts):
+            ages = np.clip(spans_s / WINDOW_S - np.arange(AGES), 0, 1)
+            borrowed, own = np.array([curves @ within for within in ages]), views[:, debuts]
+            borrow = untried & (borrowed > own)  # the chain knows too little of these
+            by_debut[:, debuts], heeded[:, debuts] = borrowed - own, ~borrow
+            views[:, debuts] = np.where(borrow, borrowed, own)
+        return Prospect(views, groups, heeded)
 
 
-def _of_drift(drift: Drift) -> Floats:
-    ones = np.ones(len(drift.gain))
-    return np.vstack([ones, drift.residual[HOURS:MOMENT], drift.trend])
+def _of_drift(drift: Drift, *more: Floats) -> Floats:
+    ones = np.ones((1, len(drift.gain)))
+    return np.concatenate([ones, drift.residual[HOURS:MOMENT], drift.trend, *more])
 
 
 def _of_section(outlook: Outlook) -> Floats:

@@ -1,10 +1,14 @@
 """Sparse tables, as sorted arrays of keys. A key may pack two numbers."""
 
+from typing import TypeVar
+
 import numpy as np
 
 from pagecast_models.arrays import Floats, Ids, Ints
 
 LOW_BITS = 36
+
+Array = TypeVar("Array", Floats, Ints)
 
 
 def pack(high: Ints, low: Ints) -> Ints:
@@ -15,20 +19,41 @@ def unpack(keys: Ints) -> tuple[Ints, Ints]:
     return keys >> LOW_BITS, keys & (1 << LOW_BITS) - 1
 
 
-def unite(keys: Ints, wanted: Ints) -> tuple[Ints, Ints | None]:
-    """Add those of the sorted, distinct `wanted` that are missing.
+def row_starts(keys: Ints, rows: int) -> Ints:
+    """Where each high part begins, and the last ends: the index of a compressed sparse matrix."""
+    return keys.searchsorted(np.arange(rows + 1) << LOW_BITS)
 
-    Returns the new keys and, if they differ, the old row of each, or -1 for an added one.
+
+def unite(keys: Ints, wanted: Ints) -> tuple[Ints, Ints | None, Ints]:
+    """Add those of `wanted` that are missing.
+
+    Returns the new keys; if they differ, the old row of each, or -1; and the rows of `wanted`.
     """
-    if len(keys):
-        wanted = wanted[keys.take(keys.searchsorted(wanted), mode="clip") != wanted]
-    if not len(wanted):
-        return keys, None
-    both = np.concatenate([keys, wanted])
+    order, places = wanted.argsort(), np.empty_like(wanted)
+    wanted = wanted[order]  # searching is several times faster in order
+    at = keys.searchsorted(wanted)
+    missing = keys.take(at, mode="clip") != wanted if len(keys) else at == 0
+    adds = missing.copy()
+    adds[1:] &= wanted[1:] != wanted[:-1]
+    places[order] = at + adds.cumsum() - missing
+    if not len(added := wanted[adds]):
+        return keys, None, places
+    both = np.concatenate([keys, added])
     rows = both.argsort(kind="stable")  # a merge of two runs: linear
     united = both[rows]
     rows[rows >= len(keys)] = -1
-    return united, rows
+    return united, rows, places
+
+
+def widen(values: Array, rows: Ints | None, axis: int = 0) -> Array:
+    """Move values to where `unite` has put their keys. Those of the added keys are 0."""
+    if rows is None:
+        return values
+    if not values.size:
+        values = values.sum(axis, keepdims=True)  # one row of zeros to take
+    values = values.take(rows, axis)
+    values.swapaxes(0, axis)[(rows < 0).nonzero()] = 0
+    return values
 
 
 def values_at(wanted: Ids, ids: Ids, values: Ints) -> Floats:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from pagecast_models.arrays import Bools, Floats, Ints
-from pagecast_models.visits.keys import pack, unite, unpack
+from pagecast_models.visits.keys import pack, unite, unpack, widen
 from pagecast_models.visits.memory import DAY, KEEP, SCALES, TINY
 from pagecast_models.visits.pages import FORGOTTEN, SECTIONS
 
@@ -27,16 +27,11 @@ class Links:
     def add(self, source: Ints, section: Ints, target: Ints, clicks: Ints, now: int) -> None:
         """Count clicks between pages, given by position, in window number `now`."""
         sources = np.array([source + FIRST_PAGE, section, np.full(len(source), SITE)])
-        keys, index = np.unique(pack(target, sources).ravel(), return_inverse=True)
-        self.keys, rows = unite(self.keys, keys)
-        if rows is not None:
-            if not len(self.stamps):
-                self.stamps, self.counts = np.zeros(1, np.int64), np.zeros((1, SCALES))
-            self.stamps, self.counts = self.stamps.take(rows), self.counts.take(rows, 0)
-            self.counts[(rows < 0).nonzero()] = 0
-        at = self.keys.searchsorted(keys)
-        added = np.bincount(index, np.concatenate([clicks] * len(sources)))
-        self.counts[at] = self.at(at, now) + added[:, None]
+        self.keys, rows, at = unite(self.keys, pack(target, sources).ravel())
+        self.stamps, self.counts = widen(self.stamps, rows), widen(self.counts, rows)
+        added = np.bincount(at, np.concatenate([clicks] * len(sources)))
+        at = (added > 0).nonzero()[0]
+        self.counts[at] = self.at(at, now) + added[at, None]
         self.stamps[at] = now
 
     def at(self, rows: Ints, now: int) -> Floats:

@@ -13,15 +13,16 @@ from pagecast_models.units import WINDOW_S
 from pagecast_models.visits.blend import Blend, Lesson
 from pagecast_models.visits.counts import Counts
 from pagecast_models.visits.debuts import Debuts
-from pagecast_models.visits.dispersion import variance_of
-from pagecast_models.visits.hints import Hints
+from pagecast_models.visits.dispersion import Amount, variance_of
+from pagecast_models.visits.hints import Hints, Prospect
 from pagecast_models.visits.keys import largest, values_at
-from pagecast_models.visits.memory import HOUR, MINUTES
+from pagecast_models.visits.memory import HOUR
 from pagecast_models.visits.outlook import Outlook
 from pagecast_models.visits.presence import Presence
 from pagecast_models.visits.rhythm import Rhythm
 
 LESSONS_S = {60: 600, 300: 600, 600: 600, 3600: 3600}  # horizon: time between its lessons
+USUAL_HORIZONS_S = (60, 300, 600)  # worked out together, since one pass gives them all
 YOUNG_WINDOWS = 720  # until then, lessons come twice as often
 LESSON_PAGES = 400
 MOST_CORRECTION = 4  # the factor by which hints can lower a forecast
@@ -69,9 +70,9 @@ class VisitModel:
         for blend in self.blends:
             blend.learn(end, tally.pages, tally.views)
         haste = 2 if counts.windows < YOUNG_WINDOWS else 1
-        for blend in self.blends:
-            if end * haste % LESSONS_S[blend.horizon_s] == 0 and len(counts.pages):
-                blend.waiting.append(self._lesson(blend.horizon_s))
+        due = [blend for blend in self.blends if end * haste % LESSONS_S[blend.horizon_s] == 0]
+        if due and len(counts.pages):
+            self._set_lessons(due)
 
     def skip(self, end: int) -> None:
         """Pass a window of an outage. It teaches nothing, nor does the silence that led to it."""
@@ -87,29 +88,25 @@ class VisitModel:
 
     def forecast(self, horizons_s: Sequence[float]) -> list[Floats]:
         """For each horizon, the expected views of each page."""
-        outlook, means = self.outlook, self._means
-        missing = [horizon_s for horizon_s in horizons_s if horizon_s not in means]
-        if self.dark:  # nobody is in sight, so the chain has nowhere to start
-            means.update({horizon_s: outlook.rates[HOUR] * horizon_s for horizon_s in missing})
-        else:
-            outlook.clicks(missing)  # in one pass
-            for horizon_s in missing:
-                self._blend(horizon_s)
+        means = self._means
+        if missing := set(horizons_s) - means.keys():
+            if self.dark:  # nobody is in sight, so the chain has nowhere to start
+                means |= {horizon_s: self.outlook.rates[HOUR] * horizon_s for horizon_s in missing}
+            else:
+                self._blend(sorted(missing.union(USUAL_HORIZONS_S) - means.keys()))
         return [means[horizon_s] for horizon_s in horizons_s]
 
-    def total(self, horizon_s: float) -> tuple[Floats, Floats]:
+    def total(self, horizon_s: float) -> tuple[float, float]:
         """The mean and variance of the site's views, with those of pages beyond the cap."""
-        outlook = self.outlook
-        beyond = max(self.counts.views[MINUTES] - outlook.pages.views[MINUTES].sum(), 0)
-        beyond *= outlook.faded[MINUTES] / outlook.exposure_s[MINUTES] * horizon_s
-        unlisted = self._between([np.array([b.unlisted]) for b in self.blends], horizon_s)
-        mean = self.forecast([horizon_s])[0].sum() * (1 + unlisted) + beyond
-        terms = self._between([blend.total.terms for blend in self.blends], horizon_s)
+        unlisted = _between([blend.unlisted for blend in self.blends], horizon_s)
+        listed = float(self.forecast([horizon_s])[0].sum())
+        mean = listed * (1 + unlisted) + self.outlook.beyond_per_s * horizon_s
+        terms = _between([blend.total.terms for blend in self.blends], horizon_s)
         return mean, variance_of(mean, terms)
 
     def variance(self, mean: Floats, horizon_s: float) -> Floats:
         """The variance of pages' views with these means."""
-        terms = self._between([blend.pages.terms for blend in self.blends], horizon_s)
+        terms = _between([blend.pages.terms for blend in self.blends], horizon_s)
         return variance_of(mean, terms)
 
     @cached_property
@@ -120,25 +117,24 @@ class VisitModel:
     def _means(self) -> dict[float, Floats]:
         return {}
 
-    def _blend(self, horizon_s: float) -> tuple[Floats, Floats]:
-        """Work out a forecast. Returns what it was made of: the chain's views and the hints."""
-        views, hints = self._hints.at(horizon_s)
-        weights = self._between([blend.weights for blend in self.blends], horizon_s)
-        self._means[horizon_s] = np.maximum(views + weights @ hints, views / MOST_CORRECTION)
-        return views, hints
+    def _blend(self, horizons_s: list[float]) -> Prospect:
+        """Work out forecasts. Returns what they were made of."""
+        prospect, learned = self._hints.at(horizons_s), [blend.weights for blend in self.blends]
+        weights = np.array([_between(learned, horizon_s) for horizon_s in horizons_s])
+        views = prospect.views
+        means = np.maximum(views + prospect.correction(weights), views / MOST_CORRECTION)
+        self._means.update(zip(horizons_s, means, strict=True))
+        return prospect
 
-    def _between(self, values: list[Floats], horizon_s: float) -> Floats:
-        """Interpolate what has been learned at a few horizons."""
-        at, past = _place_among_lessons(horizon_s)
-        return values[int(at)] * (1 - past) + values[int(at + (past > 0))] * past
-
-    def _lesson(self, horizon_s: int) -> Lesson:
-        views, hints = self._blend(horizon_s)
-        mean = self._means[horizon_s]
-        at = np.sort(largest(mean, LESSON_PAGES))
-        ids, total = self.counts.pages.ids[at], float(self.total(horizon_s)[0][0])
-        due = self.time + horizon_s
-        return Lesson(due, ids, views[at], hints.take(at, 1), mean[at], total, np.zeros(len(at)))
+    def _set_lessons(self, blends: list[Blend]) -> None:
+        horizons_s: list[float] = sorted({*USUAL_HORIZONS_S, *(b.horizon_s for b in blends)})
+        prospect, ids = self._blend(horizons_s), self.counts.pages.ids
+        for blend in blends:
+            horizon_s = blend.horizon_s
+            mean, row = self._means[horizon_s], horizons_s.index(horizon_s)
+            at, (total, _) = np.sort(largest(mean, LESSON_PAGES)), self.total(horizon_s)
+            made = prospect.views[row, at], prospect.hints(row, at), mean[at], total
+            blend.waiting.append(Lesson(self.time + horizon_s, ids[at], *made, np.zeros(len(at))))
 
     def _drop_lessons(self) -> None:
         for blend in self.blends:
@@ -148,6 +144,12 @@ class VisitModel:
         """They are larger than the state, and change no result."""
         for name in ("outlook", "_hints", "_means"):
             vars(self).pop(name, None)
+
+
+def _between(values: Sequence[Amount], horizon_s: float) -> Amount:
+    """Interpolate what has been learned at a few horizons."""
+    at, past = _place_among_lessons(horizon_s)
+    return values[int(at)] * (1 - past) + values[int(at) + 1] * past if past else values[int(at)]
 
 
 @lru_cache(maxsize=64)

@@ -11,10 +11,8 @@ from pagecast_models.visits import dwell
 from pagecast_models.visits.arrivals import Arrivals
 from pagecast_models.visits.chain import Chain
 from pagecast_models.visits.counts import Counts
-from pagecast_models.visits.memory import BUSY_VIEWS, DAY, KEEP, MOMENT, Drift, exposure_s
+from pagecast_models.visits.memory import BUSY_VIEWS, DAY, KEEP, MINUTES, MOMENT, Drift, exposure_s
 from pagecast_models.visits.routing import Routing
-
-USUAL_HORIZONS_S = (60, 300, 600)  # worked out together, since one pass gives them all
 
 
 class Outlook:
@@ -30,6 +28,12 @@ class Outlook:
     def rates(self) -> Floats:
         """Views a second, as [scale, page]."""
         return self.pages.views * (self.faded / self.exposure_s)[:, None]
+
+    @cached_property
+    def beyond_per_s(self) -> float:
+        """The views of pages that did not fit."""
+        views = max(self.counts.views[MINUTES] - self.pages.views[MINUTES].sum(), 0)
+        return float(views * self.faded[MINUTES] / self.exposure_s[MINUTES])
 
     @cached_property
     def drift(self) -> Drift:
@@ -56,18 +60,17 @@ class Outlook:
     def arrivals(self) -> Arrivals:
         return Arrivals(self.pages.entries, self.exposure_s, self.faded)
 
-    def clicks(self, horizons_s: Sequence[float]) -> list[Floats]:
-        """For each horizon, the clicks that will be made on each page."""
-        if missing := set(horizons_s) - self._clicks.keys():
-            times_s = sorted(missing.union(USUAL_HORIZONS_S) - self._clicks.keys())
-            found = self.chain.clicks(self.readers, self.arrivals.per_s, times_s)
-            self._clicks.update(zip(times_s, found, strict=True))
-        return [self._clicks[horizon_s] for horizon_s in horizons_s]
+    def clicks(self, horizons_s: Sequence[float]) -> Floats:
+        """The clicks that will be made, as [horizon, page]."""
+        if missing := sorted(set(horizons_s) - self._clicks.keys()):
+            found = self.chain.clicks(self.readers, self.arrivals.per_s, missing)
+            self._clicks.update(zip(missing, found, strict=True))
+        return np.array([self._clicks[horizon_s] for horizon_s in horizons_s])
 
-    def views(self, horizon_s: float) -> tuple[Floats, Floats]:
-        """The chain's expected views of each page: those from clicks, and those from arrivals."""
-        clicks, entries = self.routing(self.clicks([horizon_s])[0]), self.arrivals.per_s * horizon_s
-        return clicks * self._late_start, entries * self._late_start
+    def views(self, horizons_s: Sequence[float]) -> tuple[Floats, Floats]:
+        """The chain's views as [horizon, page]: those from clicks, and those from arrivals."""
+        clicks = self.routing.each(self.clicks(horizons_s)) * self._late_start
+        return clicks, np.multiply.outer(horizons_s, self.arrivals.per_s * self._late_start)
 
     @cached_property
     def _late_start(self) -> Floats:

@@ -6,7 +6,7 @@ import numpy as np
 
 from pagecast_models.arrays import Bools, Floats, Ints
 from pagecast_models.tally import SLOT_S
-from pagecast_models.visits.keys import pack, unite, unpack
+from pagecast_models.visits.keys import pack, unite, unpack, widen
 from pagecast_models.visits.pages import PHASES_S
 
 OLDEST_SLOT = int(8 * PHASES_S[-1]) // SLOT_S  # past it, a session is surely over
@@ -22,10 +22,9 @@ class Presence:
     def change(self, page: Ints, age: Ints, sessions: Ints, end: int) -> None:
         """Add sessions, or take them away, whose latest view is `age` slots old at `end`."""
         keys = pack(page, _last_slot(end) - age.astype(np.int64))
-        self.keys, rows = unite(self.keys, np.sort(keys))
-        if rows is not None:
-            self.sessions = np.concatenate([self.sessions, [0]])[rows]
-        self.sessions[self.keys.searchsorted(keys)] += sessions
+        self.keys, rows, at = unite(self.keys, keys)
+        self.sessions = widen(self.sessions, rows)
+        self.sessions[at] += sessions
 
     def expire(self, end: int, timeout_s: int) -> None:
         age = _last_slot(end) - unpack(self.keys)[1]

@@ -1,5 +1,6 @@
 """The site's daily rhythm, as a hint of where its level is heading."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -29,16 +30,14 @@ class Rhythm:
         self.open_views += views
         self.open_windows += 1
 
-    def rise(self, time: int, horizon_s: float) -> float:
-        """The log of the usual level within the horizon over that of the recent past."""
+    def rises(self, time: int, horizons_s: Sequence[float]) -> list[float]:
+        """The log of the usual level within each horizon over that of the recent past."""
         if self.windows.min() < LEAST_WINDOWS:
-            return 0.0
-        levels = np.log((self.views + 5) / self.windows).tolist()
+            return [0.0] * len(horizons_s)
+        levels: list[float] = np.log((self.views + 5) / self.windows).tolist()
 
         def level(at_s: float) -> float:
             hour, past = divmod(at_s / 3600 - 0.5, 1)
-            return float(
-                levels[int(hour) % HOURS] * (1 - past) + levels[int(hour + 1) % HOURS] * past
-            )
+            return levels[int(hour) % HOURS] * (1 - past) + levels[int(hour + 1) % HOURS] * past
 
-        return level(time + horizon_s / 2) - level(time - LAG_S)
+        return [level(time + horizon_s / 2) - level(time - LAG_S) for horizon_s in horizons_s]

@@ -1,11 +1,11 @@
 """Where a click leads: the jump matrix, shrunk towards the section and the site."""
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csc_array, csr_array
 
 from pagecast_models.arrays import Floats, Ints
 from pagecast_models.visits.counts import Counts
-from pagecast_models.visits.keys import pack, unpack
+from pagecast_models.visits.keys import row_starts, unpack
 from pagecast_models.visits.links import FIRST_PAGE, SITE
 from pagecast_models.visits.memory import DAY, QUARTER, TINY, Drift
 
@@ -23,20 +23,18 @@ class Routing:
 
     def __init__(self, counts: Counts) -> None:
         pages, keys = counts.pages, counts.links.keys
-        self._counts, self._section = counts, pages.section
         in_section = pages.by_section(pages.departures)
-        made = np.hstack([in_section, in_section.sum(1)[:, None], pages.departures]) + TINY
-        self._own = made[DAY] / (made[DAY] + PRIOR_CLICKS)
-        self._lent = 1 - self._own
+        made = np.concatenate([in_section, in_section.sum(1)[:, None], pages.departures], 1) + TINY
+        self._counts, self._handing = counts, _handing(made[DAY], pages.section)
 
         source = unpack(keys)[1]
         shares = counts.links.faded(counts.windows, DAY) / made[DAY][source]
-        starts = keys.searchsorted(pack(np.arange(len(pages) + 1), np.zeros(1, np.int64)))
+        starts = row_starts(keys, len(pages))
         self._into = csr_array((shares, source, starts), (len(pages), FIRST_PAGE + len(pages)))
         self._cap_sources()
 
         reached = np.maximum(pages.views - pages.entries, 0)
-        expected = np.array([self(row) for row in pages.departures])
+        expected = self.each(pages.departures)
         self.drift = Drift.of(reached, expected)
         if len(self.drift.moved):
             self._follow_drift(made)
@@ -45,18 +43,15 @@ class Routing:
             self.drift = self.drift.given(gain, reached, expected)
 
     def __call__(self, clicks: Floats) -> Floats:
-        handed = np.empty(len(self._own))
-        handed[FIRST_PAGE:] = clicks
-        handed[:SITE] = np.bincount(self._section, clicks * self._lent[FIRST_PAGE:], SITE)
-        handed[SITE] = handed[:SITE] @ self._lent[:SITE]
-        handed *= self._own
-        return self._into @ handed  # type: ignore[no-any-return]
+        return self._into @ (self._handing @ clicks)  # type: ignore[no-any-return]
+
+    def each(self, clicks: Floats) -> Floats:
+        """The same for [row, page], in one pass over the links."""
+        return np.ascontiguousarray(self(clicks.T).T)
 
     def into(self, page: int) -> Floats:
         """The chance that a click on each page leads to this one."""
-        shares = self._into[[page]].toarray()[0] * self._own
-        by_section = shares[:SITE] + self._lent[:SITE] * shares[SITE]
-        return shares[FIRST_PAGE:] + self._lent[FIRST_PAGE:] * by_section[self._section]  # type: ignore[no-any-return]
+        return self._into[[page]].toarray()[0] @ self._handing  # type: ignore[no-any-return]
 
     def _follow_drift(self, made: Floats) -> None:
         """Take the links to rising and falling pages from shorter memories."""
@@ -83,4 +78,16 @@ class Routing:
         matrix.data /= np.maximum(self._by_source(matrix.indices, matrix.data), 1)[matrix.indices]
 
     def _by_source(self, source: Ints, shares: Floats) -> Floats:
-        return np.bincount(source, shares, len(self._own)).astype(float, copy=False)
+        return np.bincount(source, shares, self._into.shape[1]).astype(float, copy=False)
+
+
+def _handing(made: Floats, section: Ints) -> csc_array:
+    """[source, page]: the shares of a page's clicks that follow its section, the site, itself."""
+    own, pages = made / (made + PRIOR_CLICKS), len(section)
+    lent, kept_by_section = 1 - own[FIRST_PAGE:], own[section]
+    shares, sources = np.empty((pages, 3)), np.empty((pages, 3), np.int64)
+    shares[:, 0], sources[:, 0] = lent * kept_by_section, section
+    shares[:, 1], sources[:, 1] = lent * (1 - kept_by_section) * own[SITE], SITE
+    shares[:, 2], sources[:, 2] = own[FIRST_PAGE:], np.arange(FIRST_PAGE, len(own))
+    starts = np.arange(0, shares.size + 1, 3)
+    return csc_array((shares.ravel(), sources.ravel(), starts), (len(own), pages))

@@ -29,8 +29,8 @@ def _kept(half_life_s: float, ticks: int = 1) -> float:
 
 # The sources: four moving shares of the site's level, two of clicks, and one of uploads.
 _SHARES, _CLICKS, _UPLOADS = slice(0, 4), slice(4, 6), 6
-_OF_ALL_VIEWS = np.array([[False], [False], [True], [True]])  # or of arrivals alone
-_SHARE_KEPT = np.array([_kept(half_life_s) for half_life_s in (43_200, 1800, 43_200, 120)])
+_COUNTED = np.array([[0.0, 1], [0, 1], [1, 1], [1, 1]])  # [share, views by a click or on arrival]
+_SHARE_KEPT = np.array([[_kept(half_life_s)] for half_life_s in (43_200, 1800, 43_200, 120)])
 _LEVEL_KEPT = _kept(900)
 _PRIOR_WEIGHTS = np.array([0.25, 0.25, 0.25, 0.25, 0.25, 0.5, 1.0])
 _PRIOR_VIEWS = 20
@@ -59,36 +59,25 @@ class Demand:
 
     def expected(self) -> Floats:
         """Views of each page in the next AHEAD_TICKS."""
-        sources, first_share = self._sources
-        spans = np.full(len(sources), float(AHEAD_TICKS))
-        spans[_CLICKS] = 1 / (first_share or 1)
-        views: Floats = np.einsum("s,sp->p", self._weights() * spans, sources)
-        return views
+        sources, weights, first_share = self._sources
+        ahead = weights * AHEAD_TICKS
+        ahead[_CLICKS] = weights[_CLICKS] / (first_share or 1)
+        return ahead @ sources
 
     def observe(self, tick: int, moves: Moves | None, uploaded: list[int], max_pages: int) -> None:
         """Learn a tick. `filled_at` follows a cache that visitors alone fill, for AHEAD_TICKS."""
-        forecast = None if self.idle else self._sources[0]
-        page, views = np.zeros((2, 0), np.int64)
-        source, stay, onward = page, page, np.zeros(0, bool)
-        self.counts *= _SHARE_KEPT[:, None]
+        forecast = None if self.idle else self._sources
+        if tick > self.tick:
+            self.readers.wait(tick - self.tick)
+        self.counts *= _SHARE_KEPT
         self.levels *= _LEVEL_KEPT
-        if moves is not None:
-            page, views, arrived = self._number(moves.page), moves.views, moves.source == NO_PAGE
-            counted = np.where(arrived | _OF_ALL_VIEWS, views, 0.0)
-            for counts, amounts in zip(self.counts, counted, strict=True):
-                np.add.at(counts, page, amounts)
-            self.levels += counted.sum(1)
-            self.filled_at[page[tick - self.filled_at[page] > AHEAD_TICKS]] = tick
-            self.readers.enter(tick, page, arrived.astype(np.int64), views)
-            onward = ~arrived
-            source, stay = self._number(moves.source[onward]), moves.stay[onward]
-            self.links.add(source, page[onward], views[onward])
-        if len(self.readers):
-            self.readers.leave(tick, source, stay, views[onward])
+        self.readers.expose()
+        viewed = self._count(tick, moves) if moves else np.zeros(len(self.ids))
+        self.readers.wait(1)
         if forecast is not None:
-            self._reweigh(forecast, page, views)
+            self._reweigh(*forecast[:2], viewed)
         if len(self.fresh):
-            self.fresh.learn(tick, np.bincount(page, views, len(self.ids)).astype(float))
+            self.fresh.learn(tick, viewed)
         if uploaded:
             self.fresh.announce(tick, self._number(np.array(uploaded, np.uint64)))
 
@@ -102,16 +91,17 @@ class Demand:
         vars(self).pop("_sources", None)
 
     @cached_property
-    def _sources(self) -> tuple[Floats, float]:
-        """Each source's views in the next tick, and that tick's share of the readers' clicks."""
+    def _sources(self) -> tuple[Floats, Floats, float]:
+        """Each source's views in the next tick, its weight, and that tick's share of the clicks."""
         sources = np.zeros((len(_PRIOR_WEIGHTS), len(self.ids)))
         levels = self.levels * ((1 - _LEVEL_KEPT) / (1 - _LEVEL_KEPT**self.ticks))
         np.multiply(self.counts, (levels / (self.counts.sum(1) + 1))[:, None], sources[_SHARES])
-        page, clicks, first_share = self.readers.predict(self.tick)
-        self.links.send(page, clicks * first_share, sources[_CLICKS])
+        clicks, first_share = self.readers.predict()
+        self.links.send(clicks * first_share, sources[_CLICKS])
         if len(self.fresh):
             self.fresh.predict(self.tick, sources[_UPLOADS])
-        return sources, first_share
+        weights = (self.explained + _PRIOR_VIEWS * _PRIOR_WEIGHTS) / (self.predicted + _PRIOR_VIEWS)
+        return sources, weights, first_share
 
     @cached_property
     def _index(self) -> tuple[Ids, Ints]:
@@ -119,21 +109,34 @@ class Demand:
         order = self.ids.argsort()
         return self.ids[order], order
 
-    def _weights(self) -> Floats:
-        explained: Floats = self.explained + _PRIOR_VIEWS * _PRIOR_WEIGHTS
-        return explained / (self.predicted + _PRIOR_VIEWS)
+    def _count(self, tick: int, moves: Moves) -> Floats:
+        """Returns the views of each page."""
+        arrived = moves.source == NO_PAGE
+        onward = (~arrived).nonzero()[0]
+        numbers = self._number(np.concatenate([moves.page, moves.source[onward]]))
+        page, source, pages = numbers[: len(arrived)], numbers[len(arrived) :], len(self.ids)
+        cells = np.bincount(page + pages * arrived, moves.views, 2 * pages)
+        entered = cells.astype(float, copy=False).reshape(2, pages)
+        self.counts += _COUNTED @ entered
+        self.levels += _COUNTED @ entered.sum(1)
+        self.filled_at[page[self.filled_at[page] < tick - AHEAD_TICKS]] = tick
+        clicks = moves.views[onward]
+        self.links.add(source, page[onward], clicks)
+        self.readers.enter(entered)
+        self.readers.leave(source, moves.stay[onward].astype(np.int64), clicks)
+        viewed: Floats = entered[0] + entered[1]
+        return viewed
 
-    def _reweigh(self, sources: Floats, page: Ints, views: Ints) -> None:
-        known = page < sources.shape[1]
-        parts = sources[:, page[known]] * self._weights()[:, None]
-        self.explained += (parts * (views[known] / (parts.sum(0) + 1e-6))).sum(1)
+    def _reweigh(self, sources: Floats, weights: Floats, viewed: Floats) -> None:
+        over = viewed[: sources.shape[1]] / (weights @ sources + 1e-6)
+        self.explained += weights * (sources @ over)
         self.predicted += sources.sum(1)
 
     def _number(self, ids: Ids) -> Ints:
         known, numbers = self._index
         at = known.searchsorted(ids)
         missing = known.take(at, mode="clip") != ids if len(known) else at == 0
-        if not missing.any():
+        if not np.count_nonzero(missing):
             return numbers[at]
         new = np.unique(ids[missing])
         self.ids = np.append(self.ids, new)

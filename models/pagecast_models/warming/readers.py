@@ -1,19 +1,20 @@
 """Visitors who are on a page now, and how likely they are to click soon."""
 
 from dataclasses import dataclass, field
-from functools import reduce
+from functools import cached_property
 
 import numpy as np
 
-from pagecast_models.arrays import Floats, Ints
+from pagecast_models.arrays import Bools, Floats, Ints
+from pagecast_models.visits.keys import LOW_BITS, pack, unpack
 from pagecast_models.warming.moves import FOLLOWED_TICKS
-from pagecast_models.warming.pairs import Pairs
 
 AHEAD_TICKS = 4
 _STAYS = np.arange(2 * (FOLLOWED_TICKS + AHEAD_TICKS + 1))  # numbered as `Moves.stay` is
 _STAGE = np.digitize(_STAYS // 2, [3, 7])  # just opened, being read, long open
 _STAGES = 3
-_AHEAD = _STAYS[: 2 * (FOLLOWED_TICKS + 1)] + 2 * np.arange(AHEAD_TICKS)[:, None]  # [tick, stay]
+_STAY_LIMIT = 2 * (FOLLOWED_TICKS + 1)
+_AHEAD = _STAYS[:_STAY_LIMIT] + 2 * np.arange(AHEAD_TICKS)[:, None]  # [tick, stay]
 _PRIOR_HAZARD = 0.25 / (1 + _STAYS // 2)
 _PRIOR_READERS = 10
 _PRIOR_CLICKS = 4
@@ -26,74 +27,78 @@ class Readers:
     Those who have left the site look like readers who never click, so they need no other model.
     """
 
-    # (tick, twice the page plus one for an arrival): visitors who have not clicked since
-    present: Pairs = field(default_factory=lambda: Pairs.empty(1))
+    # Visitors who have not clicked since, by (stay as of the next tick, page), sorted
+    keys: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
+    present: Floats = field(default_factory=lambda: np.zeros(0))
     clicks: Floats = field(default_factory=lambda: np.zeros(len(_STAYS)))  # by stay
     exposed: Floats = field(default_factory=lambda: np.zeros(len(_STAYS)))
-    seen: Floats = field(default_factory=lambda: np.zeros((0, _STAGES)))  # clicks, by page
-    expected: Floats = field(default_factory=lambda: np.zeros((0, _STAGES)))  # by the site's hazard
+    seen: Floats = field(default_factory=lambda: np.zeros((_STAGES, 0)))  # clicks, by page
+    expected: Floats = field(default_factory=lambda: np.zeros((_STAGES, 0)))  # by the site's hazard
 
     def __len__(self) -> int:
-        return len(self.present.keys)
+        return len(self.keys)
 
-    def enter(self, tick: int, page: Ints, arrived: Ints, views: Ints) -> None:
-        self.present.add(tick, 2 * page + arrived, views)
+    def expose(self) -> None:
+        """Begin a tick, in which everyone present has a chance to click."""
+        stays, _, cells, hazard = self._places
+        np.add.at(self.expected.reshape(-1), cells, self.present * hazard[stays])
+        self.exposed += np.bincount(stays, self.present, len(_STAYS))
 
-    def leave(self, tick: int, source: Ints, stay: Ints, views: Ints) -> None:
-        """Learn from who clicked in this tick, and who did not."""
-        at, found = self.present.find(tick - (stay >> 1), 2 * source + (stay & 1))
-        left = np.bincount(at[found], views[found], len(self))
-        page, stay = self._places(tick)
-        readers = self.present.weights[:, 0]
+    def enter(self, entered: Floats) -> None:
+        """Take the tick's views, as [by a click or on arrival, page]."""
+        new = (entered.reshape(-1) > 0).nonzero()[0]
+        self.keys = np.concatenate([pack(*np.divmod(new, entered.shape[1])), self.keys])
+        self.present = np.concatenate([entered.take(new), self.present])
 
-        # Who came within the tick was not there to be predicted.
-        exposed, clicks = readers * (stay > 1), left * (stay > 1)
-        cell = page * _STAGES + _STAGE[stay]
-        np.add.at(self.expected.reshape(-1), cell, exposed * self._hazard()[stay])
-        np.add.at(self.seen.reshape(-1), cell, clicks)
-        self.exposed += np.bincount(stay, exposed, len(_STAYS))
-        self.clicks += np.bincount(stay, clicks, len(_STAYS))
+    def leave(self, source: Ints, stay: Ints, views: Ints) -> None:
+        """Learn from those who clicked in the tick."""
+        keys = pack(stay, source)
+        at = self.keys[:-1].searchsorted(keys)
+        left = np.where(self.keys[at] == keys, views, 0.0)
+        np.subtract.at(self.present, at, left)
+        left[stay < 2] = 0  # who came within the tick was not there to be predicted
+        np.add.at(self.seen.reshape(-1), _STAGE[stay] * self.seen.shape[1] + source, left)
+        self.clicks += np.bincount(stay, left, len(_STAYS))
 
-        readers -= left
-        self.present.keep((readers > 0) & (stay < 2 * FOLLOWED_TICKS))
+    def wait(self, ticks: int) -> None:
+        self.keys += 2 * min(ticks, _STAY_LIMIT) << LOW_BITS
+        self._keep((self.present > 0) & (self.keys < _STAY_LIMIT << LOW_BITS))
 
-    def predict(self, tick: int) -> tuple[Ints, Floats, float]:
-        """Pages, their clicks in the AHEAD_TICKS from `tick`, and the first tick's share of all."""
-        page, stay = self._places(tick)
-        seen, expected = _totals(self.seen, page), _totals(self.expected, page)
-        overall = (seen + _PRIOR_CLICKS) / (expected + _PRIOR_CLICKS)
-        cell = page * _STAGES + _STAGE[stay]
-        seen, expected = self.seen.take(cell), self.expected.take(cell)
-        factor = (seen + _PRIOR_CLICKS * overall) / (expected + _PRIOR_CLICKS)
-        hazard = self._hazard()[_AHEAD].take(stay, axis=1)
-        hazard *= factor
-        readers = self.present.weights[:, 0]
-        clicks = readers * -np.expm1(-hazard.sum(0))
-        return page, clicks, float((readers * hazard[0]).sum() / (clicks.sum() or 1))
+    def predict(self) -> tuple[Floats, float]:
+        """Each page's clicks in the next AHEAD_TICKS, and the first tick's share of all."""
+        stays, pages, cells, hazard = self._places
+        overall = (self.seen.sum(0) + _PRIOR_CLICKS) / (self.expected.sum(0) + _PRIOR_CLICKS)
+        factor = self.seen + _PRIOR_CLICKS * overall
+        factor = (factor / (self.expected + _PRIOR_CLICKS)).take(cells)
+        clicks = self.present * -np.expm1(factor * (-hazard[_AHEAD].sum(0))[stays])
+        first = (self.present * factor * hazard[stays]).sum()
+        by_page = np.bincount(pages, clicks, len(overall)).astype(float, copy=False)
+        return by_page, float(first / (clicks.sum() or 1))
 
     def forget(self, kept: float) -> None:
         for counts in self.clicks, self.exposed, self.seen, self.expected:
             counts *= kept
+        vars(self).pop("_places", None)
 
     def grow(self, pages: int) -> None:
-        blank = np.zeros((pages, _STAGES))
-        self.seen, self.expected = np.vstack([self.seen, blank]), np.vstack([self.expected, blank])
+        blank = np.zeros((_STAGES, pages))
+        self.seen, self.expected = np.hstack([self.seen, blank]), np.hstack([self.expected, blank])
+        vars(self).pop("_places", None)
 
     def renumber(self, numbers: Ints) -> None:
         """Pages get new numbers, in the same order; -1 drops one."""
-        self.seen, self.expected = self.seen[numbers >= 0], self.expected[numbers >= 0]
-        place = self.present.right
-        self.present.rename(self.present.left, 2 * numbers[place >> 1] + (place & 1))
+        kept, (stay, page) = numbers >= 0, unpack(self.keys)
+        self.seen, self.expected = self.seen.compress(kept, 1), self.expected.compress(kept, 1)
+        self.keys = pack(stay, numbers[page])
+        self._keep(kept[page])
 
-    def _hazard(self) -> Floats:
-        return (self.clicks + _PRIOR_READERS * _PRIOR_HAZARD) / (self.exposed + _PRIOR_READERS)
+    @cached_property
+    def _places(self) -> tuple[Ints, Ints, Ints, Floats]:
+        """Each row's stay, page and cell of `seen`; and the site's hazard by stay."""
+        stays, pages = unpack(self.keys)
+        hazard = (self.clicks + _PRIOR_READERS * _PRIOR_HAZARD) / (self.exposed + _PRIOR_READERS)
+        return stays, pages, (_STAGE * self.seen.shape[1])[stays] + pages, hazard
 
-    def _places(self, tick: int) -> tuple[Ints, Ints]:
-        place, ticks = self.present.right, np.minimum(tick - self.present.left, FOLLOWED_TICKS)
-        return place >> 1, 2 * ticks + (place & 1)
-
-
-def _totals(by_stage: Floats, page: Ints) -> Floats:
-    """`by_stage[page].sum(1)`, which is slow for so few columns."""
-    totals: Floats = reduce(np.add, by_stage.take(page, axis=0).T)
-    return totals
+    def _keep(self, kept: Bools) -> None:
+        self.keys, self.present = self.keys[kept], self.present[kept]
+        vars(self).pop("_places", None)

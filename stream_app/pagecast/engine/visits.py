@@ -1,7 +1,8 @@
 """One site's visit forecasts, as records and as answers to queries."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -77,13 +78,14 @@ class VisitForecaster:
         return central_interval(mean, self.variance(mean, horizon_s))
 
     def total(self, horizon_s: int) -> Count:
-        return _count(*self.model.total(horizon_s))
+        mean, variance = self.model.total(horizon_s)
+        return Count(*map(next, _columns(np.array([mean]), np.array([variance]))))
 
     def page(self, name: str, horizon_s: int) -> Count | None:
         if (at := self._find(name)) is None:
             return None
         mean = self.model.forecast([horizon_s])[0][[at]]
-        return _count(mean, self.variance(mean, horizon_s))
+        return Count(*map(next, _columns(mean, self.variance(mean, horizon_s))))
 
     def names(self, ids: Ids) -> list[str | None]:
         pages = self.model.counts.pages
@@ -126,28 +128,29 @@ class VisitForecaster:
         return int(at[0]) if len(at) else None
 
     def _records(self, site: str, horizons_s: Sequence[int], top: int) -> list[Record]:
-        names = self.model.counts.pages.names
-        records: list[Record] = []
-        for horizon_s, means in zip(horizons_s, self.model.forecast(horizons_s), strict=True):
-            at = largest(means, top)
-            total, total_variance = self.model.total(horizon_s)
-            mean = np.concatenate([total, means[at]])
-            variance = np.concatenate([total_variance, self.variance(means[at], horizon_s)])
-            columns = (mean.round(DECIMALS), *central_interval(mean, variance))
-            (total_mean, *mean_of), (low, *lows), (high, *highs) = (c.tolist() for c in columns)
-            pages = map(PageCount, [names[i] for i in at.tolist()], mean_of, lows, highs)
-            records.append(
-                Visits(
-                    **header("visits", site, self.time, horizon_s),
-                    state=self.state,
-                    horizon_s=horizon_s,
-                    total=Count(total_mean, low, high),
-                    pages=list(pages),
-                )
+        model, names = self.model, self.model.counts.pages.names
+        listed, means, variances = [], [], []
+        for horizon_s, forecast in zip(horizons_s, model.forecast(horizons_s), strict=True):
+            at, (total, variance) = largest(forecast, top), model.total(horizon_s)
+            listed.append([names[i] for i in at.tolist()])
+            means += [np.array([total]), forecast[at]]
+            variances += [np.array([variance]), model.variance(forecast[at], horizon_s)]
+        # One call for all the intervals, as it costs little more than for one. Each record takes
+        # its total and then its pages from these.
+        columns = _columns(np.concatenate(means), np.concatenate(variances))
+        return [
+            Visits(
+                **header("visits", site, self.time, horizon_s),
+                state=self.state,
+                horizon_s=horizon_s,
+                total=Count(*map(next, columns)),
+                pages=list(map(PageCount, pages, *columns)),
             )
-        return records
+            for horizon_s, pages in zip(horizons_s, listed, strict=True)
+        ]
 
 
-def _count(mean: Floats, variance: Floats) -> Count:
-    low, high = central_interval(mean, variance)
-    return Count(float(mean.round(DECIMALS)[0]), int(low[0]), int(high[0]))
+def _columns(mean: Floats, variance: Floats) -> list[Iterator[Any]]:
+    """The fields of counts: their means, lows and highs."""
+    columns = mean.round(DECIMALS), *central_interval(mean, variance)
+    return [iter(column.tolist()) for column in columns]
