@@ -1,20 +1,25 @@
 """The engine, for use in your own program."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
 from typing import Any, Self
 
 import msgspec
 
 from pagecast.engine.messages import Arrival
 from pagecast.engine.pipeline import Pipeline
-from pagecast.engine.requests import RequestForecaster
+from pagecast.engine.requests import NEED_VISITS, RequestForecaster
+from pagecast.engine.tracker import FRESH_S
 from pagecast.errors import PagecastError
 from pagecast.events import Batch
+from pagecast.ingest.pages import Pages
 from pagecast.ingest.records import read_records
 from pagecast.records import NextPage, Record, Summary
 from pagecast.records.visits import Count
 from pagecast.settings import Settings
 from pagecast.store.version import seal, unseal
+
+BATCH_LINES = 50_000  # so that a whole file can be fed
 
 
 class Engine:
@@ -42,8 +47,14 @@ class Engine:
         """
         if isinstance(events, str | bytes | Mapping):
             events = [events]
-        batch, _ = read_records([_line(event) for event in events], self.settings)
-        return self._pipeline.handle(Arrival(batch, now, caught_up=now is not None), self.settings)
+        lines, records = map(_line, events), []
+        while True:
+            some = list(islice(lines, BATCH_LINES))
+            batch, last = read_records(some, self.settings)[0], len(some) < BATCH_LINES
+            arrival = Arrival(batch, now, caught_up=last and now is not None)
+            records += self._pipeline.handle(arrival, self.settings)
+            if last:
+                return records
 
     def finish(self) -> list[Record]:
         """Close the windows that are still open, at the end of a history."""
@@ -53,7 +64,9 @@ class Engine:
         """The views that a page will get, from the last closed window on. None if it is unknown."""
         if not 15 <= horizon_s <= 3600:
             raise PagecastError(f"horizon_s is from 15 to 3600, not {horizon_s}")
-        return self._site(site).visits.page(page, horizon_s)
+        if not self.settings.forecast.emit & NEED_VISITS:
+            raise PagecastError("visits are not being learned; add visits to forecast.emit")
+        return self._site(site).visits.page(self._pages([page])[0], horizon_s)
 
     def next_page(
         self, path: Sequence[str], waited_s: float = 0, site: str | None = None
@@ -61,9 +74,14 @@ class Engine:
         """Where a visitor goes who has opened `path` and been `waited_s` on its last page."""
         if not path:
             raise PagecastError("the path needs at least one page")
+        forecast = self.settings.forecast
+        if not (forecast.learn_next_page or "next_page" in forecast.emit):
+            raise PagecastError("next pages are not being learned; set forecast.learn_next_page")
         lane = self._site(site)
-        pages = [path] if isinstance(path, str) else list(path)
-        return lane.next_pages.ask(lane.site, lane.time, pages, waited_s)
+        pages = self._pages([path] if isinstance(path, str) else path)
+        answer = lane.next_pages.ask(lane.site, lane.time, pages, waited_s)
+        held_up = lane.clock - lane.time > FRESH_S  # a silence that is keeping its windows open
+        return msgspec.structs.replace(answer, state="stale") if held_up else answer
 
     def summary(self) -> Summary:
         return self._pipeline.summary()
@@ -77,6 +95,11 @@ class Engine:
         engine = cls(settings)
         engine._pipeline = unseal(state, Pipeline)
         return engine
+
+    def _pages(self, urls: Iterable[str]) -> list[str]:
+        """The pages that requests for `urls` would count as."""
+        pages = Pages(self.settings.input).page
+        return [pages[url] or url for url in urls]
 
     def _site(self, site: str | None) -> RequestForecaster:
         sites = self._pipeline.forecaster.requests

@@ -4,7 +4,7 @@ import doctest
 
 import pytest
 
-from pagecast import Engine, PagecastError, api
+from pagecast import Engine, PagecastError, Settings, api
 from pagecast.simulate import NewsSite, combined_log
 from pagecast.store.version import MAGIC
 
@@ -30,6 +30,38 @@ def test_time_moves_on_through_silence():
     engine.feed({"type": "request", "time": noon, "visitor": "a", "page": "/"}, now=noon)
     assert engine.feed([], now=noon + 80) != engine.feed([], now=noon + 95)
     assert engine.summary().views == 1
+
+
+def test_pages_are_asked_for_as_they_were_requested_and_batches_change_nothing(monkeypatch):
+    site = NewsSite(sessions_per_minute=20)
+    lines, whole, engine = list(combined_log(site.until(site.start + 600))), Engine(), Engine()
+    expected = whole.feed(lines)
+    monkeypatch.setattr(api, "BATCH_LINES", 100)
+    assert engine.feed(iter(lines)) == expected != []
+    assert engine.visits("https://example.org/?utm_source=x") == engine.visits("/") is not None
+    assert engine.next_page(["/?utm_source=x"]) == engine.next_page(["/"])
+
+
+def test_an_answer_is_stale_while_a_busy_site_is_silent():
+    site, engine = NewsSite(sessions_per_minute=20), Engine()
+    now = site.start + 3 * 3600
+    engine.feed(combined_log(site.until(now)), now)
+    for silent_s, state in (60, "ready"), (600, "stale"):
+        engine.feed([], now + silent_s)
+        assert engine.next_page(["/"]).state == state
+
+
+def test_a_model_that_is_not_run_gives_no_answer():
+    engine = Engine(Settings(forecast={"emit": ["traffic"], "learn_next_page": False}))
+    for ask in engine.visits, engine.next_page:
+        with pytest.raises(PagecastError, match="not being learned"):
+            ask("/")
+
+
+def test_a_wrong_setting_is_refused_without_its_value():
+    with pytest.raises(ValueError, match=r"web\.token") as refusal:
+        Settings(web={"token": "too-short"})
+    assert "too-short" not in str(refusal.value)
 
 
 def test_bad_lines_are_counted_and_bad_state_is_refused():
