@@ -8,6 +8,7 @@ from pagecast.engine.router import Router
 from pagecast.engine.tracker import FRESH_S, Tracker
 from pagecast.events import Lines
 from pagecast.records import Summary
+from pagecast.records.base import moment
 
 log = logging.getLogger(__name__)
 
@@ -38,6 +39,12 @@ def describe_lines(lines: Lines) -> None:
         f"Skipped: {reasons(dict(sorted(lines.skipped.items())))}."
     )
     _warn_if_late(lines.skipped.get("late", 0), lines.accepted)
+
+
+def describe_backlog(lines: Lines, tracker: Tracker) -> None:
+    through = max((lane.through for lane in tracker.lanes.values()), default=0)
+    reached = f", up to {moment(through):%Y-%m-%d %H:%M} UTC" if through else ""
+    log.info(f"Learning from history: {lines.read:,} lines{reached}.")
 
 
 def _warn_if_late(late: int, accepted: int) -> None:

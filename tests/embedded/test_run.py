@@ -10,11 +10,11 @@ from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
+from lz4.block import decompress
 
-from pagecast.agents.embedded import load_units
 from pagecast.settings import Settings
 from pagecast.simulate import NewsSite, combined_log
-from pagecast.store.sqlite import SqliteStore
+from pagecast.store.sqlite import SqliteStore, load_units
 from tests.embedded.process import fetch, pagecast, records, started, wait_for
 from tests.services.server import free_ports
 
@@ -81,6 +81,9 @@ def test_it_serves_keeps_what_was_posted_and_stops_cleanly(tmp_path, lines, monk
         assert process.wait(30) == 0
 
     stored = b"".join(path.read_bytes() for path in state.iterdir())
+    with closing(SqliteStore(state)) as store:
+        entries = [entry for unit in store.load().values() for entry in unit.entries]
+    stored += b"".join(map(decompress, entries))
     assert b"/world/" in stored
     assert b"2001:db8" not in stored
     assert state.stat().st_mode & 0o077 == 0

@@ -11,14 +11,14 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from pagecast.agents.embedded import POSITIONS, load_units
+from pagecast.agents.embedded import POSITIONS
 from pagecast.engine.pipeline import Pipeline
 from pagecast.events import Batch, Kind
 from pagecast.ingest.follow import Positions
 from pagecast.settings import Settings
 from pagecast.simulate import NewsSite
 from pagecast.store.journal import Change, Durable
-from pagecast.store.sqlite import FILE_NAME, SqliteStore
+from pagecast.store.sqlite import FILE_NAME, SqliteStore, load_units
 from pagecast.store.version import FORMAT, unseal
 
 

@@ -5,7 +5,6 @@ import sqlite3
 import pytest
 
 from pagecast import codec
-from pagecast.agents.embedded import load_units
 from pagecast.engine.messages import Arrival
 from pagecast.engine.tracker import Tracker
 from pagecast.errors import PagecastError
@@ -13,7 +12,7 @@ from pagecast.events import Batch
 from pagecast.settings import Settings
 from pagecast.simulate import NewsSite
 from pagecast.store.journal import Change
-from pagecast.store.sqlite import SqliteStore
+from pagecast.store.sqlite import SqliteStore, load_units
 from tests.engine.drive import by_id, replay, simulated
 
 

@@ -7,31 +7,30 @@ import time
 from collections.abc import AsyncIterator, Callable
 from typing import Any, Protocol
 
-from pagecast.advice import Watchdog, describe_lines
+from pagecast.advice import Watchdog, describe_backlog, describe_lines
 from pagecast.agents import Agents, running
 from pagecast.agents.publish import Broadcast, Copier, updated
 from pagecast.engine.accuracy import EVERY_S
 from pagecast.engine.messages import Arrival
-from pagecast.engine.pipeline import Pipeline
-from pagecast.engine.stages import STAGES
 from pagecast.errors import PagecastError
 from pagecast.events import Batch
 from pagecast.host import Published, Status
 from pagecast.ingest.records import read_records
 from pagecast.records import Record
-from pagecast.settings import Settings
+from pagecast.settings import Settings, changed
 from pagecast.store.journal import Durable
-from pagecast.store.sqlite import SqliteStore
+from pagecast.store.sqlite import SqliteStore, load_units
 from pagecast.store.version import seal
 
 log = logging.getLogger(__name__)
 
 POLL_S = 0.25
 COPIED_BYTES_PER_S = 20e6
+PROGRESS_EVERY_S = 20
 POSITIONS = "positions"
 
 
-class Source(Protocol):
+class Input(Protocol):
     """Where requests come from: followed files, or a simulation."""
 
     @property
@@ -50,7 +49,7 @@ class Embedded:
 
     def __init__(
         self,
-        source: Source,
+        source: Input,
         store: SqliteStore,
         settings: Settings,
         write: Callable[[list[Record]], None] | None = None,
@@ -64,6 +63,7 @@ class Embedded:
         self._turn = asyncio.Lock()
         self._started = asyncio.Event()
         self._watchdog = Watchdog()
+        self._progress_at = time.monotonic() + PROGRESS_EVERY_S
         self._failure: Exception | None = None
         self._agents: Agents
         self._units: list[Durable[Any]]
@@ -131,6 +131,9 @@ class Embedded:
                 describe_lines(router.lines)
             if self._started.is_set():
                 self._watchdog.check([router], [tracker], self.now())
+            elif time.monotonic() >= self._progress_at:
+                self._progress_at = time.monotonic() + PROGRESS_EVERY_S
+                describe_backlog(router.lines, tracker)
 
     async def _accept(self, batch: Batch, notes: dict[str, bytes]) -> None:
         async with self._turn:
@@ -163,14 +166,4 @@ class Embedded:
 def _sparing(settings: Settings) -> Settings:
     """For a backlog whose forecasts nobody reads. The models learn the same, much sooner."""
     every_s = math.lcm(settings.forecast.every_s, EVERY_S)
-    forecast = settings.forecast.model_copy(update={"every_s": every_s})
-    return settings.model_copy(update={"forecast": forecast})
-
-
-def load_units(store: SqliteStore, settings: Settings) -> list[Durable[Any]]:
-    """The router, tracker and forecaster as they were saved, or new ones."""
-    saved = store.load()
-    if saved:
-        return [Durable.load(stage, saved[stage.name], settings) for stage in STAGES]
-    fresh = vars(Pipeline()).values()
-    return [Durable(stage, unit, settings) for stage, unit in zip(STAGES, fresh, strict=True)]
+    return changed(settings, "forecast", every_s=every_s)

@@ -6,9 +6,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
+from pagecast.engine.pipeline import Pipeline
+from pagecast.engine.stages import STAGES
 from pagecast.errors import PagecastError
-from pagecast.store.journal import Change
+from pagecast.settings import Settings
+from pagecast.store.journal import Change, Durable
 
 FILE_NAME = "state.sqlite"
 _SCHEMA = """
@@ -90,6 +94,15 @@ class SqliteStore:
             yield
         except sqlite3.Error as error:
             raise PagecastError(f"cannot use the state in {self._folder}: {error}") from error
+
+
+def load_units(store: SqliteStore, settings: Settings) -> list[Durable[Any]]:
+    """The router, tracker and forecaster as they were saved, or new ones."""
+    saved = store.load()
+    if saved:
+        return [Durable.load(stage, saved[stage.name], settings) for stage in STAGES]
+    fresh = vars(Pipeline()).values()
+    return [Durable(stage, unit, settings) for stage, unit in zip(STAGES, fresh, strict=True)]
 
 
 def _lock(folder: Path) -> sqlite3.Connection:
