@@ -1,14 +1,21 @@
 """`pagecast analyze`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pagecast.cli import findings, options
+from pagecast.cli import findings, flags, options
+
+if TYPE_CHECKING:
+    from pagecast.settings import Settings
+
+SITE = flags.Flag("site", "NAME", "input.site", "Of several.  [default: the busiest]")
 
 
+@flags.configured(flags.FORMAT, SITE, flags.TIMEZONE)
 def analyze(
+    settings: "Settings",
     file: Annotated[
         Path,
         typer.Argument(
@@ -21,12 +28,8 @@ def analyze(
         bool, typer.Option("--traffic", help="FILE counts requests, not uploads.")
     ] = False,
     topics: Annotated[int, typer.Option(min=2, max=12, metavar="N", help="Among titles.")] = 3,
-    log_format: options.Format = None,
-    site: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Of several.  [default: the busiest]")
-    ] = None,
-    timezone: options.Timezone = None,
-    config: options.Config = None,
+    site: str | None = None,
+    format: str | None = None,
 ) -> None:
     """Study an upload or traffic history: periods, spikes, a model, and topics."""
     from pagecast.analysis import require_extra
@@ -37,10 +40,8 @@ def analyze(
     from pagecast.analysis.study import Study
     from pagecast.cli.progress import progress
     from pagecast.ingest.history import read_history
-    from pagecast.settings.load import load
 
-    settings = load(config, options.input_flags(log_format, site, timezone))
-    if log_format or ".log" in file.suffixes:
+    if format or ".log" in file.suffixes:
         inputs = options.inputs([file], None, None)
     else:
         inputs = options.inputs(None, None if traffic else [file], [file] if traffic else None)

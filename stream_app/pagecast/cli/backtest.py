@@ -1,15 +1,20 @@
 """`pagecast backtest`."""
 
 from collections.abc import Collection
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pagecast.cli import findings, options
+from pagecast.cli import findings, flags, options
 from pagecast.errors import PagecastError
 
+if TYPE_CHECKING:
+    from pagecast.settings import Settings
 
+
+@flags.configured(flags.SPIKE_ABOVE, *flags.INPUT)
 def backtest(
+    settings: "Settings",
     logs: options.Logs = None,
     uploads: options.Uploads = None,
     traffic: options.Traffic = None,
@@ -27,11 +32,6 @@ def backtest(
             metavar="PARTS", help="Of visits, next_page, warming, traffic, uploads, alerts."
         ),
     ] = None,
-    spike_above: options.SpikeAbove = None,
-    log_format: options.Format = None,
-    site: options.Site = None,
-    timezone: options.Timezone = None,
-    config: options.Config = None,
 ) -> None:
     """Score the forecasts, and simpler ones, on your own history."""
     from pagecast.advice import describe
@@ -40,7 +40,6 @@ def backtest(
     from pagecast.backtest.outcome import SECTIONS, Backtest
     from pagecast.cli.progress import progress
     from pagecast.ingest.history import read_history
-    from pagecast.settings.load import load
 
     inputs = options.inputs(logs, uploads, traffic)
     keys = _chosen("--only", only, SECTIONS)
@@ -51,8 +50,6 @@ def backtest(
         require_extra("the calzarossa baseline")
     elif not has_extra():
         rivals -= {"calzarossa"}
-    flags = options.input_flags(log_format, site, timezone)
-    settings = load(config, flags | {"series.spike_above": spike_above})
     with findings.publisher("pagecast backtest", as_json, report, inputs) as publish:
         with progress("Backtesting") as advance:
             batches = read_history(*inputs, settings, advance)
@@ -63,7 +60,7 @@ def backtest(
 
 def _chosen(flag: str, text: str | None, choices: Collection[str]) -> frozenset[str]:
     """The names in a list such as `naive,markov`; all the choices if there is none."""
-    names = frozenset((text or "").lower().replace("-", "_").replace(",", " ").split())
+    names = frozenset(flags.names((text or "").lower().replace("-", "_")))
     if unknown := names.difference(choices):
         raise PagecastError(
             f"{flag}: {min(unknown)!r} is unknown; choose from {', '.join(choices)}"

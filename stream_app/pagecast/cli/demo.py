@@ -1,21 +1,25 @@
 """`pagecast demo`."""
 
 import sys
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pagecast.cli import options
+from pagecast.cli import flags
+
+if TYPE_CHECKING:
+    from pagecast.settings import Settings
 
 
+@flags.configured(flags.PORT)
 def demo(
+    settings: "Settings",
     serve: Annotated[
         bool, typer.Option("--serve", help="Keep it live, with the dashboard.")
     ] = False,
     lines: Annotated[
         bool, typer.Option("--lines", help="Only print its events, in real time, for `ship -`.")
     ] = False,
-    port: options.Port = None,
     seed: Annotated[int, typer.Option(min=0, metavar="N", help="Another site.")] = 0,
 ) -> None:
     """Forecast a simulated news site with the real engine."""
@@ -32,11 +36,9 @@ def demo(
         from pagecast.demo import live
         from pagecast.services import with_web_port
         from pagecast.settings import Settings
-        from pagecast.settings.load import load
 
         # Only the web settings: a simulation must not notify anyone or warm anything.
-        web = load(None, {"web.port": port}).web
-        asyncio.run(live.serve(seed, with_web_port(Settings(web=web))))
+        asyncio.run(live.serve(seed, with_web_port(Settings(web=settings.web))))
     else:
         from pagecast.cli.progress import progress
         from pagecast.demo.story import Story

@@ -1,16 +1,18 @@
 """`pagecast parse`."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from pagecast.cli import options
+from pagecast.cli import flags, options
+
+if TYPE_CHECKING:
+    from pagecast.settings import Settings
 
 
+@flags.configured(*flags.INPUT)
 def parse(
+    settings: "Settings",
     logs: options.Logs = None,
-    log_format: options.Format = None,
-    site: options.Site = None,
-    timezone: options.Timezone = None,
-    config: options.Config = None,
 ) -> None:
     """Print each page view as a JSON event, then a summary.
 
@@ -22,10 +24,8 @@ def parse(
     from pagecast.ingest.native import to_json
     from pagecast.ingest.views import ViewFinder
     from pagecast.records import to_json_lines
-    from pagecast.settings.load import load
 
     inputs = options.inputs(logs, None, None)
-    settings = load(config, options.input_flags(log_format, site, timezone))
     finder = ViewFinder()
     with record_file(Path("-"), inputs) as file:
         for batch in read_history(*inputs, settings):

@@ -1,18 +1,22 @@
 """`pagecast ship`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pagecast.cli import options
+from pagecast.cli import flags, options
+
+if TYPE_CHECKING:
+    from pagecast.settings import Settings
 
 
+@flags.configured(flags.KAFKA, *flags.INPUT)
 def ship(
+    settings: "Settings",
     logs: options.Logs = None,
     uploads: options.Uploads = None,
     traffic: options.Traffic = None,
-    kafka: options.Kafka = None,
     follow: Annotated[bool, typer.Option("--follow", help="Go on as the files grow.")] = False,
     state: Annotated[
         Path | None,
@@ -21,10 +25,6 @@ def ship(
             help="Where --follow notes how far it is.  [default: under ~/.local/state/pagecast]",
         ),
     ] = None,
-    log_format: options.Format = None,
-    site: options.Site = None,
-    timezone: options.Timezone = None,
-    config: options.Config = None,
 ) -> None:
     """Send logs to the Kafka topic that workers read."""
     import logging
@@ -37,11 +37,8 @@ def ship(
     from pagecast.cli.progress import progress
     from pagecast.cluster.shipper import Shipper, follow_files
     from pagecast.ingest.history import read_history
-    from pagecast.settings.load import load
 
     inputs = options.inputs(logs, uploads, traffic)
-    flags = options.input_flags(log_format, site, timezone) | {"cluster.kafka": kafka}
-    settings = load(config, flags)
     log_to_stderr(service=follow)
     with closing(Shipper(settings.cluster)) as shipper:
         if follow:

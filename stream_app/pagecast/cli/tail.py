@@ -1,28 +1,29 @@
 """`pagecast tail`."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pagecast.cli import options
+from pagecast.cli import flags
+
+if TYPE_CHECKING:
+    from pagecast.settings import Settings
 
 
+@flags.configured(flags.KAFKA)
 def tail(
-    kafka: options.Kafka = None,
+    settings: "Settings",
     from_start: Annotated[
         bool, typer.Option("--from-start", help="Begin with all that the topic holds.")
     ] = False,
     follow: Annotated[bool, typer.Option(help="Wait for new records.")] = True,
-    config: options.Config = None,
 ) -> None:
     """Print the output topic as JSON Lines."""
     import sys
     from contextlib import closing, suppress
 
     from pagecast.cluster.output import Output
-    from pagecast.settings.load import load
 
-    settings = load(config, {"cluster.kafka": kafka})
     output = Output(settings.cluster, from_start=from_start)
     with closing(output), suppress(KeyboardInterrupt):
         while follow or not output.caught_up:

@@ -1,33 +1,34 @@
 """`pagecast warm`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pagecast.cli import options
+from pagecast.cli import flags
 from pagecast.errors import PagecastError
 
+if TYPE_CHECKING:
+    from pagecast.settings import Settings
 
+WARMING = (
+    flags.Flag("target", "URL", "warming.target", "The cache, as https://www.example.org."),
+    flags.Flag("dry-run", "", "warming.dry_run", "Print each URL instead of fetching it.", bool),
+    flags.Flag("site", "NAME", "warming.site", "Whose records to use."),
+    flags.Flag("ttl", "SECONDS", "warming.ttl_s", "The cache's lifetime.  [default: 60]", int),
+)
+
+
+@flags.configured(*WARMING, flags.KAFKA)
 def warm(
+    settings: "Settings",
     records: Annotated[
-        Path | None, typer.Argument(metavar="[FILE]", help="JSON Lines; - is standard input.")
-    ] = None,
-    target: Annotated[
-        str | None, typer.Option(metavar="URL", help="The cache, as https://www.example.org.")
+        Path | None, typer.Argument(metavar="FILE", help="JSON Lines; - is standard input.")
     ] = None,
     server: Annotated[
         str | None, typer.Option("--from", metavar="URL", help="A running `pagecast run`.")
     ] = None,
-    kafka: options.Kafka = None,
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Print each URL instead of fetching it.")
-    ] = False,
-    site: Annotated[str | None, typer.Option(metavar="NAME", help="Whose records to use.")] = None,
-    ttl: Annotated[
-        int | None, typer.Option(metavar="SECONDS", help="The cache's lifetime.  [default: 60]")
-    ] = None,
-    config: options.Config = None,
+    kafka: str | None = None,
 ) -> None:
     """Fetch the pages of current warm records into a cache.
 
@@ -39,15 +40,11 @@ def warm(
     import msgspec
 
     from pagecast.cli.logs import log_to_stderr
-    from pagecast.settings.load import load
     from pagecast.warming import sources
     from pagecast.warming.standalone import warm_from
 
     if sum(source is not None for source in (records, server, kafka)) > 1:
         raise PagecastError("records can come from one place only: FILE, --from or --kafka")
-    flags = {"target": target, "dry_run": dry_run or None, "site": site, "ttl_s": ttl}
-    dotted = {f"warming.{key}": value for key, value in flags.items()}
-    settings = load(config, {**dotted, "cluster.kafka": kafka})
     if settings.warming.target is None and not settings.warming.dry_run:
         raise PagecastError("there is nothing to warm; give --target URL, or try --dry-run")
 
@@ -56,6 +53,8 @@ def warm(
     elif server is not None:
         token = settings.web.token
         source = sources.from_server(server, token.get_secret_value() if token else None)
+    elif not settings.cluster.kafka:
+        raise PagecastError("say where records come from: FILE, --from URL or --kafka HOST:PORT")
     else:
         from pagecast.cluster.output import follow
 

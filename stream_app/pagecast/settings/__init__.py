@@ -23,3 +23,8 @@ class Settings(Section):
     warming: WarmingSettings = WarmingSettings()
     web: WebSettings = WebSettings()
     cluster: ClusterSettings = ClusterSettings()
+
+
+def changed(settings: Settings, table: str, **values: object) -> Settings:
+    """A copy with these values, which are not checked, in one table."""
+    return settings.model_copy(update={table: getattr(settings, table).model_copy(update=values)})
