@@ -50,6 +50,14 @@ def test_a_mistake_gets_one_line_and_loses_nothing(log, arguments, message):
     assert (log.read_bytes(), list(records(out))) == (before, ["earlier"])
 
 
+def test_a_private_output_file_stays_private(log):
+    out = log.with_name("out.jsonl")
+    out.touch(0o600)
+    assert pagecast("replay", log, "--out", out, "--emit=alert").returncode == 0
+    assert (out.stat().st_mode & 0o777, len(records(out))) == (0o600, 1)
+    assert sorted(log.parent.iterdir()) == [log, out]
+
+
 def test_the_demo_says_it_is_simulated_and_beats_a_moving_average():
     shown = pagecast("demo").stdout
     assert "simulated" in shown

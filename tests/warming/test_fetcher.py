@@ -3,6 +3,7 @@ import asyncio
 import pytest
 from aiohttp import web
 
+from pagecast.retry_after import retry_after_s
 from pagecast.settings.warming import WarmingSettings
 from pagecast.warming import answers
 from pagecast.warming.fetcher import fetcher
@@ -82,4 +83,4 @@ def test_cache_status(name, value, status):
     ("value", "wait_s"), [("30", 30), ("Thu, 01 Jan 1970 00:02:00 GMT", 20), ("-1", 0), ("soon", 0)]
 )
 def test_retry_after(value, wait_s):
-    assert answers.retry_after_s({"retry-after": value}, now=100) == wait_s
+    assert retry_after_s({"retry-after": value}, now=100) == wait_s

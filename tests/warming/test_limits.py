@@ -109,7 +109,7 @@ def test_only_a_sample_of_fills_is_checked():
 
 @pytest.mark.parametrize(("answer", "hint"), [(OK, "X-Cache-Status"), (HIT, "ttl_s")])
 def test_no_success_is_claimed_without_evidence(answer, hint):
-    _, report = warm(lambda _: answer, {0: MANY[:5]}, 10)
+    _, report = warm(lambda _: answer, {0: MANY[:10]}, 10)
     assert report.verdict == "unknown" and hint in report.detail
 
 

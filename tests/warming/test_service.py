@@ -6,8 +6,8 @@ import pytest
 
 from pagecast.errors import PagecastError
 from pagecast.warming import service
+from pagecast.warming.record_filter import RecordFilter
 from pagecast.warming.report import Report
-from pagecast.warming.sieve import Sieve
 from tests.warming.helper import T0, UNSAFE, StubHost, record, until, warm_only
 
 
@@ -75,8 +75,10 @@ async def test_only_the_leader_warms(origin):
 def test_a_target_applies_to_one_site(warming, sites):
     names = ["blog", "www.example.org", "default"] * 2
     records = [record(["/"], T0 + number, name) for number, name in enumerate(names)]
-    assert {one.site for one in Sieve(warm_only(warming=warming)).current(records, T0)} == sites
+    assert {
+        one.site for one in RecordFilter(warm_only(warming=warming)).current(records, T0)
+    } == sites
 
 
 def test_a_repeated_record_earns_nothing():
-    assert len(Sieve(warm_only()).current([record(["/"])] * 2, T0)) == 1
+    assert len(RecordFilter(warm_only()).current([record(["/"])] * 2, T0)) == 1

@@ -16,6 +16,7 @@ from pagecast.alerts.outbox import Outbox
 from pagecast.engine.tracker import FRESH_S
 from pagecast.errors import PagecastError
 from pagecast.host import Host
+from pagecast.retry_after import retry_after_s
 from pagecast.store.version import seal, unseal
 
 log = logging.getLogger(__name__)
@@ -23,6 +24,7 @@ log = logging.getLogger(__name__)
 POLL_S = 0.5
 TIMEOUT_S = 4
 LONGEST_PAUSE_S = 60
+LONGEST_RETRY_AFTER_S = 3600
 
 
 async def notify(host: Host) -> None:
@@ -90,7 +92,7 @@ class Courier:
     async def _send(self, outbox: Outbox, now: float) -> bool:
         """Whether the first message owed is done with. Errors are logged without the URL."""
         body = msgspec.json.encode(self._to.body(outbox.owed[0], now))
-        asked_s = 0
+        asked_s = 0.0
         try:
             async with self._session.post(
                 self._to.url,
@@ -100,8 +102,7 @@ class Courier:
             ) as reply:
                 problem = None if reply.status < 300 else f"status {reply.status}"
                 done = reply.status < 500 and reply.status not in (408, 429)
-                if (after := reply.headers.get("Retry-After", "")).isdecimal():
-                    asked_s = min(int(after[:9]), 3600)
+                asked_s = min(retry_after_s(reply.headers, time.time()), LONGEST_RETRY_AFTER_S)
         except (aiohttp.ClientError, TimeoutError) as error:
             problem, done = type(error).__name__, False
 

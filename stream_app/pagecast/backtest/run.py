@@ -11,7 +11,7 @@ from pagecast.engine.pipeline import Pipeline
 from pagecast.engine.requests import DORMANT_AFTER_S, RequestForecaster
 from pagecast.events import Batch
 from pagecast.records import Record, Summary
-from pagecast.settings import Settings
+from pagecast.settings import Settings, changed
 from pagecast_models.units import WINDOW_S
 
 EVERY_S = 600
@@ -72,7 +72,7 @@ class Watched(Forecaster):
     def __init__(self, sections: Callable[[], list[Section]], settings: Settings) -> None:
         super().__init__()
         self.sites: dict[str, SiteRun] = defaultdict(lambda: SiteRun(sections()))
-        self.unanswered = _with(settings, emit=settings.forecast.emit - {"next_page"})
+        self.unanswered = changed(settings, "forecast", emit=settings.forecast.emit - {"next_page"})
 
     def handle(self, tally: Tally, settings: Settings) -> list[Record]:
         site = self.sites[tally.lane.site]
@@ -94,16 +94,14 @@ def run(
 ) -> tuple[dict[str, SiteRun], Summary]:
     """Each site's sections once they have seen everything, the busiest site first."""
     emit = frozenset().union(*(section.needs for section in sections(settings)))
-    settings = _with(settings, emit=emit, every_s=EVERY_S, learn_next_page="next_page" in emit)
+    settings = changed(
+        settings, "forecast", emit=emit, every_s=EVERY_S, learn_next_page="next_page" in emit
+    )
     watched = Watched(lambda: sections(settings), settings)
     pipeline = Pipeline(forecaster=watched)
     for _ in pipeline.replay(batches, settings):
         pass
     return dict(sorted(watched.sites.items(), key=lambda site: -site[1].events)), pipeline.summary()
-
-
-def _with(settings: Settings, **forecast: object) -> Settings:
-    return settings.model_copy(update={"forecast": settings.forecast.model_copy(update=forecast)})
 
 
 def _empty(lane: Lane, start: int) -> Tally:

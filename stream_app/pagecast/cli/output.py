@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+from pagecast.atomic import replacing
 from pagecast.errors import PagecastError
 
 
@@ -20,17 +21,6 @@ def record_file(
     sources = [source for group in inputs for source in group if source.exists()]
     if path.exists() and any(path.samefile(source) for source in sources):
         raise PagecastError(f"{flag} {path} is also an input; choose another file")
-    if append or (path.exists() and not path.is_file()):
-        with path.open("ab") as file:
-            yield file
-        return
-    path = path.resolve()
-    if not path.parent.is_dir():
-        raise PagecastError(f"{flag}: there is no folder {path.parent}")
-    partial = path.with_name(f".{path.name}.partial")
-    try:
-        with partial.open("wb") as file:
-            yield file
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    in_place = append or (path.exists() and not path.is_file())
+    with path.open("ab") if in_place else replacing(path) as file:
+        yield file

@@ -1,6 +1,5 @@
 """A whole installation's state in one file, whatever number of units held it."""
 
-import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -8,6 +7,7 @@ from typing import Self
 
 import msgspec
 
+from pagecast.atomic import replacing
 from pagecast.engine.forecaster import Forecaster
 from pagecast.engine.frontier import Frontier
 from pagecast.engine.messages import Arrival
@@ -53,17 +53,8 @@ class Archive:
     def write(self, path: Path) -> None:
         """Only its owner may read it: it holds the key that visitors are hashed with."""
         self.check_target(path)
-        partial = path.with_name(f".{path.name}.partial")
-        try:
-            with open(
-                partial, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)
-            ) as file:
-                file.write(seal(self))
-                file.flush()
-                os.fsync(file.fileno())
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
+        with replacing(path, 0o600) as file:
+            file.write(seal(self))
 
     def summary(self) -> Summary:
         router = replace(self.routers[0], lines=self._lines())

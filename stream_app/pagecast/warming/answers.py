@@ -2,9 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
-from email.utils import mktime_tz, parsedate_tz
 from typing import Literal, TypeAlias
 
 from pagecast.settings.warming import BROWSER_ENCODINGS, WarmingSettings
@@ -96,14 +94,3 @@ def obstacle(headers: Headers) -> str:
     if found := re.search(r"\*|user-agent", headers.get("vary", ""), re.I):
         return f"the origin sends Vary: {found[0]}"
     return ""
-
-
-def retry_after_s(headers: Headers, now: float) -> float:
-    """The wait that `Retry-After` asks for, in seconds or as a date; 0 without one."""
-    value = headers.get("retry-after", "").strip()
-    if re.fullmatch("[0-9]+", value):
-        return float(value)
-    with suppress(ValueError, OverflowError):
-        if date := parsedate_tz(value):
-            return max(mktime_tz(date) - now, 0)
-    return 0

@@ -6,7 +6,7 @@ Callers pass only public pages, as those of a warm record are. The URL policy is
 from collections.abc import Iterable
 from urllib.parse import quote
 
-from pagecast.engine.url_policy import may_fetch
+from pagecast.engine.url_policy import fetchable
 from pagecast.records import Warm
 from pagecast.settings.warming import WarmingSettings
 
@@ -37,4 +37,4 @@ def url_list(pages: Iterable[str], settings: WarmingSettings) -> str:
 
 
 def _urls(pages: Iterable[str], settings: WarmingSettings) -> list[str]:
-    return [as_url(page) for page in pages if may_fetch(page, settings)]
+    return [as_url(page) for page in filter(fetchable(settings), pages)]

@@ -17,6 +17,8 @@ Outcome: TypeAlias = Literal[
 ]
 Verdict: TypeAlias = Literal["waiting", "working", "not_working", "unknown", "dry_run"]
 
+FEWEST = 10  # pages, to blame the lifetime: a new warmer does not know what is cached
+
 
 class Report(msgspec.Struct):
     """Counts only grow while the process runs."""
@@ -49,6 +51,8 @@ def judge(recent: Sequence[tuple[Outcome, str]], confirmed: bool) -> tuple[Verdi
             "Answers carry no cache status. In nginx, "
             "use `add_header X-Cache-Status $upstream_cache_status;`."
         )
+    if total < FEWEST and not confirmed:
+        return "unknown", "Too few pages have been fetched to tell."
     if cached > 4 * filled:
         return "unknown", (
             f"{cached} of the last {total} pages were cached already. "

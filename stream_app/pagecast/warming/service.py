@@ -7,7 +7,7 @@ import msgspec
 
 from pagecast.errors import PagecastError
 from pagecast.host import Host
-from pagecast.warming.sieve import Sieve
+from pagecast.warming.record_filter import RecordFilter
 
 LEAD_EVERY_S = 2
 
@@ -22,11 +22,11 @@ async def serve(host: Host) -> None:
     from pagecast.warming.fetcher import fetcher
     from pagecast.warming.warmer import Warmer
 
-    sieve, leading = Sieve(host.settings), await host.leads("warming")
+    wanted, leading = RecordFilter(host.settings), await host.leads("warming")
 
     async def listen() -> None:
         async for records in host.subscribe():
-            for record in sieve.current(records, host.now()):
+            for record in wanted.current(records, host.now()):
                 if leading:
                     warmer.offer(record)
 
@@ -37,7 +37,7 @@ async def serve(host: Host) -> None:
         report, stored = warmer.report, None
         while True:
             if report.verdict == "waiting":
-                report.detail = sieve.complaint or "No page has been due yet."
+                report.detail = wanted.complaint or "No page has been due yet."
             if not leading:
                 warmer.drop()
             elif msgspec.json.encode(report) != stored:

@@ -1,15 +1,14 @@
 """Warming as a process of its own."""
 
-import asyncio
-import signal
 import time
 from collections.abc import AsyncIterator, Callable
 
 from pagecast.records import Record
 from pagecast.settings import Settings
+from pagecast.stopping import until_stopped
 from pagecast.warming.fetcher import fetcher
+from pagecast.warming.record_filter import RecordFilter
 from pagecast.warming.report import Report
-from pagecast.warming.sieve import Sieve
 from pagecast.warming.warmer import Warmer
 
 
@@ -17,28 +16,17 @@ async def warm_from(
     source: AsyncIterator[list[Record]], settings: Settings, show: Callable[[str], None]
 ) -> Report:
     """Until the source ends and its last record is served, or until SIGINT or SIGTERM."""
-    sieve = Sieve(settings)
+    wanted = RecordFilter(settings)
 
     async def listen() -> None:
         async for records in source:
-            for record in sieve.current(records, time.time()):
+            for record in wanted.current(records, time.time()):
                 warmer.offer(record)
         warmer.finish()
 
     async with fetcher(settings.warming) as fetch:
         warmer = Warmer(settings.warming, fetch, show=show)
-        tasks = [asyncio.create_task(listen()), asyncio.create_task(warmer.run())]
-        both = asyncio.gather(*tasks)
-        for number in signal.SIGINT, signal.SIGTERM:
-            asyncio.get_running_loop().add_signal_handler(number, both.cancel)
-        try:
-            await both
-        except asyncio.CancelledError:
-            pass
-        finally:
-            for task in tasks:
-                task.cancel()
-            await asyncio.wait(tasks)
+        await until_stopped(listen(), warmer.run())
     report = warmer.report
-    report.updated_at, report.detail = time.time(), sieve.complaint or report.detail
+    report.updated_at, report.detail = time.time(), wanted.complaint or report.detail
     return report

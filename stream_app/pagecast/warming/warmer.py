@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from pagecast.engine.url_policy import fetchable
 from pagecast.records import Warm
+from pagecast.retry_after import retry_after_s
 from pagecast.settings.warming import WarmingSettings
 from pagecast.warming import answers
 from pagecast.warming.answers import Answer
@@ -107,7 +108,7 @@ class Warmer:
         answer = await self._fetch(page, check)
         ended_at = self._clock()
         if answer.status in (0, 429) or answer.status >= 500:
-            self._pacer.back_off(ended_at, answers.retry_after_s(answer.headers, time.time()))
+            self._pacer.back_off(ended_at, retry_after_s(answer.headers, time.time()))
             self.report.paused_until = self._now() + self._pacer.paused_until - ended_at
         else:
             self._pacer.answered(ended_at - started_at)

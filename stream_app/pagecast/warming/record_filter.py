@@ -13,7 +13,7 @@ log = logging.getLogger(__name__)
 SLACK_S = 45  # beyond the lateness that every live record has
 
 
-class Sieve:
+class RecordFilter:
     """Without `warming.site`, the site is the one named as the target's host, or the unnamed."""
 
     def __init__(self, settings: Settings) -> None:
