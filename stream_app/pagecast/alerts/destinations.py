@@ -11,6 +11,7 @@ from pagecast.settings.alerts import AlertsSettings
 
 RENEW_S = 30
 SLACK_TEXT = 3000  # characters in a section
+NUMBERS = "usual", "current", "forecast", "probability"
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ def alertmanager(alert: Alert, now: float) -> object:
         "description": detail(alert),
         "phase": alert.phase,
         "expected_at": alert.expected_at.isoformat(),
-        **{name: f"{getattr(alert, name):g}" for name in ("usual", "forecast", "probability")},
+        **{name: f"{getattr(alert, name):g}" for name in NUMBERS},
     }
     # If pagecast dies, its alerts lapse after a few missed renewals.
     ends = moment(now + 8 * RENEW_S) if alert.status == "firing" else alert.time

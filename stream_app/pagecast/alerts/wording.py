@@ -3,6 +3,7 @@
 from pagecast.records import Alert
 
 UNITS = {"page": "views", "traffic": "requests", "uploads": "uploads", "feed": "requests"}
+RISING = 1.1
 
 
 def headline(alert: Alert) -> str:
@@ -21,9 +22,21 @@ def detail(alert: Alert) -> str:
         return f"It lasted {(alert.time - alert.since).total_seconds() // 60:.0f} min."
     if alert.subject == "feed":
         return f"Usually {alert.usual:,.0f} {span}. Forecasts are stale until they return."
-    text = (
-        f"About {alert.forecast:,.0f} {span} from {alert.expected_at:%H:%M} UTC, "
-        f"against a usual {alert.usual:,.0f} (probability {alert.probability:.0%})."
-    )
-    sources = ", ".join(f"{s.share:.0%} {s.page or 'new arrivals'}" for s in alert.sources)
-    return f"{text} From: {sources}." if sources else text
+    sentences = [_size(alert, span)]
+    if alert.phase == "predicted":
+        sentences.append(
+            f"A spike is {alert.probability:.0%} likely, at {alert.expected_at:%H:%M} UTC."
+        )
+    if sources := [f"{one.share:.0%} {one.page or 'new arrivals'}" for one in alert.sources]:
+        sentences.append(f"From: {', '.join(sources)}.")
+    return " ".join(sentences)
+
+
+def _size(alert: Alert, span: str) -> str:
+    """What was measured comes first: a rush may level off far below its forecast."""
+    usual = f"against a usual {alert.usual:,.0f}"
+    if alert.subject == "uploads":
+        return f"About {alert.forecast:,.0f} {span}, {usual}."
+    rising = alert.forecast > RISING * alert.current
+    ahead = f"; {alert.forecast:,.0f} if the rise goes on" if rising else ""
+    return f"Now {alert.current:,.0f} {span}, {usual}{ahead}."

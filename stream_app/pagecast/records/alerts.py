@@ -19,7 +19,7 @@ class Source(msgspec.Struct, frozen=True):
 
 
 class Alert(Record, tag="alert", frozen=True):
-    """`usual` and `forecast` are counts over `window_s`.
+    """`usual`, `current` and `forecast` are counts over `window_s`.
 
     A firing and its resolution have the same `site`, `subject`, `page` and `since`.
     """
@@ -35,3 +35,4 @@ class Alert(Record, tag="alert", frozen=True):
     forecast: float
     probability: float
     sources: list[Source] = msgspec.field(default_factory=list)
+    current: float = 0  # at the present rate, whereas `forecast` carries a rise on

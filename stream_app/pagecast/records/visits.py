@@ -13,7 +13,7 @@ class Count(msgspec.Struct, frozen=True):
     high: int
 
 
-class PageCount(msgspec.Struct, frozen=True):
+class PageCount(msgspec.Struct, frozen=True, gc=False):
     page: str
     mean: float
     low: int
