@@ -140,6 +140,6 @@ def test_planted_topics_are_found_with_their_hours(tmp_path):
 
 
 def test_a_missing_library_is_named_with_its_cure(monkeypatch):
-    monkeypatch.setattr(analysis, "EXTRA", ("not_installed",))
-    with pytest.raises(PagecastError, match=r"pip install 'pagecast\[analysis\]'"):
+    monkeypatch.setattr(analysis, "EXTRA", {"not_installed": "its-package"})
+    with pytest.raises(PagecastError, match=r"python\S* -m pip install its-package"):
         command("analyze", "uploads.csv")

@@ -153,7 +153,7 @@ def test_the_table_says_when_a_baseline_wins(tmp_path):
     table = command(
         "backtest", "--traffic", path, "--baselines", "seasonal-naive", "--only", "traffic"
     )
-    assert "Requests: seasonal naive beats pagecast at 5 min" in table
+    assert "Traffic: seasonal naive beats pagecast at 5 min" in table
     assert "Holt-Winters" not in table
 
 

@@ -1,10 +1,16 @@
 """The time-series study of a history, after Calzarossa and others."""
 
+import shlex
+import sys
 from importlib.util import find_spec
 
 from pagecast.errors import PagecastError
 
-EXTRA = ("statsmodels", "sklearn", "snowballstemmer")
+EXTRA = {  # each module's package
+    "statsmodels": "statsmodels",
+    "sklearn": "scikit-learn",
+    "snowballstemmer": "snowballstemmer",
+}
 
 
 def has_extra() -> bool:
@@ -13,4 +19,6 @@ def has_extra() -> bool:
 
 def require_extra(what: str) -> None:
     if not has_extra():
-        raise PagecastError(f"{what} needs more libraries: pip install 'pagecast[analysis]'")
+        # By their own names, and with this Python: another pip would look for pagecast in an index.
+        command = shlex.join([sys.executable, "-m", "pip", "install", *EXTRA.values()])
+        raise PagecastError(f"{what} needs more libraries: {command}")

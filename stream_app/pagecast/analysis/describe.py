@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from matplotlib.figure import Figure
 
-from pagecast.analysis.history import History
+from pagecast.analysis.history import HourlyHistory
 from pagecast.report import plots
 from pagecast.report.blocks import Block, Chart, Grid
 from pagecast.wall_clock import is_weekend, weekday
@@ -54,7 +54,7 @@ def _groups(values: Floats, weekend: Bools) -> dict[str, Floats]:
 class Description:
     title = "Overview"
 
-    def __init__(self, history: History) -> None:
+    def __init__(self, history: HourlyHistory) -> None:
         self.history = history
         day = history.hours // DAY_S
         whole = np.bincount(day - day[0]) == DAY_S // HOUR_S

@@ -19,7 +19,7 @@ MAX_TITLES = 1_000_000  # the last that were read
 
 
 @dataclass(frozen=True)
-class History:
+class HourlyHistory:
     site: str
     unit: str  # uploads or requests
     zone: str
@@ -48,7 +48,7 @@ class _Stream:
         self.titles += zip(titled.time.tolist(), titled.title.tolist(), strict=True)
 
 
-def collect(batches: Iterable[Batch], site: str | None, zone: ZoneInfo | None) -> History:
+def collect(batches: Iterable[Batch], site: str | None, zone: ZoneInfo | None) -> HourlyHistory:
     """The uploads of `site`, or of the busiest one; its requests if there are no uploads."""
     streams: dict[tuple[str, str], _Stream] = defaultdict(_Stream)
     lines, updates, sites = Lines(), 0, set()
@@ -87,7 +87,7 @@ def collect(batches: Iterable[Batch], site: str | None, zone: ZoneInfo | None) -
 
 def _hourly(
     site: str, unit: str, stream: _Stream, zone: ZoneInfo | None, notes: list[str]
-) -> History:
+) -> HourlyHistory:
     rows = np.array(sorted(stream.minutes.items()))
     stretches = np.split(rows, np.flatnonzero(np.diff(rows[:, 0]) > STRAY_S) + 1)
     minutes, totals = max(stretches, key=len).T
@@ -114,7 +114,7 @@ def _hourly(
     titled = sorted(row for row in stream.titles if minutes[0] <= row[0] < minutes[-1] + WINDOW_S)
     title_times = local_seconds(np.array([time for time, _ in titled]), zone)
     hours, titles = (first + np.arange(len(counts))) * HOUR_S, [title for _, title in titled]
-    return History(
+    return HourlyHistory(
         site, unit, str(zone or "UTC"), int(totals.sum()), hours, counts, title_times, titles, notes
     )
 

@@ -5,7 +5,7 @@ from typing import Protocol
 import numpy as np
 
 from pagecast.analysis.describe import Description
-from pagecast.analysis.history import History
+from pagecast.analysis.history import HourlyHistory
 from pagecast.analysis.model import Decomposition, Forecasts
 from pagecast.analysis.modelled import DAY, LEAST_HOURS, MAX_HOURS, Modelled
 from pagecast.analysis.periods import Periods
@@ -26,7 +26,7 @@ class Part(Protocol):
 
 
 class Study:
-    def __init__(self, history: History, topics: int = 3) -> None:
+    def __init__(self, history: HourlyHistory, topics: int = 3) -> None:
         self.history, self.notes = history, list(history.notes)
         self.parts: dict[str, Part] = {"statistics": Description(history)}
         self.split: dict[str, object] | None = None

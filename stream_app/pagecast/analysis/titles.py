@@ -12,7 +12,7 @@ from sklearn.decomposition import LatentDirichletAllocation
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, CountVectorizer
 
 from pagecast.analysis.describe import Statistics
-from pagecast.analysis.history import History
+from pagecast.analysis.history import HourlyHistory
 from pagecast.report import plots
 from pagecast.report.blocks import Block, Chart, Grid, Text, percent
 from pagecast_models.arrays import Ints
@@ -83,7 +83,7 @@ def find_topics(titles: list[str], topics: int) -> tuple[list[list[str]], Ints]:
 class Titles:
     title = "Titles"
 
-    def __init__(self, history: History, topics: int) -> None:
+    def __init__(self, history: HourlyHistory, topics: int) -> None:
         self.lengths = np.array([len(title.split()) for title in history.titles], float)
         self.stems = Counter(stem for title in history.titles for stem in stems(title))
         names, labels = find_topics(history.titles[-LABELLED:], topics)

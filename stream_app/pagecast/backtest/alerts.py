@@ -81,6 +81,8 @@ class AlertsSection(Section):
         assert result is not None
         fired = ", ".join(f"{count} {subject}" for subject, count in result.fired.items())
         blocks: list[Block] = [Text(f"Alerts fired: {fired or 'none'}.")]
+        if not result.traffic:
+            return [*blocks, Text("Lead time and recall need a day of traffic.")]
         if not any(level.spikes for level in result.traffic):
             return [*blocks, Text("Traffic had no spike by which to judge lead time and recall.")]
         rows = [

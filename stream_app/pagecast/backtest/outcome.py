@@ -84,7 +84,7 @@ class Backtest:
             if site.outage_s:
                 verdict.append(Text(f"Outages ({span(site.outage_s)} in all) are not scored."))
             if idle := [section.title for section in site.sections if section not in scored]:
-                verdict.append(Text(f"Too little or no history for: {', '.join(idle).lower()}."))
+                verdict.append(Text(f"Not scored: {', '.join(idle)}. A score needs {NEEDED}."))
             chapters.append(Chapter("Verdict" + suffix, verdict))
             chapters += [Chapter(section.title + suffix, section.blocks()) for section in scored]
         return chapters

@@ -105,7 +105,7 @@ class UploadsSection(SeriesSection):
 
 
 class TrafficSection(SeriesSection):
-    key, title, needs = "traffic", "Requests", frozenset({"traffic"})
+    key, title, needs = "traffic", "Traffic", frozenset({"traffic"})
 
     def on_minute(self, minute: Minute) -> None:
         self._observe({minute.start: minute.requests}, minute.end, minute.dark, minute.records)
