@@ -1,23 +1,23 @@
 """Sort rows by several columns, and find those that are alike."""
 
-from typing import Any
-
 import numpy as np
 
 from pagecast_models.arrays import Ids, Ints
+from pagecast_models.table import Column
 
 _FEW_ROWS = 500  # below this, the calls cost more than the sorting
 _FEW_RUNS = 8  # that are in order already, which a stable sort only has to merge
 
 
-def order_by(*columns: np.ndarray[Any, Any]) -> Ints:
+def order_by(*columns: Column, ties: Column | None = None) -> Ints:
     """Sorts by the first column, then the second, and so on. Equal rows come in any order.
 
     The columns are folded into one key, which NumPy sorts several times faster than `lexsort`.
+    `ties` is a last column that is seldom needed, and costs nothing until it is.
     """
     rows = len(columns[0])
     if rows < _FEW_ROWS:
-        order: Ints = np.lexsort(columns[::-1])
+        order: Ints = np.lexsort(columns[::-1] if ties is None else (ties, *columns[::-1]))
         return order
     key, keys = np.zeros(rows, np.int64), 1
     for column in columns:
@@ -25,10 +25,25 @@ def order_by(*columns: np.ndarray[Any, Any]) -> Ints:
         if keys * base >= 2**63:
             key, keys = _digits(key)
         key, keys = key * base + digits, keys * base
-    return _argsort(key.view(np.uint64), keys)
+    order = _argsort(key.view(np.uint64), keys)
+    if ties is not None:
+        key = key[order]
+        tied = np.append(key[1:] == key[:-1], False)
+        tied[1:] |= tied[:-1]
+        order[tied] = order[tied][np.lexsort((ties[order[tied]], key[tied]))]
+    return order
 
 
-def run_starts(*columns: np.ndarray[Any, Any]) -> Ints:
+def ranked(column: Column) -> tuple[Column, Ints]:
+    """The distinct values in order, and the place of each row's value among them."""
+    order = _order(column)
+    ordered, ranks = column[order], np.zeros(len(column), np.int64)
+    changed = ordered[1:] != ordered[:-1]
+    ranks[order[1:]] = changed.cumsum()
+    return np.concatenate([ordered[:1], ordered[1:][changed]]), ranks
+
+
+def run_starts(*columns: Column) -> Ints:
     """The rows that differ from the row before, in any column."""
     changed = np.zeros(len(columns[0]), bool)
     changed[:1] = True
@@ -37,7 +52,7 @@ def run_starts(*columns: np.ndarray[Any, Any]) -> Ints:
     return changed.nonzero()[0]
 
 
-def distinct(column: np.ndarray[Any, Any]) -> list[int]:
+def distinct(column: Column) -> list[int]:
     ordered = np.sort(column)
     values: list[int] = ordered[run_starts(ordered)].tolist()
     return values
@@ -56,16 +71,21 @@ def _argsort(keys: Ids, bound: int) -> Ints:
     return order if (ordered[1:] >= ordered[:-1]).all() else keys.argsort()
 
 
-def _digits(column: np.ndarray[Any, Any]) -> tuple[Ints, int]:
+def _order(column: Column) -> Ints:
+    if column.dtype.kind == "f" or len(column) < _FEW_ROWS:
+        return column.argsort()
+    return _argsort(*_above_lowest(column))
+
+
+def _digits(column: Column) -> tuple[Ints, int]:
     """Numbers in the column's order, and a bound on them that is at most its length."""
-    if column.dtype.kind == "f":
-        order = column.argsort()
-    else:
-        low, high = int(column.min()), int(column.max())
-        above = column.astype(np.uint64) - np.uint64(low % 2**64)
-        if high - low < len(column):
-            return above.view(np.int64), high - low + 1
-        order = _argsort(above, high - low)
-    ordered, ranks = column[order], np.zeros(len(column), np.int64)
-    ranks[order[1:]] = (ordered[1:] != ordered[:-1]).cumsum()
-    return ranks, int(ranks[order[-1]]) + 1
+    if column.dtype.kind != "f" and int(column.max()) - int(column.min()) < len(column):
+        above, span = _above_lowest(column)
+        return above.view(np.int64), span + 1
+    values, ranks = ranked(column)
+    return ranks, len(values)
+
+
+def _above_lowest(column: Column) -> tuple[Ids, int]:
+    low, high = int(column.min()), int(column.max())
+    return column.astype(np.uint64) - np.uint64(low % 2**64), high - low

@@ -7,7 +7,7 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 
 from pagecast_models.arrays import Ids, Ints
-from pagecast_models.sorting import order_by, run_starts
+from pagecast_models.sorting import order_by, ranked, run_starts
 from pagecast_models.table import Table
 from pagecast_models.trails import Trails
 
@@ -26,6 +26,18 @@ class Pairs(Table):
     page: Ids
     key: AnyInts
     count: AnyInts
+
+    @classmethod
+    def counted(cls, ids: Ids, page: Ints, key: AnyInts, subtracted: int = 0) -> Self:
+        """`page` indexes the sorted `ids`, and no key is negative. The last rows may count -1."""
+        bits = int(key.max(initial=0)).bit_length()
+        codes = (page << bits | key) << 1
+        codes[len(codes) - subtracted :] |= 1
+        codes.sort()
+        heads = run_starts(codes >> 1)
+        count = np.add.reduceat(1 - 2 * (codes & 1), heads, dtype=np.int32)
+        pairs = codes[heads[count != 0]] >> 1
+        return cls(ids[pairs >> bits], (pairs & 2**bits - 1).astype(key.dtype), count[count != 0])
 
     def summed(self) -> Self:
         """The canonical form of rows that may repeat."""
@@ -52,26 +64,29 @@ class ViewTally:
     @classmethod
     def count(cls, end: int, viewed: Trails) -> Self:
         """Count the views of the window that ends at `end`."""
-        page, ones = viewed.pages[:, 0], np.ones(len(viewed), np.int32)
         clicked = (viewed.depth > 1).nonzero()[0]
-        source, wait_s = viewed.pages[clicked, 1], viewed.waits_s[clicked, 0].astype(float)
-        each = ones[clicked]
+        ids, numbers = ranked(np.concatenate([viewed.pages[:, 0], viewed.pages[clicked, 1]]))
+        page, source = numbers[: len(viewed)], numbers[len(viewed) :]
+        views = np.bincount(page, minlength=len(ids))
+        clicks = Pairs.counted(ids, source, page[clicked])
+        clicks.key = ids[clicks.key]
+
+        wait_s = viewed.waits_s[clicked, 0].astype(float)
         bins = np.minimum(np.log2(wait_s + 1) * WAIT_BINS_PER_DOUBLING, WAIT_BINS - 1)
         times = np.concatenate([viewed.time, viewed.time[clicked] - wait_s])
         slots = (end // SLOT_S - 1 - np.floor(times).astype(np.int64) // SLOT_S).astype(np.int16)
         return cls(
-            *np.unique(page, return_counts=True),
-            clicks=Pairs(source, page[clicked].view(np.int64), each).summed(),
-            waits=Pairs(source, bins.astype(np.int8), each).summed(),
-            presence=Pairs(
-                np.concatenate([page, source]), slots, np.concatenate([ones, -each])
-            ).summed(),
+            ids[views > 0],
+            views[views > 0],
+            clicks,
+            waits=Pairs.counted(ids, source, bins.astype(np.int8)),
+            presence=Pairs.counted(ids, numbers, slots, subtracted=len(source)),
         )
 
     @classmethod
     def merge(cls, tallies: Sequence[Self]) -> Self:
         """The tally of all the visitors together."""
-        pages, index = np.unique(np.concatenate([t.pages for t in tallies]), return_inverse=True)
+        pages, index = ranked(np.concatenate([t.pages for t in tallies]))
         return cls(
             pages,
             np.bincount(index, np.concatenate([t.views for t in tallies])).astype(np.int64),

@@ -6,11 +6,12 @@ from typing import Any, TypeVar, cast
 
 import msgspec
 import numpy as np
+from lz4.block import compress, decompress
 
 T = TypeVar("T")
 
 
-def _pack(value: object) -> object:
+def _flatten(value: object) -> object:
     if isinstance(value, np.generic):
         return value.item()
     if isinstance(value, np.ndarray) and not value.dtype.hasobject:
@@ -18,22 +19,32 @@ def _pack(value: object) -> object:
     raise NotImplementedError(f"cannot store a {type(value).__name__}")
 
 
-def _unpack(_: type, value: Any) -> object:
+def _restore(_: type, value: Any) -> object:
     dtype, shape, data = value
     return np.frombuffer(data, dtype).reshape(shape).copy()
 
 
 @cache
 def _decoder(kind: Any) -> msgspec.msgpack.Decoder[Any]:
-    return msgspec.msgpack.Decoder(kind, dec_hook=_unpack)
+    return msgspec.msgpack.Decoder(kind, dec_hook=_restore)
 
 
 def encode(value: object) -> bytes:
     """Encode dataclasses of plain values, containers and numeric arrays."""
-    return msgspec.msgpack.encode(value, enc_hook=_pack)
+    return msgspec.msgpack.encode(value, enc_hook=_flatten)
 
 
 def decode(data: bytes | memoryview, kind: type[T]) -> T:
     """The inverse of `encode`. Raises `msgspec.DecodeError` if `data` is not a `kind`."""
     value: T = _decoder(cast(Hashable, kind)).decode(data)
     return value
+
+
+def pack(message: object) -> bytes:
+    """A message as it is both sent and journalled: encoded, then compressed."""
+    packed: bytes = compress(encode(message))
+    return packed
+
+
+def unpack(packed: bytes, kind: type[T]) -> T:
+    return decode(decompress(packed), kind)

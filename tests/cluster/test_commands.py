@@ -6,6 +6,7 @@ from contextlib import suppress
 from urllib.request import Request, urlopen
 
 from kafka import KafkaAdminClient
+from lz4.block import decompress
 
 from pagecast.cluster.places import Cluster
 from pagecast.simulate import NewsSite, combined_log
@@ -43,7 +44,9 @@ def test_shipped_files_give_the_records_of_replay(rig, tmp_path):
     assert front["transitions"] and front["leave_rate_per_s"] > 0
 
     saved = [one for stage in Cluster(rig.settings).load() for one in stage.saved]
-    stored = b"".join(b"".join([s.state.snapshot, *s.state.entries, s.outbox]) for s in saved)
+    stored = b"".join(
+        b"".join([s.state.snapshot, *map(decompress, s.state.entries), s.outbox]) for s in saved
+    )
     assert b"/science/" in stored
     assert b"2001:db8" not in stored
 

@@ -59,10 +59,12 @@ class Follower:
         old, new = self.latest, _Latest(visitor, tick, time, page, np.zeros(len(page), bool))
         returning = np.zeros(len(old), bool)
         visitors = np.sort(visitor)
+        visitors = visitors[run_starts(visitors)]
         places = old.visitor.searchsorted(visitors)
-        returning[places[old.visitor.searchsorted(visitors, "right") > places]] = True
+        places, visitors = places[places < len(old)], visitors[places < len(old)]
+        returning[places[old.visitor[places] == visitors]] = True
         rows = _Latest.concat([old[returning], new])
-        order = order_by(rows.visitor, rows.tick, rows.time, rows.page)
+        order = order_by(rows.visitor, rows.tick, rows.time, ties=rows.page)
         rows, at = rows[order], np.flatnonzero(order >= returning.sum())
 
         newest = np.append(rows.visitor[1:] != rows.visitor[:-1], True)

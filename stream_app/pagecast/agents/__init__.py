@@ -18,8 +18,8 @@ from pagecast.store.journal import Durable
 T = TypeVar("T")
 
 QUEUED_JOBS = 4  # for each agent; `apply` waits for room
-HEAVY_S = 0.3
-# glibc keeps what a heavy job has freed, and the next snapshot would come on top of that.
+# glibc keeps what a heavy job has freed, and a large snapshot would come on top of that.
+HEAVY_S, LARGE_BYTES = 0.3, 32 * 2**20
 _TRIM = getattr(ctypes.CDLL(None), "malloc_trim", None)
 
 
@@ -27,13 +27,13 @@ _TRIM = getattr(ctypes.CDLL(None), "malloc_trim", None)
 class _Job:
     unit: Durable[Any]
     messages: Sequence[Any]
-    encoded: Sequence[bytes]
+    packed: Sequence[bytes]
     outputs: asyncio.Future[list[Any]]
 
     def run(self) -> list[Any]:
         started = time.thread_time()
-        outputs = self.unit.apply(self.messages, self.encoded)
-        if _TRIM and time.thread_time() - started > HEAVY_S:
+        outputs = self.unit.apply(self.messages, self.packed)
+        if _TRIM and self.unit.size > LARGE_BYTES and time.thread_time() - started > HEAVY_S:
             _TRIM(0)
         return outputs
 
@@ -48,10 +48,10 @@ class Agents:
             app.agent(channel, name=name)(self._work)
 
     async def apply(
-        self, unit: Durable[Any], messages: Sequence[Any], encoded: Sequence[bytes] = ()
+        self, unit: Durable[Any], messages: Sequence[Any], packed: Sequence[bytes] = ()
     ) -> list[Any]:
         """Have the unit's agent handle `messages`. Raises what the unit raised."""
-        job = _Job(unit, messages, encoded, asyncio.get_running_loop().create_future())
+        job = _Job(unit, messages, packed, asyncio.get_running_loop().create_future())
         await self._channels[unit.stage.name].put(job)  # type: ignore[arg-type]
         return await job.outputs
 

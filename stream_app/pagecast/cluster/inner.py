@@ -40,17 +40,17 @@ class LetterLoop(StageLoop):
         chunks = list(map(Chunk.of, fetched.values))
         numbers = list({chunk.stamp.sender for chunk in chunks})
         heads = await self.link.store.heads(map(senders.unit, numbers)) if chunks else []
-        head_of, encoded = dict(zip(numbers, heads, strict=True)), []
+        head_of, packed = dict(zip(numbers, heads, strict=True)), []
         for chunk, offset in zip(chunks, fetched.offsets, strict=True):
             sender, epoch, commit = chunk.stamp
             if head_of[sender].vouches_for(epoch, commit):
-                encoded += shard.inbox.take(chunk, offset)
+                packed += shard.inbox.take(chunk, offset)
         shard.position = fetched.end
         kind = self.role.stage.message
         assert kind is not None
-        messages: list[Any] = [codec.decode(one, kind) for one in encoded]
+        messages: list[Any] = [codec.unpack(one, kind) for one in packed]
         if chunks:
-            await shard.step(messages, encoded, before_commit)
+            await shard.step(messages, packed, before_commit)
         return messages
 
 

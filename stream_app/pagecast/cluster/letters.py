@@ -9,8 +9,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from lz4.block import compress, decompress
-
 from pagecast import codec
 from pagecast.store.redis import Lost
 from pagecast.store.version import seal, unseal
@@ -40,7 +38,7 @@ class Chunk:
 
 
 def chunks(stamp: Stamp, previous: int, messages: list[bytes]) -> Iterator[bytes]:
-    letter = compress(codec.encode(messages))
+    letter = codec.encode(messages)
     starts = range(0, len(letter), CHUNK_BYTES)
     for index, start in enumerate(starts):
         yield seal(Chunk(stamp, previous, index, len(starts), letter[start : start + CHUNK_BYTES]))
@@ -77,7 +75,7 @@ class Inbox:
         del self._partial[stamp.sender]
         self.seen[stamp.sender] = stamp
         letter = b"".join(map(partial.pieces.pop, range(chunk.count)))
-        return codec.decode(decompress(letter), list[bytes])
+        return codec.decode(letter, list[bytes])
 
     def resume_at(self, position: int) -> int:
         """Where a successor must start, if we have read up to `position`."""

@@ -4,11 +4,12 @@ import asyncio
 import logging
 import time
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import filterfalse, groupby
+from functools import cached_property
+from itertools import chain, filterfalse, groupby
 from typing import Any
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
@@ -51,9 +52,18 @@ class Fetched:
     """What one partition gave."""
 
     values: list[bytes] = field(default_factory=list)
-    offsets: list[int] = field(default_factory=list)
+    runs: list[Sequence[int]] = field(default_factory=list)  # of their offsets
     end: int = -1  # the offset to read next; transactions leave gaps, so it is not a count
     at_end: bool = False
+
+    @cached_property
+    def offsets(self) -> list[int]:
+        return list(chain.from_iterable(self.runs))
+
+    def add(self, records: list[Any]) -> None:
+        self.values += [record.value() or b"" for record in records]
+        span = range(records[0].offset(), records[-1].offset() + 1)
+        self.runs.append(span if len(span) == len(records) else [r.offset() for r in records])
 
 
 class Reader:
@@ -133,9 +143,8 @@ class Reader:
                     run = [other for other in run if other is not event]
             if run and partition is not None:
                 part = fetched[partition]
-                records: list[Any] = list(filterfalse(Message.error, run)) if events else run
-                part.values += [record.value() or b"" for record in records]
-                part.offsets += [record.offset() for record in records]
+                if records := list(filterfalse(Message.error, run)) if events else run:
+                    part.add(records)
                 part.at_end = run[-1].error() is not None
                 part.end = run[-1].offset() + (not part.at_end)
 

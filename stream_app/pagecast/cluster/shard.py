@@ -75,7 +75,7 @@ class Shard:
     async def step(
         self,
         messages: Sequence[Any],
-        encoded: Sequence[bytes] = (),
+        packed: Sequence[bytes] = (),
         before_commit: Callable[[Self], None] = lambda shard: None,
     ) -> None:
         """Handle the messages that were read up to `position`."""
@@ -84,7 +84,7 @@ class Shard:
             before_commit(self)
             return self.state.change(), self._posts(outputs)
 
-        outputs = await self._link.agents.apply(self.state, messages, encoded)
+        outputs = await self._link.agents.apply(self.state, messages, packed)
         change, posts = await self._link.agents.between_jobs(prepare, outputs)
         await self._commit(change, posts)
         await self._send(posts)
@@ -105,7 +105,7 @@ class Shard:
             return record_posts(outputs)
         letters = defaultdict(list)
         for receiver, output in self._role.address(outputs):
-            letters[receiver].append(codec.encode(output))
+            letters[receiver].append(codec.pack(output))
         stamp, sent = Stamp(self.number, self.head.epoch, self.head.commits + 1), self.progress.sent
         posts = []
         for receiver, messages in letters.items():

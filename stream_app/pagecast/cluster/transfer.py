@@ -107,7 +107,7 @@ def _under_way(
                         messages = inbox.take(chunk, 0)
                     except Lost:
                         continue  # reported below
-                    yield from ((number, codec.decode(m, role.stage.message)) for m in messages)
+                    yield from ((number, codec.unpack(m, role.stage.message)) for m in messages)
         taken = {sender: stamp.commit for sender, stamp in inbox.seen.items()}
         if any(taken.get(sender, 0) != commit for sender, commit in enumerate(due)):
             log.warning("Events on their way to %s are lost; the rest is kept.", role.unit(number))

@@ -1,6 +1,6 @@
 """One lane within a tracker: its open windows and its sessions."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 import numpy as np
@@ -51,10 +51,11 @@ class LaneTracker:
                 ours[start] = ours.get(start, 0) + sum(theirs.values())
 
         if load.views is not None:
-            views = load.views[load.views.time >= start - self.grace_s]
-            views.time = np.maximum(views.time, start)
-            views.tick = np.maximum(views.tick, self.through)
-            self.waiting.append(views)
+            views = load.views
+            if (too_late := views.time < start - self.grace_s).any():
+                views = views[~too_late]
+            time, tick = np.maximum(views.time, start), np.maximum(views.tick, self.through)
+            self.waiting.append(replace(views, time=time, tick=tick))
             self.names.update(load.names)
 
         if load.announced:
@@ -121,9 +122,9 @@ class LaneTracker:
         )
         tally = ViewTally.count(start + WINDOW_S, viewed)
         names = {page: self.names[page] for page in tally.pages.tolist()}
-        if "next_page" not in settings.emit:
-            viewed = sample(viewed) if settings.learn_next_page else Trails.empty()
         window = Window(start, names, tally, viewed)
+        if "next_page" not in settings.emit:
+            window.trails = sample(viewed) if settings.learn_next_page else Trails.empty()
         if len(views) and (settings.learn_next_page or settings.emit & {"warm", "next_page"}):
-            window.witnesses = Witnesses.of(views.page, views.visitor)
+            window.witnesses = Witnesses.of(viewed.pages[:, 0], viewed.visitor)
         return window

@@ -4,56 +4,67 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
-from pagecast_models.arrays import Bools, Floats, Ids, Ints
+from pagecast_models.arrays import Floats, Ids, Ints
+from pagecast_models.table import Table
 from pagecast_models.trails import TRAIL_LENGTH, Singles, Trails
 
 _COLUMNS = np.arange(TRAIL_LENGTH)
+_FILLED = np.arange(TRAIL_LENGTH + 1)[:, None] > _COLUMNS  # by a trail's length
 
 
 @dataclass
-class PackedTrails:
-    """`pages` and `waits_s` hold each row's filled columns, one row after another."""
+class Heads(Table):
+    """One row a trail. Its views are on a tape, from cell `start` on, the latest first."""
 
     visitor: Ids
     time: Floats
     depth: Ints
     entry: Ids
+    start: Ints
+
+    @property
+    def lengths(self) -> Ints:
+        return np.minimum(self.depth, TRAIL_LENGTH)
+
+
+@dataclass
+class Tape(Table):
+    """One cell a view. Spare cells at the end let any trail be read at its full width."""
+
     pages: Ids
     waits_s: Singles
 
-    def __len__(self) -> int:
-        return len(self.visitor)
-
     @classmethod
-    def of(cls, trails: Trails) -> Self:
-        filled = np.flatnonzero(trails.depth[:, None] > _COLUMNS)
-        head = trails.visitor, trails.time, trails.depth, trails.entry
-        return cls(*head, trails.pages.take(filled), trails.waits_s.take(filled))
+    def blank(cls, cells: int = 0) -> Self:
+        cells += TRAIL_LENGTH
+        return cls(np.zeros(cells, np.uint64), np.zeros(cells, np.float32))
 
-    def trails(self, rows: Ints) -> Trails:
-        lengths, found = _lengths(self.depth), Trails.blank(len(rows))
-        found.visitor, found.time = self.visitor[rows], self.time[rows]
-        found.depth, found.entry = self.depth[rows], self.entry[rows]
-        filled = found.depth[:, None] > _COLUMNS
-        places = ((lengths.cumsum()[rows] - lengths[rows])[:, None] + _COLUMNS)[filled]
-        found.pages[filled], found.waits_s[filled] = self.pages[places], self.waits_s[places]
-        return found
+    def trails(self, heads: Heads) -> Trails:
+        filled = _FILLED.take(heads.lengths, 0)
+        shape = len(self) - TRAIL_LENGTH + 1, TRAIL_LENGTH
+        pages, waits_s = (
+            as_strided(column, shape, column.strides * 2)[heads.start] * filled
+            for column in (self.pages, self.waits_s)
+        )
+        copies = np.ones(len(heads), np.int64)
+        return Trails(heads.visitor, heads.time, heads.depth, heads.entry, pages, waits_s, copies)
 
-    def splice(self, kept: Bools, new: "PackedTrails", at: Ints) -> None:
-        """Keep the `kept` rows, and put each of `new` before row `at`. A column at a time."""
-        rows = kept.nonzero()[0]
-        rows = np.insert(rows, rows.searchsorted(at), len(self) + np.arange(len(new)))
-        lengths = _lengths(np.concatenate([self.depth, new.depth]))
-        ends, lengths = lengths.cumsum()[rows], lengths[rows]
-        # Cells follow each other, but for a jump at the start of each row.
-        cells = np.ones(lengths.sum(), np.int64)
-        cells[lengths.cumsum() - lengths] = ends - lengths - np.append(0, ends[:-1] - 1)
-        cells.cumsum(out=cells)
-        for name, added in vars(new).items():
-            source = cells if name in ("pages", "waits_s") else rows
-            setattr(self, name, np.concatenate([getattr(self, name), added]).take(source))
+    def copy_from(self, other: "Tape", source: Ints, target: Ints, lengths: Ints) -> None:
+        """Copy runs of cells, each of which begins at `source` there and at `target` here."""
+        cells = np.arange(lengths.sum()) + (source - starts(lengths)).repeat(lengths)
+        places = cells + (target - source).repeat(lengths)
+        self.pages[places], self.waits_s[places] = other.pages[cells], other.waits_s[cells]
 
 
-def _lengths(depth: Ints) -> Ints:
-    return np.minimum(depth, TRAIL_LENGTH)
+def pack(trails: Trails) -> tuple[Heads, Tape]:
+    lengths = np.minimum(trails.depth, TRAIL_LENGTH)
+    filled = _FILLED[lengths]
+    tape = Tape.concat([Tape(trails.pages[filled], trails.waits_s[filled]), Tape.blank()])
+    return Heads(trails.visitor, trails.time, trails.depth, trails.entry, starts(lengths)), tape
+
+
+def starts(lengths: Ints) -> Ints:
+    """Where each run begins, if they follow each other."""
+    return lengths.cumsum() - lengths

@@ -95,7 +95,8 @@ class Router:
         return Rows(events.time, events.kind, events.amount, visitor, page, referrer, tick)
 
     def _hashed(self, visitors: Collection[str]) -> Ids:
-        keyed, digests = blake2b(key=self.key, digest_size=8).copy, []
+        # BLAKE2 is safe with its key as a prefix, and `key=` would cost a second block each time.
+        keyed, digests = blake2b(self.key, digest_size=8).copy, []
         for visitor in visitors:
             state = keyed()
             state.update(visitor.encode())

@@ -1,25 +1,35 @@
 """The open sessions of one site, as a table sorted by visitor."""
 
 from dataclasses import dataclass, field
+from typing import Self
 
 import numpy as np
 
-from pagecast.engine.packed import PackedTrails
+from pagecast.engine.packed import Heads, Tape, pack, starts
 from pagecast_models.arrays import Bools, Floats, Ids, Ints
-from pagecast_models.trails import TRAIL_LENGTH, Trails
+from pagecast_models.sorting import order_by, run_starts
+from pagecast_models.trails import Trails
+
+TAPE_SLACK = 1.5  # the tape is rewritten when it is this many times as long as its open sessions
 
 
 @dataclass
 class Sessions:
     """`latest` holds the trail of each visitor's latest view."""
 
-    latest: PackedTrails = field(default_factory=lambda: PackedTrails.of(Trails.empty()))
+    latest: Heads = field(default_factory=lambda: pack(Trails.empty())[0])
+    tape: Tape = field(default_factory=Tape.blank)
     started: int = 0
+
+    @classmethod
+    def of(cls, trails: Trails, started: int) -> Self:
+        """The inverse of `open`."""
+        return cls(*pack(trails[np.argsort(trails.visitor)]), started)
 
     @property
     def open(self) -> Trails:
         """All of them, unpacked."""
-        return self.latest.trails(np.arange(len(self.latest)))
+        return self.tape.trails(self.latest)
 
     def advance(
         self, time: Floats, visitor: Ids, page: Ids, end: int, timeout_s: int, cap: int
@@ -28,77 +38,75 @@ class Sessions:
 
         Returns the trail of each view.
         """
-        order = _by_visitor(time, visitor, page)
+        order = order_by(visitor, time, ties=page)  # arrival differs with partitioning
         time, visitor, page = time[order], visitor[order], page[order]
-        first = np.ones(len(time), bool)
-        first[1:] = visitor[1:] != visitor[:-1]
-        heads = first.nonzero()[0]
-        views = np.diff(heads, append=len(time))
+        firsts = run_starts(visitor)
+        views = np.diff(firsts, append=len(time))
 
         old = self.latest
-        at = np.searchsorted(old.visitor, visitor[heads])
+        at = old.visitor.searchsorted(visitor[firsts])
         resumed = at < len(old)
-        near, views_near = at[resumed], heads[resumed]
+        near, views_near = at[resumed], firsts[resumed]
         resumed[resumed] = (old.visitor[near] == visitor[views_near]) & (
             time[views_near] - old.time[near] <= timeout_s
         )
-        viewed = _trails(time, visitor, page, views, resumed, old.trails(at[resumed]))
-        self.started += len(heads) - int(resumed.sum())
+        self.started += len(firsts) - int(resumed.sum())
+        viewed = self._record(time, visitor, page, views, resumed, old[at[resumed]])
+        trails = self.tape.trails(viewed)
 
         kept = old.time >= end - timeout_s
         kept[at[resumed]] = False
-        old.splice(kept, PackedTrails.of(viewed[heads + views - 1]), at)
-        if len(old) > cap:
-            self._forget(len(old) - cap)
-        return viewed
+        self._splice(kept, viewed[firsts + views - 1], at)
+        if len(self.latest) > cap:
+            self._forget(len(self.latest) - cap)
+        self._tidy()
+        return trails
+
+    def _record(
+        self, time: Floats, visitor: Ids, page: Ids, views: Ints, resumed: Bools, before: Heads
+    ) -> Heads:
+        """Add to the tape. Visitor i has `views[i]` views, after `before` if `resumed[i]`."""
+        firsts, owner = starts(views), np.arange(len(views)).repeat(views)
+        previous = np.concatenate([time[:1], time[:-1]])
+        previous[firsts] = time[firsts]
+        previous[firsts[resumed]] = before.time
+        entry, offset, lengths = page[firsts], 1 - firsts, views.copy()
+        entry[resumed] = before.entry
+        offset[resumed] += before.depth
+        lengths[resumed] += before.lengths
+
+        # A visitor's new views come first, then a copy of the older trail.
+        older, rows = starts(lengths) + views, np.arange(len(time))
+        place = (older + firsts - 1)[owner] - rows
+        added = Tape.blank(int(lengths.sum()))
+        added.pages[place], added.waits_s[place] = page, time - previous
+        added.copy_from(self.tape, before.start, older[resumed], before.lengths)
+        place += len(self.tape)
+        self.tape = Tape.concat([self.tape, added])
+        return Heads(visitor, time, rows + offset[owner], entry[owner], place)
+
+    def _splice(self, kept: Bools, new: Heads, at: Ints) -> None:
+        """Keep the `kept` rows, and put each of `new` before row `at`. A column at a time."""
+        old = kept.nonzero()[0]
+        places = old.searchsorted(at) + np.arange(len(new))
+        is_old = np.ones(len(old) + len(new), bool)
+        is_old[places] = False
+        rows = np.zeros(len(is_old), np.int64)
+        rows[is_old.nonzero()[0]] = old
+        for name, added in vars(new).items():
+            column = getattr(self.latest, name).take(rows) if len(old) else np.empty_like(added)
+            column[places] = added
+            setattr(self.latest, name, column)
 
     def _forget(self, count: int) -> None:
         """Under a flood of visitors, forget those with one view first, and the oldest of them."""
         kept = np.ones(len(self.latest), bool)
         kept[np.lexsort((self.latest.time, self.latest.depth > 1))[:count]] = False
-        self.latest.splice(kept, PackedTrails.of(Trails.empty()), np.zeros(0, np.int64))
+        self.latest = self.latest[kept]
 
-
-def _by_visitor(time: Floats, visitor: Ids, page: Ids) -> Ints:
-    """Each visitor's views in order of time. Ties go by page: arrival differs with partitioning."""
-    order = np.argsort(time)
-    moment = np.empty(len(time), np.int64)
-    moment[order] = np.cumsum(np.diff(time[order], prepend=-np.inf) > 0)
-    order = np.argsort(visitor)
-    sorted_visitor = visitor[order]
-    key = moment[order]
-    key[1:] += np.cumsum(sorted_visitor[1:] != sorted_visitor[:-1]) * (len(time) + 1)
-    # One integer sort, then pages for the few ties, is several times faster than a lexsort.
-    within = np.argsort(key)
-    order, key = order[within], key[within]
-    repeats = (key[1:] == key[:-1]).nonzero()[0]
-    if len(repeats):
-        tied = np.union1d(repeats, repeats + 1)
-        order[tied] = order[tied][np.lexsort((page[order[tied]], key[tied]))]
-    return order
-
-
-def _trails(
-    time: Floats, visitor: Ids, page: Ids, views: Ints, resumed: Bools, before: Trails
-) -> Trails:
-    """The trail of each view. Visitor i has `views[i]` of them, after `before` if `resumed[i]`."""
-    # Lay every visitor's older trail and new views on one tape: a trail is then a slice of it.
-    heads = np.cumsum(views) - views
-    owner = np.repeat(np.arange(len(views)), views)
-    place = np.arange(len(time)) + (owner + 1) * TRAIL_LENGTH
-    older = place[heads[resumed], None] - 1 - np.arange(TRAIL_LENGTH)
-    trail = place[:, None] - np.arange(TRAIL_LENGTH)
-
-    previous = np.concatenate([time[:1], time[:-1]])
-    previous[heads] = time[heads]
-    previous[heads[resumed]] = before.time
-    length = len(time) + len(views) * TRAIL_LENGTH
-    pages, waits_s = np.zeros(length, np.uint64), np.zeros(length, np.float32)
-    pages[place], pages[older] = page, before.pages
-    waits_s[place], waits_s[older] = time - previous, before.waits_s
-
-    entry, offset = page[heads], 1 - heads
-    entry[resumed] = before.entry
-    offset[resumed] += before.depth
-    depth, copies = np.arange(len(time)) + offset[owner], np.ones(len(time), np.int64)
-    return Trails(visitor, time, depth, entry[owner], pages[trail], waits_s[trail], copies)
+    def _tidy(self) -> None:
+        lengths = self.latest.lengths
+        if len(self.tape) > TAPE_SLACK * (cells := int(lengths.sum())):
+            tape, start = Tape.blank(cells), starts(lengths)
+            tape.copy_from(self.tape, self.latest.start, start, lengths)
+            self.tape, self.latest.start = tape, start

@@ -94,7 +94,10 @@ def from_object(found: dict[str, Any], untyped: str, sieve: Sieve) -> Native | N
 
 def read_events(events: Sequence[Native], sieve: Sieve) -> Parsed:
     parsed = Parsed.skipped(len(events), Reason.NONE)
-    parsed.kind = np.array([event.kind for event in events], np.int64)
+    if len(kinds := set(map(type, events))) == 1:
+        parsed.kind.fill(kinds.pop().kind)
+    else:
+        parsed.kind[:] = [event.kind for event in events]
     parsed.time = _times([event.time for event in events])
     parsed.site = sieve.pages.site.column([event.site for event in events])
     parsed.page = sieve.pages.page.column([event.page for event in events])
@@ -126,9 +129,11 @@ def _times(times: list[Any]) -> Floats:
         since = map(sub, times, repeat(_EPOCH))  # three times as fast as `timestamp`
         return np.fromiter(map(timedelta.total_seconds, since), float, len(times))
     except TypeError:
-        if datetime in set(map(type, times)):
-            times = [time if type(time) is float else time.timestamp() for time in times]
-    seconds = np.array(times)
+        pass
+    try:
+        seconds = np.fromiter(times, float, len(times))
+    except TypeError:
+        seconds = np.array([time if type(time) is float else time.timestamp() for time in times])
     if len(small_units := np.flatnonzero(seconds > 1e12)):  # below it, the clock is just wrong
         seconds[small_units] = list(map(epoch_seconds, seconds[small_units].tolist()))
     return seconds

@@ -1,6 +1,7 @@
 """Events from Kafka records and HTTP posts."""
 
 from functools import lru_cache
+from itertools import chain
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -21,16 +22,19 @@ def read_records(values: list[bytes], settings: Settings) -> tuple[Batch, list[t
     Also returns the index of each value with an unreadable line, and the reason. The value's
     other lines are in the batch. What a value gives does not depend on those around it.
     """
-    lines, owners = values, np.arange(len(values))
-    if b"\n" in b"".join(values):
-        split = [_lines(value) for value in values]
-        lines = [line for part in split for line in part]
-        owners = np.repeat(owners, [len(part) for part in split])
-    reader, starts = _reader(settings.input, settings.timezone), range(0, len(lines) or 1, BLOCK)
-    parsed = Parsed.concat([reader.read(lines[start : start + BLOCK]) for start in starts])
-    bad = parsed.unreadable
-    reasons = dict(zip(owners[bad].tolist(), parsed.reason[bad].tolist(), strict=True))
-    return parsed.batch(), [(index, Reason(code).name.lower()) for index, code in reasons.items()]
+    reader, parts = _reader(settings.input, settings.timezone), []
+    reasons: dict[int, str] = {}
+    for start in range(0, len(values) or 1, BLOCK):
+        lines = values[start : start + BLOCK]
+        owners = np.arange(start, start + len(lines))
+        if b"\n" in b"".join(lines):
+            split = list(map(_lines, lines))
+            lines, owners = list(chain(*split)), owners.repeat(list(map(len, split)))
+        for first in range(0, len(lines) or 1, BLOCK):
+            parts.append(part := reader.read(lines[first : first + BLOCK]))
+            for row in part.unreadable.nonzero()[0]:
+                reasons[int(owners[first + row])] = Reason(part.reason[row]).name.lower()
+    return Parsed.concat(parts).batch(), list(reasons.items())
 
 
 def _lines(value: bytes) -> list[bytes]:

@@ -18,8 +18,7 @@ from pagecast.store.version import seal, unseal
 
 LONGEST_RECOVERY_S = 5  # of CPU time, to handle a journal again
 PIECE_BYTES = 4 * 2**20
-JOURNAL_SNAPSHOTS = 3  # how many times the size of its snapshot a journal may grow to
-SMALLEST_JOURNAL = 64 * 1024  # bytes
+SMALLEST_JOURNAL = 32 * 1024  # bytes
 
 
 @dataclass
@@ -46,6 +45,7 @@ class Durable(Generic[U]):
 
     def __init__(self, stage: Stage[U], unit: U, settings: Settings) -> None:
         self.stage, self.unit, self.settings = stage, unit, settings
+        self.size = 0  # of the last snapshot, in bytes
         self._entries: list[bytes] = []
         self._room = -1  # bytes that the journal may still grow; the first change is a snapshot
         self._spent_s = 0.0
@@ -60,16 +60,16 @@ class Durable(Generic[U]):
         then = settings.model_copy(update={"forecast": forecast})
         for entry in saved.entries:
             assert stage.message is not None
-            snapshot.unit.handle(codec.decode(entry, stage.message), then)
+            snapshot.unit.handle(codec.unpack(entry, stage.message), then)
         return cls(stage, snapshot.unit, settings)
 
-    def apply(self, messages: Iterable[Any], encoded: Sequence[bytes] = ()) -> list[Any]:
-        """Handle messages and return their outputs. `encoded` saves encoding them again."""
+    def apply(self, messages: Iterable[Any], packed: Sequence[bytes] = ()) -> list[Any]:
+        """Handle messages and return their outputs. `packed` saves packing them again."""
         started = time.thread_time()
         outputs = []
         for number, message in enumerate(messages):
             if self.stage.message is not None and self._room >= 0:
-                self._entries.append(encoded[number] if encoded else codec.encode(message))
+                self._entries.append(packed[number] if packed else codec.pack(message))
                 self._room -= len(self._entries[-1])
             outputs += self.unit.handle(message, self.settings)
         self._spent_s += time.thread_time() - started
@@ -81,7 +81,8 @@ class Durable(Generic[U]):
         if self.stage.message and self._room >= 0 and self._spent_s < LONGEST_RECOVERY_S:
             return Change(entries=entries)
         snapshot = self.snapshot()
-        self._room, self._spent_s = max(JOURNAL_SNAPSHOTS * len(snapshot), SMALLEST_JOURNAL), 0
+        self.size, self._spent_s = len(snapshot), 0
+        self._room = max(self.size, SMALLEST_JOURNAL)
         return Change(snapshot)
 
     def snapshot(self) -> bytes:

@@ -1,6 +1,6 @@
 """The units of a cluster in Redis. Each has one writer at a time, known by its epoch.
 
-Values are compressed: that costs a worker far less than it saves Redis.
+Values are compressed, as journal entries already are: that costs a worker less than it saves Redis.
 """
 
 from collections.abc import Iterable
@@ -100,7 +100,7 @@ class RedisStore:
                 await pipeline.rpush(staged, piece).expire(staged, STAGED_S).execute()
             arguments = [head.epoch, head.commits, head.offset, head.progress, compress(outbox)]
             written = await self._commit(
-                [*keys, staged], [*arguments, len(pieces), last, *map(compress, change.entries)]
+                [*keys, staged], [*arguments, len(pieces), last, *change.entries]
             )
         if not written:
             raise Refused(f"the commit of {unit} was refused")
@@ -117,7 +117,7 @@ class RedisStore:
         head = Head.of(unit, fields)
         if head.commits and (not pieces or outbox is None or len(entries) != head.entries):
             raise Lost(f"Redis has lost part of {unit}; its maxmemory-policy must be noeviction")
-        state = Change(b"".join(map(decompress, pieces)), list(map(decompress, entries)))
+        state = Change(b"".join(map(decompress, pieces)), entries)
         return Saved(head, state, decompress(outbox) if outbox else b"")
 
     async def heads(self, units: Iterable[str]) -> list[Head]:

@@ -10,7 +10,6 @@ from pagecast.engine.forecaster import Forecaster
 from pagecast.engine.lane_tracker import LaneTracker
 from pagecast.engine.merge import Merger
 from pagecast.engine.messages import Counts, Lane, Tally
-from pagecast.engine.packed import PackedTrails
 from pagecast.engine.prefetch import Prefetches
 from pagecast.engine.sessions import Sessions
 from pagecast.engine.tracker import Tracker
@@ -94,7 +93,7 @@ def _join_lane(pieces: list[LaneTracker]) -> LaneTracker:
         setattr(whole, name, sum(getattr(piece, name) for piece in pieces))
     trails = Trails.concat([piece.sessions.open for piece in pieces])
     started = sum(piece.sessions.started for piece in pieces)
-    whole.sessions = Sessions(PackedTrails.of(trails[np.argsort(trails.visitor)]), started)
+    whole.sessions = Sessions.of(trails, started)
     latest = [piece.follower.latest for piece in pieces]
     whole.follower = Follower(latest[0].concat(latest))
     return whole
@@ -111,9 +110,7 @@ def _share(whole: LaneTracker, part: int, count: int) -> LaneTracker:
         whole,
         waiting=[own(rows) for rows in whole.waiting],
         prefetches=Prefetches({key: one for key, one in unopened if key[0] % count == part}),
-        sessions=Sessions(
-            PackedTrails.of(own(whole.sessions.open)), 0 if part else whole.sessions.started
-        ),
+        sessions=Sessions.of(own(whole.sessions.open), 0 if part else whole.sessions.started),
         follower=Follower(own(whole.follower.latest)),
     )
     if part:
