@@ -10,18 +10,30 @@ from lz4.block import compress, decompress
 
 T = TypeVar("T")
 
+NARROWED_FROM = 256  # items; in fewer, looking for the range costs more than it saves
+
 
 def _flatten(value: object) -> object:
     if isinstance(value, np.generic):
         return value.item()
-    if isinstance(value, np.ndarray) and not value.dtype.hasobject:
-        return value.dtype.str, value.shape, np.ascontiguousarray(value).reshape(-1).view("u1").data
-    raise NotImplementedError(f"cannot store a {type(value).__name__}")
+    if not isinstance(value, np.ndarray) or value.dtype.hasobject:
+        raise NotImplementedError(f"cannot store a {type(value).__name__}")
+    stored = np.ascontiguousarray(value, _narrowest(value)).reshape(-1)
+    return value.dtype.str, value.shape, stored.dtype.str, stored.view("u1").data
+
+
+def _narrowest(array: np.ndarray[Any, Any]) -> np.dtype[Any]:
+    """Most integer columns hold small numbers, so this about halves a message."""
+    dtype: np.dtype[Any] = array.dtype
+    if dtype.kind not in "iu" or array.size < NARROWED_FROM:
+        return dtype
+    enough = np.promote_types(np.min_scalar_type(array.min()), np.min_scalar_type(array.max()))
+    return enough if enough.itemsize < dtype.itemsize else dtype
 
 
 def _restore(_: type, value: Any) -> object:
-    dtype, shape, data = value
-    return np.frombuffer(data, dtype).reshape(shape).copy()
+    dtype, shape, stored, data = value
+    return np.frombuffer(data, stored).reshape(shape).astype(dtype)
 
 
 @cache

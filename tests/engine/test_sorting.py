@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from pagecast_models.sorting import distinct, order_by
+from pagecast_models.sorting import distinct, order_by, ranked
 
 
 def column(rng, kind, rows):
@@ -25,4 +25,8 @@ def test_rows_come_in_the_order_of_a_lexsort(seed):
     order, expected = order_by(*columns), np.lexsort(columns[::-1])
     assert sorted(order) == list(range(rows))
     assert all((one[order] == one[expected]).all() for one in columns)
+    by_ties = order_by(columns[0], *columns[1:-1], ties=columns[-1])
+    assert all((one[by_ties] == one[expected]).all() for one in columns)
+    values, places = ranked(columns[0])
+    assert values.tolist() == distinct(columns[0]) and (values[places] == columns[0]).all()
     assert distinct(columns[0]) == sorted(set(columns[0].tolist()))

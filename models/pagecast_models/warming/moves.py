@@ -27,13 +27,16 @@ class Moves(Table):
 
     def summed(self) -> Self:
         """One row for each kind of move, in order of tick and page."""
-        rows = self[order_by(self.tick, self.page, self.source, self.stay)]
-        heads = run_starts(rows.tick, rows.page, rows.source, rows.stay)
-        total = rows[heads]
-        total.views = np.add.reduceat(rows.views, heads)
-        total.first = np.minimum.reduceat(rows.first, heads)
-        total.last = np.maximum.reduceat(rows.last, heads)
-        return total
+        keys = self.tick, self.page, self.source, self.stay
+        order = order_by(*keys)
+        ordered = [column.take(order) for column in keys]
+        heads = run_starts(*ordered)
+        return type(self)(
+            *(column.take(heads) for column in ordered),
+            np.add.reduceat(self.views.take(order), heads),
+            np.minimum.reduceat(self.first.take(order), heads),
+            np.maximum.reduceat(self.last.take(order), heads),
+        )
 
 
 @dataclass

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from pagecast.agents.embedded import load_units
 from pagecast.cluster import transfer
 from pagecast.cluster.installation import Installation, connect
 from pagecast.engine.stages import STAGES
@@ -17,7 +16,7 @@ from pagecast.store.archive import Archive
 from pagecast.store.inspection import Inspection, Row
 from pagecast.store.journal import Durable
 from pagecast.store.reshard import join_forecasters
-from pagecast.store.sqlite import SqliteStore
+from pagecast.store.sqlite import SqliteStore, load_units
 
 T = TypeVar("T")
 

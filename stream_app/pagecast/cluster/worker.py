@@ -7,6 +7,7 @@ import time
 from collections.abc import AsyncIterator, Callable, Collection, Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
+from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from typing import Any
@@ -31,7 +32,7 @@ from pagecast.ingest.homes import Homes
 from pagecast.ingest.native import to_json
 from pagecast.records import Record
 from pagecast.services import run_with_services
-from pagecast.settings import Settings
+from pagecast.settings import Settings, changed
 from pagecast.store.connection import Unavailable
 
 log = logging.getLogger(__name__)
@@ -78,13 +79,16 @@ class Worker:
         watch, stop = self._watch, asyncio.Event()
         route, track, forecast = watch.roles
         copying = await self._copying()
-        with closing(Writer(self.settings.cluster)) as writer, closing(self._submitter):
+        out = Writer(self.settings.cluster)
+        # Letters are compressed already.
+        plain = Writer(changed(self.settings, "cluster", compression="none").cluster)
+        with closing(out), closing(plain), closing(self._submitter):
             async with running() as agents:
-                link = Link(self.settings, self._store, writer, agents)
+                link = Link(self.settings, self._store, plain, agents)
                 every = (
                     RouteLoop(link, watch, route),
                     TrackLoop(link, watch, track),
-                    ForecastLoop(link, watch, forecast, self._shared),
+                    ForecastLoop(replace(link, writer=out), watch, forecast, self._shared),
                 )
                 loops = [loop for loop in every if loop.role.stage.name in stages]
                 chores = watch.run(), watch.trim(), *(chore() for chore in copying)
