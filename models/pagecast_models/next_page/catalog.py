@@ -52,13 +52,12 @@ class Catalog:
     def describe(self, pages: Ids, names: Mapping[int, str]) -> tuple[Ids, Ints]:
         """Each page's facets, in a last axis, and its row. `names` may name pages not known yet."""
         rows = self.store.find(pages)
-        facets = self.store.ids[rows]
+        facets = self.store.ids.take(rows, 0)
         new = (rows == 0) & (pages != NO_PAGE)
         if new.any():
-            distinct, index = np.unique(pages[new], return_inverse=True)
-            unnamed = np.zeros(FACETS, np.uint64)
-            found = [facets_of(names[p]) if p in names else unnamed for p in distinct.tolist()]
-            facets[new] = np.array(found)[index]
+            listed, unnamed = pages[new].tolist(), np.zeros(FACETS, np.uint64)
+            found = {page: facets_of(names[page]) for page in set(listed) if page in names}
+            facets[new] = [found.get(page, unnamed) for page in listed]
         return facets, rows
 
     def learn(

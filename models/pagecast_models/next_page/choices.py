@@ -34,7 +34,7 @@ class Choices:
         shortlist = links.shortlist(ids, here)
         candidates, rows = catalog.describe(shortlist.pages, names)
         links.count_alike(shortlist, here, candidates)
-        counts = catalog.store.counts[rows].transpose(2, 0, 1)
+        counts = catalog.store.counts.take(rows, 0).transpose(2, 0, 1)
         views = np.array([catalog.views, catalog.recent_views], np.float32)[:, None, None]
         offered = candidates[..., PAGE] != NO_PAGE
         offered[:, -1] = True

@@ -12,16 +12,20 @@ from pagecast_models.next_page.catalog import Catalog
 from pagecast_models.next_page.choices import Choices
 from pagecast_models.next_page.links import CANDIDATES, Links
 from pagecast_models.next_page.ranker import Ranker
-from pagecast_models.next_page.sampling import Lesson
+from pagecast_models.next_page.sampling import Backlog, Lesson
 from pagecast_models.next_page.timing import Timing
 from pagecast_models.store import Store
 from pagecast_models.trails import Trails
+from pagecast_models.units import HOUR_S, WEEK_S, WINDOW_S
 
 MAX_PAGES = 20_000  # the sample could say nothing of more
 ROWS_A_PAGE, SPARE_ROWS = 2, 1000  # of each table of counts
 RANKED_CLICKS = 32  # a window's clicks that the ranker learns from
-HALF_LIFE_S = 7 * 86_400
-FADE_EVERY_S = 3600
+READY_AFTER_CLICKS = 500
+# A lesson costs much the same however small, so a ready model waits for either of these.
+LESSON_VIEWS, LESSON_EVERY_S = 48, 300
+HALF_LIFE_S = WEEK_S
+FADE_EVERY_S = HOUR_S
 
 
 @dataclass(frozen=True)
@@ -41,8 +45,13 @@ class NextPageModel:
     links: Links = field(default_factory=Links)
     timing: Timing = field(default_factory=Timing)
     ranker: Ranker | None = None  # made at the first click
+    backlog: Backlog = field(default_factory=Backlog)
     clicks: int = 0  # learned from
     unfaded_s: int = 0
+
+    @property
+    def ready(self) -> bool:
+        return self.clicks >= READY_AFTER_CLICKS
 
     @property
     def stores(self) -> tuple[Store, ...]:
@@ -84,35 +93,40 @@ class NextPageModel:
         max_pages: int,
     ) -> None:
         """Take the views of the minute that ends at `end`: all of them, or `sample`s."""
-        self.timing.timeout_s, rate = timeout_s, 1.0
+        self.timing.timeout_s = timeout_s
+        self.backlog.add(viewed, names)
+        waited_s = end - self.catalog.store.clock.time
+        few = self.ready and self.backlog.views < LESSON_VIEWS
+        if few and waited_s < min(LESSON_EVERY_S, timeout_s):
+            return
+        backlog, self.backlog = self.backlog, Backlog()
         for store in self.stores:
             elapsed_s = store.clock.advance(end)
-        if len(viewed):
-            lesson = Lesson.of(viewed, end)
-            self._learn(end, lesson, names, public)
-            rate = lesson.rate
+        rate = self._learn(end, backlog, public) if backlog.views else 1.0
         self.timing.age(end, rate)
         self._forget(elapsed_s, min(max_pages, MAX_PAGES))
 
     def interrupt(self) -> None:
         """The feed is dead: the clicks of those who are waiting will not be seen."""
         self.timing.cohorts.clear()
+        self.backlog = Backlog()
 
-    def _learn(
-        self, end: int, lesson: Lesson, names: Mapping[int, str], public: Container[int]
-    ) -> None:
-        views, clicks = lesson.views, lesson.clicks
+    def _learn(self, end: int, backlog: Backlog, public: Container[int]) -> float:
+        """Returns the rate at which clicks were sampled."""
+        lesson, names = Lesson.of(Trails.concat(backlog.trails), end), backlog.names
+        views, clicks, windows = lesson.views, lesson.clicks, len(backlog.trails)
         facets, _ = self.catalog.describe(views.pages[:, :2], names)
         target, source, before = facets[:, 0], facets[:clicks, 1], views[:clicks].rewound()
         if clicks:
-            chosen = views.pages[:clicks, 0]
-            self._rank(before[:RANKED_CLICKS], chosen[:RANKED_CLICKS], names)
+            chosen, ranked = views.pages[:clicks, 0], RANKED_CLICKS * windows
+            self._rank(before[:ranked], chosen[:ranked], names)
             wait_s = views.waits_s[:clicks, 0].astype(float)
             self.timing.learn_clicks(before, source, chosen, wait_s, lesson.weight[:clicks])
-        self.timing.learn_views(end, views, target, lesson.stands_for)
+        self.timing.learn_views(end, windows * WINDOW_S, views, target, lesson.stands_for)
         self.links.learn(before.pages, source, target, lesson.weight)
         self.catalog.learn(target, lesson.weight, names, public)
         self.clicks += clicks
+        return lesson.rate
 
     def _rank(self, before: Trails, chosen: Ids, names: Mapping[int, str]) -> None:
         """The ranker learns from counts that do not hold these clicks yet."""

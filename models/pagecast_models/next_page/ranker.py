@@ -13,7 +13,7 @@ from pagecast_models.trails import Singles
 
 HIDDEN = 64
 CROSS_BITS = 16
-STEP, OUTPUT_STEP, CROSS_STEP = 0.002, 0.004, 0.025
+STEP, OUTPUT_STEP, CROSS_STEP = 0.003, 0.006, 0.025
 STEPS_TO_SETTLE, MOST_STEPS = 1000, 10_000  # the step shrinks between these, and then no more
 BATCH = 16
 WHITEN_EVERY = 32
@@ -68,7 +68,7 @@ class Ranker:
         """[view, candidate]: the probability of each, given a click."""
         inputs = choices.features.reshape(len(self.mean), -1) - self.mean[:, None]
         _, score = self.averaged.run(inputs)
-        offset = choices.prior + self.crosses[0, _slots(choices)].sum(axis=0)
+        offset = choices.prior + self.crosses[0].take(_slots(choices)).sum(axis=0)
         return _softmax(offset + score.reshape(offset.shape), choices.offered)
 
     def learn(self, choices: Choices, chosen: Ints) -> None:
@@ -76,14 +76,14 @@ class Ranker:
         slots = _slots(choices)
         for start in range(0, len(chosen), BATCH):
             part = slice(start, start + BATCH)
-            offset = choices.prior[part] + self.crosses[0, slots[:, part]].sum(axis=0)
+            offset = choices.prior[part] + self.crosses[0].take(slots[:, part]).sum(axis=0)
             error = self._step(
                 choices.features[:, part], offset, choices.offered[part], chosen[part]
             )
-            at, error = slots[:, part].ravel(), np.tile(error, len(slots))
+            at, error = slots[:, part].ravel(), np.concatenate([error] * len(slots))
             np.add.at(self.crosses[1], at, error * error)
             np.subtract.at(
-                self.crosses[0], at, CROSS_STEP * error / np.sqrt(self.crosses[1, at] + 0.1)
+                self.crosses[0], at, CROSS_STEP * error / np.sqrt(self.crosses[1].take(at) + 0.1)
             )
 
     def fade(self, keep: float) -> None:

@@ -1,12 +1,14 @@
 """The part of a window that the model learns from, so that a busy site costs no more."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
 
 from pagecast_models.arrays import Floats, Ids
 from pagecast_models.next_page.hashing import mix, uniform
+from pagecast_models.sorting import run_starts
 from pagecast_models.trails import TRAIL_LENGTH, Trails
 
 MAX_CLICKS = 256
@@ -32,7 +34,7 @@ def sample(viewed: Trails) -> Trails:
     rows, marks = clicked.nonzero()[0], fingerprint(viewed)[clicked]
     if len(rows) > MAX_CLICKS:
         ordered = np.sort(marks)
-        distinct = ordered[np.append(True, ordered[1:] != ordered[:-1])]
+        distinct = ordered[run_starts(ordered)]
         low = marks <= distinct[:MAX_CLICKS][-1]
         rows, marks = rows[low], marks[low]
     entries = (~clicked).nonzero()[0]
@@ -41,10 +43,9 @@ def sample(viewed: Trails) -> Trails:
     for some, keys in ((rows, marks), (entries, viewed.entry[entries])):
         order = np.argsort(keys)
         some, keys = some[order], keys[order]
-        first = np.ones(len(keys), bool)
-        first[1:] = keys[1:] != keys[:-1]
+        first = run_starts(keys)
         chosen.append(some[first])
-        copies.append(np.add.reduceat(viewed.copies[some], first.nonzero()[0]))
+        copies.append(np.add.reduceat(viewed.copies[some], first))
     kept = viewed[np.concatenate(chosen)]
     kept.copies = np.concatenate(copies)
     kept.visitor[:] = 0
@@ -52,15 +53,29 @@ def sample(viewed: Trails) -> Trails:
     return kept
 
 
+@dataclass
+class Backlog:
+    """The windows that have not been learned yet."""
+
+    trails: list[Trails] = field(default_factory=list)  # of each
+    names: dict[int, str] = field(default_factory=dict)
+    views: int = 0
+
+    def add(self, viewed: Trails, names: Mapping[int, str]) -> None:
+        self.trails.append(viewed)
+        self.names.update(names)
+        self.views += int(viewed.copies.sum())
+
+
 @dataclass(frozen=True)
 class Lesson:
-    """A window's views, bounded in number."""
+    """A backlog's views, bounded in number."""
 
     views: Trails  # the clicks, in no meaningful order, and then the entries
     clicks: int
-    rate: float  # the share of the window's clicks that are here
+    rate: float  # the share of its clicks that are here
     weight: Floats  # the sampled views that each row is, at that rate
-    stands_for: Floats  # the window's views that each row stands for
+    stands_for: Floats  # its views that each row stands for
 
     @classmethod
     def of(cls, viewed: Trails, end: int) -> Self:

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from pagecast_models.arrays import Floats, Ids
+from pagecast_models.sorting import run_starts
 from pagecast_models.store import Store
 from pagecast_models.trails import Singles
 
@@ -30,23 +31,25 @@ class Successors:
     def read(self, contexts: Ids) -> tuple[Ids, Singles, Singles]:
         """The successors [..., slot], their counts [..., slot, memory] and totals [..., memory]."""
         rows = self.store.find(contexts)
-        counts = self.store.counts[rows]
-        return self.store.ids[rows], counts[..., :-1, :], counts[..., -1, :]
+        counts = self.store.counts.take(rows, 0)
+        return self.store.ids.take(rows, 0), counts[..., :-1, :], counts[..., -1, :]
 
     def learn(self, contexts: Ids, targets: Ids, weight: Floats) -> None:
+        slots = self.store.ids.shape[1]
         order = np.lexsort((targets, contexts))
         contexts, targets = contexts[order], targets[order]
-        new_context = np.append(True, contexts[1:] != contexts[:-1])
-        heads = (new_context | np.append(True, targets[1:] != targets[:-1])).nonzero()[0]
+        heads = run_starts(contexts, targets)
         weight, targets = np.add.reduceat(weight[order], heads), targets[heads]
-        owner = new_context[heads].cumsum() - 1
+        distinct = contexts[run_starts(contexts)]
+        owner = distinct.searchsorted(contexts[heads])
 
-        rows = self.store.admit(contexts[new_context])
-        ids, counts = self.store.ids[rows], self.store.counts[rows]
+        rows = self.store.admit(distinct)
+        ids, counts = self.store.ids.take(rows, 0), self.store.counts.take(rows, 0)
         total = np.bincount(owner, weight)[:, None]
-        counts *= np.exp(-np.minimum(total / MEMORY_CLICKS, 20))[:, None]
+        keep = np.exp(-np.minimum(total / MEMORY_CLICKS, 20), dtype=np.float32)
+        counts *= keep[:, None].repeat(counts.shape[1], 1)  # quicker than broadcasting it
         counts[:, -1] += total
-        held, slot = (ids[owner] == targets[:, None]).nonzero()
+        held, slot = divmod(np.flatnonzero(ids.take(owner, 0) == targets[:, None]), slots)
         counts[owner[held], slot] += weight[held, None]
 
         # Each context's strongest newcomer meets its weakest slot, and so on.
@@ -54,7 +57,6 @@ class Successors:
         new[held] = False
         order = new.nonzero()[0][np.lexsort((-weight[new], owner[new]))]
         rank = np.arange(len(order)) - owner[order].searchsorted(owner[order])
-        slots = ids.shape[1]
         order, rank = order[rank < slots], rank[rank < slots]
         owner, targets, weight = owner[order], targets[order], weight[order]
         slot = counts[:, :-1, MEDIUM].argsort(kind="stable")[owner, rank]

@@ -26,14 +26,15 @@ AGEING = 1.4  # a cohort's exposure is brought up to date when its age has grown
 
 _USUAL = waits.usual() / 2
 _DEPTHS, _PACES_S = np.array([2, 3, 5, 10]), np.array([3, 10, 30, 100, 400, np.inf])
-_WITHIN_S = np.linspace(1, 59, 30)[:, None]  # where a view may lie in its window
+_WITHIN = np.linspace(1, 59, 30)[:, None] / 60  # where a view may lie in its span
 
 
 @dataclass
 class Cohort:
-    """The views of one window."""
+    """The views of one lesson."""
 
     end: int
+    span_s: int
     keys: Ids
     views: Floats
     exposed: Floats  # the share of each bin that is counted already
@@ -82,11 +83,13 @@ class Timing:
         rows = self.links.admit(mix(before.pages[:, 0], target))
         np.add.at(self.links.counts, (rows, bins), weight)
 
-    def learn_views(self, end: int, views: Trails, facets: Ids, stands_for: Floats) -> None:
+    def learn_views(
+        self, end: int, span_s: int, views: Trails, facets: Ids, stands_for: Floats
+    ) -> None:
         keys, index = np.unique(_keys(views, facets).ravel(), return_inverse=True)
         self.rates.admit(keys)
-        totals = np.bincount(index, np.tile(stands_for, len(LEVELS))).astype(float)
-        self.cohorts.append(Cohort(end, keys, totals, np.zeros(waits.BINS)))
+        totals = np.bincount(index, np.concatenate([stands_for] * len(LEVELS))).astype(float)
+        self.cohorts.append(Cohort(end, span_s, keys, totals, np.zeros(waits.BINS)))
 
     def age(self, now: int, rate: float) -> None:
         """Count the bins that views have lived through, at the `rate` that clicks are sampled."""
@@ -94,7 +97,7 @@ class Timing:
             age_s = now - cohort.end
             if age_s < min(cohort.age_s * AGEING, self.timeout_s):
                 continue
-            exposed = _lived(age_s, self.timeout_s)
+            exposed = _lived(age_s, cohort.span_s, self.timeout_s)
             rows = self.rates.find(cohort.keys)
             added = np.maximum(exposed - cohort.exposed, 0) * rate
             self.rates.counts[rows, EXPOSED] += cohort.views[:, None] * added
@@ -117,9 +120,9 @@ class Timing:
 
 
 @lru_cache(256)
-def _lived(age_s: int, timeout_s: int) -> Floats:
-    """The share of each bin that a window's views have lived through, `age_s` after its end."""
-    lived: Floats = 1 - waits.remaining(age_s + _WITHIN_S, timeout_s).mean(axis=0)
+def _lived(age_s: int, span_s: int, timeout_s: int) -> Floats:
+    """The share of each bin that a cohort's views have lived through, `age_s` after its end."""
+    lived: Floats = 1 - waits.remaining(age_s + span_s * _WITHIN, timeout_s).mean(axis=0)
     return lived
 
 

@@ -20,7 +20,6 @@ from pagecast_models.units import WINDOW_S
 
 Question: TypeAlias = tuple[list[str], float, int]
 
-READY_AFTER_CLICKS = 500
 RECORD_CANDIDATES = 10
 ANSWERED_AT_ONCE = 256  # views: this bounds the memory that their features take
 DIGITS = 10_000
@@ -40,7 +39,7 @@ class NextPages:
     def state(self) -> State:
         if self.dark:
             return "stale"
-        return "ready" if self.model.clicks >= READY_AFTER_CLICKS else "learning"
+        return "ready" if self.model.ready else "learning"
 
     def advance(
         self, site: str, window: Window, dark: bool, settings: Settings, public: Container[int]
