@@ -20,8 +20,9 @@ class Dispersion:
     def value(self) -> float:
         return max(self.squares / self.counts, 1)
 
-    def learn(self, before: Floats, after: Floats) -> None:
-        """Take each row's counts over two adjoining, equally long times."""
+    def learn(self, recent: Floats) -> None:
+        """Compare the last two minutes of [row, minute] counts with the two before."""
+        before, after = recent[:, -4] + recent[:, -3], recent[:, -2] + recent[:, -1]
         both = before + after
         # A real spike is clipped, and a huge count has no more say than a large one.
         ratios = np.minimum((after - before) ** 2 / np.maximum(both, 1), 12 * self.value)

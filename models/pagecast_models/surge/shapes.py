@@ -7,9 +7,10 @@ the page's size.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from math import exp, log, sqrt
 
 import numpy as np
-from scipy.special import ndtr, softmax
+from scipy.special import ndtr
 
 from pagecast_models.arrays import Floats
 
@@ -51,6 +52,7 @@ _COURSES /= _COURSES[:, :PAST].sum(axis=1, keepdims=True)
 _LOG_PRIOR = np.log([weight / len(family) for weight, family in _families() for _ in family])
 _LOG_PAST = np.log(_COURSES[:, :PAST])
 _LOG_AHEAD = np.log(_COURSES[:, PAST:])
+_LOG_MEAN_AHEAD = np.log(_COURSES[:, PAST:].mean(axis=1))
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,7 @@ class Projection:
 
     @property
     def rate(self) -> float:
-        return float(self.course.mean())
+        return float(self.course.sum()) / AHEAD
 
     def chance_above(self, rate: float) -> float:
         """That the coming minutes average more than `rate`."""
@@ -75,11 +77,13 @@ def project(counts: Floats, dispersion: float) -> Projection:
     total = max(float(counts.sum()), 0.1)
     # No real count follows a shape to better than a few percent, however large it is.
     dispersion += 0.01 * total / PAST
-    weights = softmax(_LOG_PRIOR + _LOG_PAST @ counts / dispersion)
+    scores = _LOG_PRIOR + _LOG_PAST @ counts / dispersion
+    weights = np.exp(scores - scores.max())
+    weights /= weights.sum()
     return Projection(
         total * np.exp(weights @ _LOG_AHEAD),
-        total * float(np.exp(weights @ _LOG_PAST[:, -1])),
+        total * exp(weights @ _LOG_PAST[:, -1]),
         weights,
-        np.log(total * _COURSES[:, PAST:].mean(axis=1)),
-        float(np.sqrt(2 * dispersion / total)),
+        log(total) + _LOG_MEAN_AHEAD,
+        sqrt(2 * dispersion / total),
     )

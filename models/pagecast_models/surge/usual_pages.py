@@ -1,6 +1,7 @@
 """Each page's last minutes, and its usual share of the site's views."""
 
 from dataclasses import dataclass, field
+from statistics import median
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from pagecast_models.table import Table
 KEEP = 0.5 ** (1 / 180)  # usual shares have a half-life of three hours
 YOUNG = 60  # minutes
 MAX_PAGES = 5000  # the rest are too quiet to matter, and come back as young pages
+
+_SHIFT, _SUM = np.eye(PAST, k=-1), np.ones(PAST)  # products are quicker than short rows
 
 
 @dataclass
@@ -48,10 +51,10 @@ class UsualPages:
     def learn(self, pages: Ids, views: Ints) -> None:
         """Take one minute's views of sorted `pages`."""
         rows = self.rows
-        known = np.isin(pages, rows.page, assume_unique=True, kind="sort")
-        if not known.all():
-            rows = PageRows.concat([rows, PageRows.new(pages[~known])])
-            rows = rows[np.argsort(rows.page, kind="stable")]
+        new = pages[rows.page.searchsorted(pages) == rows.page.searchsorted(pages, "right")]
+        if len(new):
+            rows = PageRows.concat([rows, PageRows.new(new)])
+            rows = rows[rows.page.argsort(kind="stable")]
 
         self.minutes += 1
         if self.minutes > PAST:
@@ -60,18 +63,20 @@ class UsualPages:
         rows.views = rows.views * KEEP + rows.recent[:, 0]
         rows.exposure = np.where(rows.age >= PAST, rows.exposure * KEEP + self.totals[0], 0)
         rows.age = rows.age + 1
-        rows.recent = np.column_stack([rows.recent[:, 1:], np.zeros(len(rows))])
-        rows.recent[np.searchsorted(rows.page, pages), -1] = views
-        self.dispersion.learn(rows.recent[:, -4:-2].sum(axis=1), rows.recent[:, -2:].sum(axis=1))
-        self.totals = np.append(self.totals[1:], views.sum())
+        rows.recent = rows.recent @ _SHIFT
+        rows.recent[rows.page.searchsorted(pages), -1] = views
+        self.dispersion.learn(rows.recent)
+        self.totals = self.totals @ _SHIFT
+        self.totals[-1] = views.sum()
+        lately = rows.recent @ _SUM
 
         if self.minutes % YOUNG == 1:
             self.peaks = [*self.peaks[-24:], 0]
         young = rows.age < min(YOUNG, self.minutes - 2 * PAST)
-        share = rows.recent[young].sum(axis=1).max(initial=0) / max(self.totals.sum(), 50)
+        share = lately[young].max(initial=0) / max(self.totals.sum(), 50)
         self.peaks[-1] = max(self.peaks[-1], float(share))
 
-        size = rows.views + rows.recent.sum(axis=1)
+        size = rows.views + lately
         if len(rows) > MAX_PAGES:
             rows = rows[np.sort(np.argsort(size, kind="stable")[-MAX_PAGES:])]
         elif self.minutes % YOUNG == 0:
@@ -84,9 +89,9 @@ class UsualPages:
         share = rows.views[row] / max(rows.exposure[row], 1)
         if rows.age[row] < YOUNG and len(self.peaks) > 1:
             benefit = min(0.5 ** (rows.age[row] / PAST - 2), 1)  # until its own share is known
-            share = max(share, benefit * float(np.median(self.peaks[:-1])))
+            share = max(share, benefit * median(self.peaks[:-1]))
         own = share * self.total / max(self.weight, 1)
-        rest_now = (self.totals - rows.recent[row])[-3:].mean()
+        rest_now = (self.totals - rows.recent[row])[-3:].sum() / 3
         rest_usually = (1 - min(share, 1)) * self.total / max(self.weight, 1)
         # A dip in the rest of the site lowers the bar only so far.
         return float(own * max((rest_now + 1) / (rest_usually + 1), 0.5))

@@ -1,6 +1,7 @@
 """What a site's traffic usually comes to at each time of day."""
 
 from dataclasses import dataclass, field
+from statistics import median
 
 import numpy as np
 
@@ -37,9 +38,9 @@ class UsualTraffic:
     def at(self, time: int) -> float | None:
         """Requests a minute, or None while too little is known."""
         position = time / SLOT_S - 0.5
-        before, after = (self.profile[(int(position) + step) % SLOTS] for step in (0, 1))
+        before, after = (self.profile.item((int(position) + step) % SLOTS) for step in (0, 1))
         if before < 0:
-            return float(np.median(self.minutes)) if len(self.minutes) >= FULL_SLOT else None
+            return median(self.minutes) if len(self.minutes) >= FULL_SLOT else None
         return float(before + (after - before) * (position % 1))
 
     def knows(self, time: int) -> bool:
@@ -59,7 +60,7 @@ class UsualTraffic:
         known = np.where(ranked[-3] >= 0, ranked[-2], ranked[-1])
         self.seen = known >= 0
         known = np.where(self.seen, known, flat.max())
-        around = np.array([np.roll(known, shift) for shift in range(-4, 5)])
+        around = known.take(np.arange(SLOTS) - np.arange(-4, 5)[:, None], mode="wrap")
         # One or two days say little about the hour at which the next will be busy.
         sure = np.maximum(known, around[3:6].mean(axis=0))
         self.profile = np.where(ranked[-3] >= 0, sure, around.max(axis=0))

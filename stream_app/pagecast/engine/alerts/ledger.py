@@ -70,17 +70,17 @@ class Ledger:
         """Resolve an open alert that has stayed under `recover` of its threshold for `calm_s`."""
         name = key(outlook.subject, outlook.page)
         entry = self.open[name]
+        phase = "under_way" if outlook.current >= outlook.threshold else entry.alert.phase
+        entry.alert = replace(entry.alert, phase=phase, **_numbers(outlook))
         if max(outlook.current, outlook.forecast) >= recover * outlook.threshold:
             entry.calm_since = None
-            if outlook.current >= outlook.threshold:
-                entry.alert = replace(entry.alert, phase="under_way", **_numbers(outlook))
             return []
         if entry.calm_since is None:
             entry.calm_since = time
         if time - entry.calm_since < calm_s:
             return []
         ended = header("alert", entry.alert.site, time, "resolved", name)
-        alert = replace(self.open.pop(name).alert, **ended, status="resolved", **_numbers(outlook))
+        alert = replace(self.open.pop(name).alert, **ended, status="resolved")
         self.resolved = [*self.resolved[1 - KEPT_RESOLVED :], alert]
         return [alert]
 

@@ -32,18 +32,19 @@ class PageWatch:
         if self.usual.minutes < LEARNING_MINUTES:
             return
         rows = self.usual.rows
-        now = rows.recent[:, -2:].mean(axis=1)
-        expected = rows.views / np.maximum(rows.exposure, 1) * self.usual.totals[:-2].mean()
+        now = (rows.recent[:, -2] + rows.recent[:, -1]) / 2
+        site = self.usual.totals[:-2].sum() / (PAST - 2)
+        expected = rows.views / np.maximum(rows.exposure, 1) * site
         pressure = now / np.minimum(
             np.maximum(rule.floor, rule.rise * expected), rule.capacity or np.inf
         )
-        near = np.flatnonzero((pressure > 0.3) & (rows.recent[:, -1] > 0))
-        for row in near[np.argsort(-pressure[near], kind="stable")[:CANDIDATES]].tolist():
+        near = ((pressure > 0.3) & (rows.recent[:, -1] > 0)).nonzero()[0]
+        for row in near[(-pressure[near]).argsort(kind="stable")[:CANDIDATES]].tolist():
             yield self.outlook(window.names[int(rows.page[row])], rule)
 
     def outlook(self, page: str, rule: Rule) -> Outlook:
         rows = self.usual.rows
-        found = np.flatnonzero(rows.page == np.uint64(page_id(page)))
+        found = (rows.page == np.uint64(page_id(page))).nonzero()[0]
         counts = rows.recent[found[0]] if len(found) else np.zeros(PAST)
         usual = self.usual.usual(int(found[0])) if len(found) else 0
         return outlook(

@@ -20,14 +20,14 @@ def outlook(
     """`usual` and `threshold` are counts a minute."""
     # Coming back from a dip is no growth.
     ahead = project(np.maximum(counts, min(usual, threshold / 2)), dispersion)
-    crossing = int(np.argmax(ahead.course >= min(threshold, ahead.course.max())))
+    crossing = int(np.minimum(ahead.course, threshold).argmax())
     return Outlook(
         subject,
         page,
         window_s=AHEAD * WINDOW_S,
         usual=AHEAD * usual,
         threshold=AHEAD * threshold,
-        current=AHEAD * min(ahead.now, float(counts[-2:].mean())),
+        current=AHEAD * min(ahead.now, float(counts[-2] + counts[-1]) / 2),
         forecast=AHEAD * ahead.rate,
         probability=ahead.chance_above(threshold),
         in_s=(crossing + 1) * WINDOW_S,

@@ -1,6 +1,7 @@
 """Is the whole site's traffic about to spike?"""
 
 from dataclasses import dataclass, field, replace
+from statistics import fmean, median
 
 import numpy as np
 from scipy.special import ndtr
@@ -32,9 +33,9 @@ class TrafficWatch:
         """Take a minute. There is no outlook until something is known to compare with."""
         self.usual.learn(start, None if dark else requests)
         self.minutes = 0 if dark else self.minutes + 1
-        self.recent = recent = np.append(self.recent[1:], requests)
+        self.recent = recent = np.concatenate([self.recent[1:], [requests]])
         if self.minutes >= 4:
-            self.dispersion.learn(recent[None, -4:-2].sum(axis=1), recent[None, -2:].sum(axis=1))
+            self.dispersion.learn(recent[None])
         usual = self.usual.at(start)
         if usual is None or 0 < self.minutes < PAST:
             return None
@@ -48,12 +49,13 @@ class TrafficWatch:
         if not (before and self.usual.knows(start)) or self.minutes < SWELL_MINUTES:
             return rush
         # The lesser of two rates, so that neither a burst nor a spike that is over counts.
-        ratio = min(float(np.median(self.recent)), float(self.recent[-AHEAD:].mean())) / before
+        recent = self.recent.tolist()
+        ratio = min(median(recent), fmean(recent[-AHEAD:])) / before
         for in_s in SWELL_AHEAD_S:
             usual = self.usual.at(start + in_s) or before
             rate, threshold = ratio * usual, rule.threshold(usual)
             # The busiest five minutes of a stretch lie about one deviation above its mean.
-            rate += float(np.sqrt(self.dispersion.value * rate / AHEAD))
+            rate += (self.dispersion.value * rate / AHEAD) ** 0.5
             if rate > threshold:
                 return replace(
                     rush,

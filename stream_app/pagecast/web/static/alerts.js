@@ -11,9 +11,12 @@ const SHOWN = 4;
 const subject = (alert) => (alert.page == null ? SUBJECTS[alert.subject] : pageLink(alert.page));
 const tone = (alert) => (alert.phase === "predicted" ? "warn" : "bad");
 const phase = (alert) => (alert.subject === "feed" ? "No data" : alert.phase === "predicted" ? "Spike predicted" : "Spike under way");
-const size = (alert) => alert.subject === "feed"
-  ? `usually ${count(alert.usual)} requests in ${span(alert.window_s)}`
-  : `${alert.subject === "page" ? "at this pace" : "forecast"} ${count(alert.forecast)} ${UNITS[alert.subject]} in ${span(alert.window_s)}, usually ${count(alert.usual)}`;
+
+function size({ subject, current, forecast, usual, window_s }) {
+  if (subject === "feed") return `usually ${count(usual)} requests in ${span(window_s)}`;
+  const amount = subject === "uploads" ? `about ${count(forecast)}` : count(current);
+  return `${amount} ${UNITS[subject]} in ${span(window_s)}, usually ${count(usual)}`;
+}
 
 export function firing(episodes, now) {
   const open = episodes.filter((episode) => !episode.resolved_at);
