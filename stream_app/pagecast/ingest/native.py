@@ -35,10 +35,10 @@ class Request(msgspec.Struct, tag="request", omit_defaults=True, gc=False):
     visitor: Text
     page: Text
     site: Site = ""
-    referrer: str = ""
+    referrer: str | None = ""
     method: str = ""
     status: int = 0
-    user_agent: str = ""
+    user_agent: str | None = ""
 
 
 class Prefetch(Request, tag="prefetch", gc=False):
@@ -94,8 +94,8 @@ def from_object(found: dict[str, Any], untyped: str, sieve: Sieve) -> Native | N
 
 def read_events(events: Sequence[Native], sieve: Sieve) -> Parsed:
     parsed = Parsed.skipped(len(events), Reason.NONE)
-    if len(kinds := set(map(type, events))) == 1:
-        parsed.kind.fill(kinds.pop().kind)
+    if len(set(map(type, events))) == 1:
+        parsed.kind.fill(events[0].kind)
     else:
         parsed.kind[:] = [event.kind for event in events]
     parsed.time = _times([event.time for event in events])
@@ -144,11 +144,11 @@ def _add_requests(parsed: Parsed, rows: Ints, requests: Sequence[Request], sieve
     says_more = any([r.referrer or r.user_agent or r.status or r.method for r in requests])  # noqa: C419
     if not says_more and (parsed.kind[rows] == Kind.VIEW).all() and parsed.page[rows].all():
         return
-    if any(referrers := [request.referrer for request in requests]):
+    if any(referrers := [request.referrer or "" for request in requests]):
         parsed.referrer[rows] = sieve.referrers(referrers, parsed.site[rows])
 
     reason = np.where(parsed.page[rows] == "", int(Reason.BAD_URL), 0)
-    if any(agents := [request.user_agent for request in requests]):
+    if any(agents := [request.user_agent or "" for request in requests]):
         reason = np.where(reason, reason, sieve.tests["agent"].codes(agents))
     if not {request.status for request in requests} <= {0, 200, 304}:
         statuses = [str(request.status or 200) for request in requests]
