@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from pagecast.cli.output import record_file
 from pagecast.simulate import NewsSite, combined_log
 from tests.embedded.process import fetch, pagecast, records, started, wait_for
 from tests.services.server import free_ports
@@ -56,6 +57,14 @@ def test_a_private_output_file_stays_private(log):
     assert pagecast("replay", log, "--out", out, "--emit=alert").returncode == 0
     assert (out.stat().st_mode & 0o777, len(records(out))) == (0o600, 1)
     assert sorted(log.parent.iterdir()) == [log, out]
+
+
+def test_a_record_is_not_appended_to_half_a_line(tmp_path):
+    out = tmp_path / "out.jsonl"
+    for written in b'{"id": 1}\n', b'{"id"', b'{"id": 2}\n':
+        with record_file(out, [], append=True) as file:
+            file.write(written)
+    assert out.read_text().splitlines() == ['{"id": 1}', '{"id"', '{"id": 2}']
 
 
 def test_the_demo_says_it_is_simulated_and_beats_a_moving_average():

@@ -1,5 +1,6 @@
 """Where a command's records go."""
 
+import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -23,4 +24,14 @@ def record_file(
         raise PagecastError(f"{flag} {path} is also an input; choose another file")
     in_place = append or (path.exists() and not path.is_file())
     with path.open("ab") if in_place else replacing(path) as file:
+        if append and _ends_mid_line(path):
+            file.write(b"\n")  # a killed writer's fragment must not swallow the next record
         yield file
+
+
+def _ends_mid_line(path: Path) -> bool:
+    if not (path.is_file() and path.stat().st_size):
+        return False
+    with path.open("rb") as file:
+        file.seek(-1, os.SEEK_END)
+        return file.read() != b"\n"
