@@ -7,7 +7,8 @@ import tempfile
 from importlib import import_module
 from pathlib import Path
 
-SUITES = "replay", "commands", "formats", "scale", "growth", "month", "kafka", "api"
+SUITES = "kafka", "replay", "scale", "growth", "month"
+SUITES += "commands", "operations", "formats", "endpoints", "api"
 
 
 def main():

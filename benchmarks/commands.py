@@ -1,27 +1,44 @@
-"""Each command that ends by itself, on a small input and a large one."""
+"""Each command that needs no server, on a small input and a large one."""
 
-from benchmarks.measure import PAGECAST, table, typical
+import re
+from pathlib import Path
+from tempfile import TemporaryFile
+
+from benchmarks.measure import PAGECAST, cost, medians, table
 from benchmarks.traffic import write_log
 from pagecast.ingest.native import to_json
 from pagecast.simulate import NewsSite, upload_history
 
+COLUMNS = "", "CPU s", "Wall s", "MB"
+
+
+def checked(words, proof, **options):
+    """The cost of a command, whose output must hold the pattern `proof`."""
+    with TemporaryFile() as output:
+        spent = cost([*PAGECAST, *words], stdout=output, **options)
+        output.seek(0)
+        assert re.search(proof.encode(), output.read()), f"{words} did not print {proof}"
+    return spent
+
+
+def row(words, proof, runs):
+    name = " ".join(f"({word.name})" if isinstance(word, Path) else word for word in words)
+    return f"`{name}`", *medians(checked(words, proof) for _ in range(runs))
+
 
 def run(folder, runs):
-    small = write_log(folder / "1,000 lines", 1000, sessions_per_minute=10)
-    large = write_log(folder / "1,000,000 lines", 1_000_000, sessions_per_minute=100)
-    weeks, year = folder / "4 weeks", folder / "a year"
-    for path, days in (weeks, 28), (year, 365):
-        path.write_bytes(b"\n".join(to_json(upload_history(NewsSite(), days))))
-    quick = [["--help"], ["demo"], ["replay", small], ["parse", small], ["parse", large]]
-    quick += [["replay", "--uploads", weeks], ["analyze", weeks, "--json"]]
-    slow = [["replay", large], ["backtest", large], ["replay", "--uploads", year]]
-    slow += [["backtest", "--uploads", year], ["analyze", year, "--report", folder / "report.html"]]
-    rows = (
-        (
-            f"`{' '.join(getattr(word, 'name', word) for word in words)}`",
-            *typical([*PAGECAST, *words], times),
-        )
-        for group, times in ((quick, runs), (slow, 1))
-        for words in group
-    )
-    table("Commands", ("", "CPU s", "Wall s", "MB"), rows)
+    commands = [(["--help"], "replay"), (["demo"], "comet")]
+    for lines, sessions_per_minute in (1000, 10), (1_000_000, 100):
+        log = write_log(folder / f"{lines:,} lines", lines, sessions_per_minute)
+        views = f'"views":{lines // 4},'
+        commands += [(["parse", log], views), (["replay", log], views)]
+    commands.append((["backtest", log, "--json"], "deviance"))
+    for name, days in ("4 weeks", 28), ("a year", 365):
+        uploads, history = folder / name, upload_history(NewsSite(), days)
+        uploads.write_bytes(b"\n".join(to_json(history)))
+        commands += [
+            (["replay", "--uploads", uploads], f'"uploads":{history.amount.sum()},'),
+            (["backtest", "--uploads", uploads, "--json"], "rmse"),
+            (["analyze", uploads, "--json", "--report", folder / "report.html"], "period"),
+        ]
+    table("Commands", COLUMNS, (row(*command, runs) for command in commands))

@@ -18,7 +18,7 @@ BLOCKS_A_DAY = 144
 def sizes():
     """At the end of each day. Visit forecasts are written every ten minutes, to save time."""
     pipeline, settings = Pipeline(), Settings(forecast={"every_s": 600})
-    blocks = news(10, uploads_per_hour=60)
+    blocks = news(20)
     for _ in range(DAYS[-1]):
         for events in islice(blocks, BLOCKS_A_DAY):
             feed(pipeline, events, settings)
