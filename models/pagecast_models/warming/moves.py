@@ -1,7 +1,7 @@
 """Views, counted by where each visitor came from. Counts add in any order."""
 
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -29,10 +29,11 @@ class Moves(Table):
         """One row for each kind of move, in order of tick and page."""
         keys = self.tick, self.page, self.source, self.stay
         order = order_by(*keys)
-        ordered = [column.take(order) for column in keys]
+        ordered: list[Any] = [column.take(order) for column in keys]
         heads = run_starts(*ordered)
+        tick, page, source, stay = (column.take(heads) for column in ordered)
         return type(self)(
-            *(column.take(heads) for column in ordered),
+            *(tick, page, source, stay),
             np.add.reduceat(self.views.take(order), heads),
             np.minimum.reduceat(self.first.take(order), heads),
             np.maximum.reduceat(self.last.take(order), heads),

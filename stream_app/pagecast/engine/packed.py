@@ -44,10 +44,8 @@ class Tape(Table):
     def trails(self, heads: Heads) -> Trails:
         filled = _FILLED.take(heads.lengths, 0)
         shape = len(self) - TRAIL_LENGTH + 1, TRAIL_LENGTH
-        pages, waits_s = (
-            as_strided(column, shape, column.strides * 2)[heads.start] * filled
-            for column in (self.pages, self.waits_s)
-        )
+        pages = as_strided(self.pages, shape, self.pages.strides * 2)[heads.start] * filled
+        waits_s = as_strided(self.waits_s, shape, self.waits_s.strides * 2)[heads.start] * filled
         copies = np.ones(len(heads), np.int64)
         return Trails(heads.visitor, heads.time, heads.depth, heads.entry, pages, waits_s, copies)
 
@@ -67,4 +65,4 @@ def pack(trails: Trails) -> tuple[Heads, Tape]:
 
 def starts(lengths: Ints) -> Ints:
     """Where each run begins, if they follow each other."""
-    return lengths.cumsum() - lengths
+    return np.cumsum(lengths) - lengths
