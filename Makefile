@@ -5,6 +5,7 @@ BIN := .venv/bin
 
 demo: .venv/installed
 	@$(BIN)/pagecast demo
+	@echo "The command is $(BIN)/pagecast; \`. $(BIN)/activate\` puts it on your PATH." >&2
 
 test: .venv/dev-installed kafka
 	$(BIN)/pytest -m "not faults"

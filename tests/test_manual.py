@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from pagecast.settings import Settings
+from pagecast.settings.section import Section
 from pagecast.simulate import NewsSite, combined_log
 from tests.embedded.process import fetch, pagecast, started, wait_for
 from tests.services.server import free_ports
@@ -28,7 +30,8 @@ def commands(page):
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     site, folder = NewsSite(sessions_per_minute=5), tmp_path_factory.mktemp("manual")
-    (folder / "access.log").write_text("".join(combined_log(site.until(site.start + 5 * 3600))))
+    for name, hours in ("access.log.1", 4), ("access.log", 5):
+        (folder / name).write_text("".join(combined_log(site.until(site.start + hours * 3600))))
     return folder
 
 
@@ -43,7 +46,7 @@ def folder(tmp_path_factory):
     ids=" ".join,
 )
 def test_a_command(words, folder):
-    arguments = [word.removeprefix("/var/log/nginx/").rstrip("*") for word in words[1:]]
+    arguments = [word.removeprefix("/var/log/nginx/") for word in words[1:]]
     if {"run", "--serve"}.isdisjoint(arguments):
         done = pagecast(*arguments, cwd=folder)
         assert done.returncode == 0, done.stderr
@@ -66,6 +69,15 @@ def test_the_python_example(folder):
     (code,) = blocks("docs/python.md", "python")
     printed = subprocess.check_output([sys.executable, "-c", code], cwd=folder, text=True)
     assert "Candidate(page=" in printed
+
+
+def test_every_setting_is_described():
+    def keys(table):
+        for key, value in table:
+            yield from keys(value) if isinstance(value, Section) else [key]
+
+    manual = "".join(page.read_text() for page in PAGES)
+    assert [key for key in keys(Settings()) if not re.search(f"[`.]{key}`", manual)] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, so that `--help` is quick."""
 
+import gc
 import os
 import sys
 from importlib import import_module
@@ -63,6 +64,7 @@ def build() -> typer.Typer:
 def main() -> None:
     # The matrices are small or sparse: BLAS threads would only spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(50_000)  # a chunk of JSON lines is freed before it sets off a collection
     log_to_stderr()
     try:
         build()(prog_name="pagecast")

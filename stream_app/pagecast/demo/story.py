@@ -64,9 +64,10 @@ class Story:
             f"{summary.sessions:,} sessions, with a surge at {SURGE_HOUR}:00 UTC."
         )
         alerts = [
-            Text(f"{alert.time:%H:%M} {headline(alert)}. {detail(alert)}")
+            Text(line)
             for alert in self.records
             if isinstance(alert, Alert)
+            for line in (f"{alert.time:%H:%M} {headline(alert)}", f"      {detail(alert)}")
         ]
         closing = "Now try your own: pagecast backtest access.log, or pagecast run access.log"
         return [

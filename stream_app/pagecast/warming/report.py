@@ -53,7 +53,7 @@ def judge(recent: Sequence[tuple[Outcome, str]], confirmed: bool) -> tuple[Verdi
         )
     if total < FEWEST and not confirmed:
         return "unknown", "Too few pages have been fetched to tell."
-    if cached > 4 * filled:
+    if total >= FEWEST and cached > 4 * filled:
         return "unknown", (
             f"{cached} of the last {total} pages were cached already. "
             "Is warming.ttl_s shorter than the cache's lifetime?"

@@ -84,7 +84,7 @@ async def from_server(url: str, token: str | None) -> AsyncIterator[list[Record]
             if not connected:
                 raise PagecastError(
                     "--from: no pagecast answers there; give the address of "
-                    "`pagecast run --port N`, as in http://127.0.0.1:8000"
+                    "`pagecast run`, as in http://127.0.0.1:8642"
                 )
             log.warning("Lost the server; trying again in %d s.", RECONNECT_S)
             await asyncio.sleep(RECONNECT_S)
