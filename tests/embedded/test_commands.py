@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 
 import pytest
 
@@ -65,6 +66,17 @@ def test_a_record_is_not_appended_to_half_a_line(tmp_path):
         with record_file(out, [], append=True) as file:
             file.write(written)
     assert out.read_text().splitlines() == ['{"id": 1}', '{"id"', '{"id": 2}']
+
+
+def test_a_redirected_stream_is_not_replaced(tmp_path):
+    out = tmp_path / "out.jsonl"
+    out.write_text("earlier\n")
+    with (
+        out.open("a") as redirected,
+        record_file(Path(f"/dev/fd/{redirected.fileno()}"), []) as file,
+    ):
+        file.write(b"later\n")
+    assert out.read_text() == "earlier\nlater\n"
 
 
 def test_the_demo_says_it_is_simulated_and_beats_a_moving_average():

@@ -22,7 +22,8 @@ def record_file(
     sources = [source for group in inputs for source in group if source.exists()]
     if path.exists() and any(path.samefile(source) for source in sources):
         raise PagecastError(f"{flag} {path} is also an input; choose another file")
-    in_place = append or (path.exists() and not path.is_file())
+    stream = str(path.parent) in ("/dev", "/dev/fd")  # even if it is redirected to a file
+    in_place = append or stream or (path.exists() and not path.is_file())
     with path.open("ab") if in_place else replacing(path) as file:
         if append and _ends_mid_line(path):
             file.write(b"\n")  # a killed writer's fragment must not swallow the next record
