@@ -73,7 +73,9 @@ class ViewTally:
 
         wait_s = viewed.waits_s[clicked, 0].astype(float)
         bins = np.minimum(np.log2(wait_s + 1) * WAIT_BINS_PER_DOUBLING, WAIT_BINS - 1)
-        times = np.concatenate([viewed.time, viewed.time[clicked] - wait_s])
+        # A wait that float32 has rounded up must not move a view at a slot's start out of it.
+        before = viewed.time[clicked] - wait_s * (1 - 2**-23)
+        times = np.concatenate([viewed.time, before])
         slots = (end // SLOT_S - 1 - np.floor(times).astype(np.int64) // SLOT_S).astype(np.int16)
         return cls(
             ids[views > 0],

@@ -38,3 +38,12 @@ def test_presence_is_the_open_sessions():
     slots = (still_open.time // SLOT_S).astype(int)
     truth = zip(still_open.pages[:, 0].tolist(), (slots.max() - slots).tolist(), strict=True)
     assert dict(zip(rows, counts.presence.sessions.tolist(), strict=True)) == Counter(truth)
+
+
+def test_a_click_leaves_the_slot_at_whose_start_the_visitor_came():
+    start, visitors = 1_800_000_000, np.arange(200, dtype=np.uint64)
+    time = start + np.append(np.full(200, 10), 45 + visitors / 1000)
+    page = PAGES[:2].repeat(200)
+    viewed = Sessions().advance(time, np.tile(visitors, 2), page, start + 60, 1800, 1000)
+    presence = ViewTally.count(start + 60, viewed).presence
+    assert (presence.page.tolist(), presence.count.tolist()) == ([PAGES[1]], [200])
