@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pagecast_models.arrays import Ids, Ints
+from pagecast_models.arrays import Bools, Ids, Ints
 from pagecast_models.table import Column
 
 _FEW_ROWS = 500  # below this, the calls cost more than the sorting
@@ -69,6 +69,12 @@ def _argsort(keys: Ids, bound: int) -> Ints:
     order = (tagged & low_bits).view(np.int64)
     ordered = keys[order]
     return order if (ordered[1:] >= ordered[:-1]).all() else keys.argsort()
+
+
+def locate(keys: Column, wanted: Column) -> tuple[Ints, Bools]:
+    """Where each of `wanted` belongs among sorted `keys`, and whether it is there."""
+    at = keys.searchsorted(wanted)
+    return at, keys.take(at, mode="clip") == wanted if len(keys) else at > 0
 
 
 def _order(column: Column) -> Ints:

@@ -5,6 +5,7 @@ from typing import TypeVar
 import numpy as np
 
 from pagecast_models.arrays import Floats, Ids, Ints
+from pagecast_models.sorting import locate
 
 LOW_BITS = 36
 
@@ -31,9 +32,8 @@ def unite(keys: Ints, wanted: Ints) -> tuple[Ints, Ints | None, Ints]:
     """
     order, places = wanted.argsort(), np.empty_like(wanted)
     wanted = wanted[order]  # searching is several times faster in order
-    at = keys.searchsorted(wanted)
-    missing = keys.take(at, mode="clip") != wanted if len(keys) else at == 0
-    adds = missing.copy()
+    at, found = locate(keys, wanted)
+    missing, adds = ~found, ~found
     adds[1:] &= wanted[1:] != wanted[:-1]
     places[order] = at + adds.cumsum() - missing
     if not len(added := wanted[adds]):
@@ -60,8 +60,8 @@ def values_at(wanted: Ids, ids: Ids, values: Ints) -> Floats:
     """Look up `wanted` among sorted `ids`. What is missing is 0."""
     if not len(ids):
         return np.zeros(len(wanted))
-    at = ids.searchsorted(wanted)
-    return np.where(ids.take(at, mode="clip") == wanted, values.take(at, mode="clip"), 0.0)
+    at, found = locate(ids, wanted)
+    return np.where(found, values.take(at, mode="clip"), 0.0)
 
 
 def largest(values: Floats, top: int) -> Ints:

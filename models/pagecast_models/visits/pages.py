@@ -7,6 +7,7 @@ from itertools import compress
 import numpy as np
 
 from pagecast_models.arrays import Bools, Floats, Ids, Ints
+from pagecast_models.sorting import locate
 from pagecast_models.trails import page_id
 from pagecast_models.visits.keys import largest
 from pagecast_models.visits.memory import DAY, MINUTES, SCALES
@@ -45,8 +46,7 @@ class Pages:
 
     def find(self, ids: Ids) -> tuple[Ints, Bools]:
         """The positions of the known ones among `ids`, and which those are."""
-        at = self.ids.searchsorted(ids)
-        known = self.ids.take(at, mode="clip") == ids if len(self) else np.zeros(len(ids), bool)
+        at, known = locate(self.ids, ids)
         return at[known], known
 
     def admit(self, names: dict[int, str]) -> Ints | None:

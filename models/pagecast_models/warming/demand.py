@@ -10,6 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from pagecast_models.arrays import Floats, Ids, Ints
+from pagecast_models.sorting import locate
 from pagecast_models.trails import NO_PAGE
 from pagecast_models.units import TICK_S
 from pagecast_models.warming.fresh import Fresh
@@ -134,11 +135,10 @@ class Demand:
 
     def _number(self, ids: Ids) -> Ints:
         known, numbers = self._index
-        at = known.searchsorted(ids)
-        missing = known.take(at, mode="clip") != ids if len(known) else at == 0
-        if not np.count_nonzero(missing):
+        at, found = locate(known, ids)
+        if np.count_nonzero(found) == len(ids):
             return numbers[at]
-        new = np.unique(ids[missing])
+        new = np.unique(ids[~found])
         self.ids = np.append(self.ids, new)
         self.filled_at = np.append(self.filled_at, np.full(len(new), NEVER))
         self.counts = np.hstack([self.counts, np.zeros((len(self.counts), len(new)))])
