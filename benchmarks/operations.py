@@ -53,7 +53,8 @@ def ship(rig, log, lines):
 
 
 def tail(rig, records):
-    producer, values = rig.producer(compression_type="lz4"), records.read_bytes().splitlines()
+    producer = rig.producer(compression_type="lz4", queue_buffering_max_messages=0)
+    values = records.read_bytes().splitlines()
     with rig.topics() as topics:
         topic = topics.forecasts()
     for value in values:
