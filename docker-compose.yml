@@ -59,7 +59,7 @@ services:
   redis:
     image: redis:7.2
     restart: unless-stopped
-    command: [redis-server, --appendonly, "yes", --maxmemory-policy, noeviction]
+    command: [redis-server, --appendonly, "yes", --maxmemory-policy, noeviction, --rdbcompression, "no"]
     ports: ["127.0.0.1:6379:6379"]
     volumes: [redis:/data]
     healthcheck:

@@ -7,6 +7,7 @@ import time
 from contextlib import closing
 
 import numpy as np
+from redis import Redis as Client
 
 from benchmarks import peers
 from benchmarks.measure import cost, cpu_s, medians, table
@@ -36,6 +37,20 @@ class Bench:
         return Rig(
             self.folder, self.kafka.address, self.redis.url, cluster=cluster, forecast={"idle_s": 5}
         )
+
+    def empty_redis(self):
+        """As a new server, or a run would pay for rewriting earlier ones. Returns its CPU time."""
+        with Client.from_url(self.redis.url) as client:
+
+            def settle():
+                while client.info("persistence")["aof_rewrite_in_progress"]:
+                    time.sleep(0.1)
+
+            client.flushall()
+            settle()
+            client.bgrewriteaof()
+            settle()
+        return cpu_s(self.redis.process.pid)
 
     def send(self, rig, total, rate=np.inf):
         """One event a record, keyed by visitor. Returns when each thousand was sent."""
@@ -69,7 +84,7 @@ class Bench:
     def pagecast(self, topic, workers=1):
         """CPU seconds with Redis's, wall seconds, and each worker's CPU seconds."""
         with self.rig(input_topic=topic) as rig:
-            before_s, started = cpu_s(self.redis.process.pid), time.monotonic()
+            before_s, started = self.empty_redis(), time.monotonic()
             processes = [rig.start() for _ in range(workers)]
             self.forecasts(rig)
             rig.wait_until_read()
@@ -80,7 +95,7 @@ class Bench:
         return total_s, wall_s, *spent_s
 
     def peer(self, command, topic, total):
-        before_s, answer = cpu_s(self.redis.process.pid), self.folder / "answer"
+        before_s, answer = self.empty_redis(), self.folder / "answer"
         with answer.open("w") as file:
             arguments = self.kafka.address, topic, total, self.redis.url
             spent = cost([*command, *arguments], stdout=file, cwd=self.folder)
@@ -105,7 +120,10 @@ class Bench:
 
 
 def run(folder, runs):
-    with Kafka(folder / "kafka") as kafka, Redis(folder / "redis") as redis:
+    with (
+        Kafka(folder / "kafka") as kafka,
+        Redis(folder / "redis", "--rdbcompression", "no") as redis,
+    ):
         bench = Bench(folder, kafka, redis)
         for topic, total in ("all", EVENTS), ("few", FAUST_EVENTS):
             with bench.rig(input_topic=topic) as rig:
