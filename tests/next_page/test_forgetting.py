@@ -22,7 +22,8 @@ class Site:
         trails = Trails.concat([Trails.of_path(path) for path in paths])
         trails.waits_s[:] = np.nan_to_num(trails.waits_s, nan=5)
         pairs = [(page, visitor) for page in names for visitor in range(visitors)]
-        self.public.observe(self.time, Witnesses.of(*np.array(pairs, np.uint64).T), names, 3, 9999)
+        witnesses = Witnesses.of(*np.array(pairs, np.uint64).T, enough=3)
+        self.public.observe(self.time, witnesses, names, 3, 9999)
         self.model.learn(self.time, trails, names, self.public, 1800, 9999)
 
     def rest(self, days):

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pagecast.engine.pipeline import Pipeline
-from pagecast.engine.public import MAX_WITNESSES, PublicPages, Witnesses
+from pagecast.engine.public import PublicPages, Witnesses
 from pagecast.events import Event, Kind
 from pagecast.records import to_json_lines
 from tests.warming.helper import T0, background, listed, replay, view, warm_only
@@ -43,7 +43,7 @@ def test_a_template_is_never_listed():
 
 
 def seen(*pairs):
-    return Witnesses.of(*np.array(pairs, np.uint64).reshape(-1, 2).T)
+    return Witnesses.of(*np.array(pairs, np.uint64).reshape(-1, 2).T, enough=3)
 
 
 def test_a_new_address_every_day_is_not_several_visitors():
@@ -67,4 +67,5 @@ def test_merged_witnesses_count_distinct_visitors(pairs, parts):
     merged = Witnesses.merge([seen(*pairs[part::parts]) for part in range(parts)])
     for page in 1, 2:
         visitors = {visitor for viewed, visitor in pairs if viewed == page}
-        assert (merged.page == page).sum() == min(len(visitors), MAX_WITNESSES)
+        found = merged.visitor[merged.page == page].tolist()
+        assert min(len(visitors), 3) <= len(found) == len(visitors.intersection(found))

@@ -10,7 +10,7 @@ from pagecast.engine.prefetch import Prefetches
 from pagecast.engine.public import Witnesses
 from pagecast.engine.sessions import Sessions
 from pagecast.events import Kind
-from pagecast.settings.forecast import ForecastSettings
+from pagecast.settings import Settings
 from pagecast_models.next_page import sample
 from pagecast_models.sorting import distinct, run_starts
 from pagecast_models.tally import ViewTally
@@ -63,7 +63,7 @@ class LaneTracker:
             self.announced += [(max(time, self.through), page) for time, page in recent]
             del self.announced[:-MAX_ANNOUNCED]
 
-    def close(self, tally: Tally, settings: ForecastSettings) -> Tally:
+    def close(self, tally: Tally, settings: Settings) -> Tally:
         """Fill `tally` with everything before its `through`."""
         end = tally.through // WINDOW_S * WINDOW_S
         tally.counts = self.counts.pop_before(end)
@@ -74,7 +74,7 @@ class LaneTracker:
 
         if self.waiting:
             rows = Rows.concat(self.waiting)
-            if "warm" in settings.emit:
+            if "warm" in settings.forecast.emit:
                 due = (rows.tick >= self.through) & (rows.tick < tally.through)
                 tally.pulses = self._pulses(rows[due & (rows.kind == Kind.VIEW)], settings)
             closed = rows.time < end
@@ -85,16 +85,15 @@ class LaneTracker:
         self.through = tally.through
         return tally
 
-    def _pulses(self, views: Rows, settings: ForecastSettings) -> list[Pulse]:
+    def _pulses(self, views: Rows, settings: Settings) -> list[Pulse]:
         if not len(views):
             return []
-        moves = self.follower.follow(
-            views.visitor, views.tick // TICK_S, views.time, views.page, settings.max_sessions
-        )
+        ticks, limit = views.tick // TICK_S, settings.forecast.max_sessions
+        moves = self.follower.follow(views.visitor, ticks, views.time, views.page, limit)
         bounds = pairwise([*run_starts(moves.tick).tolist(), len(moves)])
         return [Pulse(int(moves.tick[low]) * TICK_S, moves[low:high]) for low, high in bounds]
 
-    def _windows(self, rows: Rows, end: int, settings: ForecastSettings) -> list[Window]:
+    def _windows(self, rows: Rows, end: int, settings: Settings) -> list[Window]:
         """A window for each minute before `end` that has a view or an open session."""
         rows = rows[np.argsort(rows.time, kind="stable")]
         windows, done = [], 0
@@ -109,22 +108,23 @@ class LaneTracker:
             start, done = start + WINDOW_S, stop
         return windows
 
-    def _window(self, start: int, rows: Rows, settings: ForecastSettings) -> Window:
-        views = self.prefetches.resolve(rows, self.names)
+    def _window(self, start: int, rows: Rows, settings: Settings) -> Window:
+        views, forecast = self.prefetches.resolve(rows, self.names), settings.forecast
         self.views += len(views)
         viewed = self.sessions.advance(
             views.time,
             views.visitor,
             views.page,
             start + WINDOW_S,
-            settings.session_timeout_s,
-            settings.max_sessions,
+            forecast.session_timeout_s,
+            forecast.max_sessions,
         )
         tally = ViewTally.count(start + WINDOW_S, viewed)
         names = {page: self.names[page] for page in tally.pages.tolist()}
         window = Window(start, names, tally, viewed)
-        if "next_page" not in settings.emit:
-            window.trails = sample(viewed) if settings.learn_next_page else Trails.empty()
-        if len(views) and (settings.learn_next_page or settings.emit & {"warm", "next_page"}):
-            window.witnesses = Witnesses.of(viewed.pages[:, 0], viewed.visitor)
+        if "next_page" not in forecast.emit:
+            window.trails = sample(viewed) if forecast.learn_next_page else Trails.empty()
+        if len(views) and (forecast.learn_next_page or forecast.emit & {"warm", "next_page"}):
+            enough = settings.warming.min_visitors
+            window.witnesses = Witnesses.of(viewed.pages[:, 0], viewed.visitor, enough)
         return window

@@ -14,33 +14,29 @@ from pagecast_models.table import Table
 from pagecast_models.trails import page_id
 from pagecast_models.units import HOUR_S
 
-MAX_WITNESSES = 20  # the highest `warming.min_visitors`
 WITNESS_S = 86_400  # one person with a new address every day is not several visitors
 
 
 @dataclass
 class Witnesses(Table):
-    """Distinct visitors of each page in a window, sorted, and at most MAX_WITNESSES a page.
-
-    Which ones are kept depends on the visitor key, but how many does not.
-    """
+    """Distinct visitors of each page in a window, sorted: all, or enough to make it public."""
 
     page: Ids = field(default_factory=lambda: np.zeros(0, np.uint64))
     visitor: Ids = field(default_factory=lambda: np.zeros(0, np.uint64))
 
     @classmethod
-    def of(cls, page: Ids, visitor: Ids) -> Self:
+    def of(cls, page: Ids, visitor: Ids, enough: int) -> Self:
         order = order_by(page, visitor)
         distinct = order[run_starts(page[order], visitor[order])]
         page, visitor = page[distinct], visitor[distinct]
         kept = np.ones(len(page), bool)
-        kept[MAX_WITNESSES:] = page[MAX_WITNESSES:] != page[:-MAX_WITNESSES]
+        kept[enough:] = page[enough:] != page[:-enough]
         return cls(page[kept], visitor[kept])
 
     @classmethod
     def merge(cls, parts: Sequence[Self]) -> Self:
         joined = cls.concat(parts)
-        return cls.of(joined.page, joined.visitor)
+        return cls.of(joined.page, joined.visitor, enough=len(joined) + 1)
 
 
 @dataclass

@@ -31,10 +31,10 @@ class Sites:
     ) -> tuple[dict[str, Events], Events]:
         """The events of each admitted site, and all others. `named` sites are always admitted."""
         column = events.site.tolist()
-        names = dict.fromkeys(column)
-        if len(names) == 1 and column[0] in self.known:
+        if column and column[0] in self.known and column.count(column[0]) == len(column):
             return {column[0]: events}, events[:0]
 
+        names = dict.fromkeys(column)
         refused = [] if self.known.issuperset(names) else self._admit(events, cap, named)
         numbers = {name: number for number, name in enumerate(names, 1)}
         site = np.fromiter(map(numbers.__getitem__, column), np.int64, len(column))

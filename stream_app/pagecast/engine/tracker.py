@@ -45,7 +45,7 @@ class Tracker:
             if mark >= tracker.through + TICK_S:
                 behind_s = abs((parcel.read_at or inf) - mark - settings.forecast.lateness_s)
                 tally = Tally(lane, self.part, int(mark // TICK_S * TICK_S), behind_s <= FRESH_S)
-                tallies.append(tracker.close(tally, settings.forecast))
+                tallies.append(tracker.close(tally, settings))
             elif lane.stream == "requests" and self.part == 0:
                 until = frontier.silent_until(caught_up_at, settings.forecast)
                 if until >= max(tracker.through, self.told.get(lane, 0)) + WINDOW_S:

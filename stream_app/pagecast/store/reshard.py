@@ -59,7 +59,7 @@ def join_trackers(
         for number, piece in enumerate(pieces):
             tally = Tally(lane, number, through, live=False)
             if piece.through < through:
-                tally = piece.close(tally, settings.forecast)
+                tally = piece.close(tally, settings)
             records += forecaster.handle(tally, settings)
         whole.lanes[lane] = _join_lane(pieces)
     forecaster.parts = 1
