@@ -4,9 +4,10 @@ import asyncio
 import logging
 import sys
 import threading
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from concurrent.futures import CancelledError
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import aiohttp
@@ -33,31 +34,43 @@ def parse(line: bytes) -> list[Record]:
     return [msgspec.json.decode(line, type=Warm)]
 
 
+def _read(path: Path) -> Iterator[list[Record]]:
+    standard = str(path) == "-"
+    # Not sys.stdin.buffer, whose lock would hold up the interpreter's exit.
+    with open(sys.stdin.fileno() if standard else path, "rb", closefd=not standard) as file:
+        for number, line in enumerate(iter(partial(file.readline, MAX_RECORD_BYTES), b""), 1):
+            try:
+                if records := parse(line):
+                    yield records
+            except (ValueError, msgspec.DecodeError, RecursionError) as error:
+                if number == 1:
+                    message = f"{path}: this is not JSON Lines of records: {error}"
+                    raise PagecastError(message) from None
+                log.warning("%s, line %d is no record: %s", path, number, error)
+
+
 async def from_file(path: Path) -> AsyncIterator[list[Record]]:
     """`-` is standard input. A bad line is reported and passed over."""
     loop = asyncio.get_running_loop()
-    lines: asyncio.Queue[bytes] = asyncio.Queue(16)
-    standard = str(path) == "-"
-    # Not sys.stdin.buffer, whose lock would hold up the interpreter's exit.
-    file = open(sys.stdin.fileno() if standard else path, "rb", closefd=not standard)  # noqa: SIM115
+    queue: asyncio.Queue[list[Record] | Exception] = asyncio.Queue(16)
+
+    def hand_over(item: list[Record] | Exception) -> None:
+        asyncio.run_coroutine_threadsafe(queue.put(item), loop).result()
 
     def read() -> None:
-        with file, suppress(RuntimeError, CancelledError):  # the loop has gone
-            line = b"\n"
-            while line:
-                line = file.readline(MAX_RECORD_BYTES)
-                asyncio.run_coroutine_threadsafe(lines.put(line), loop).result()
+        with suppress(RuntimeError, CancelledError):  # the loop has gone
+            try:
+                for records in _read(path):
+                    hand_over(records)
+                hand_over([])
+            except (PagecastError, OSError) as error:
+                hand_over(error)
 
     threading.Thread(target=read, daemon=True).start()  # a pipe may block for ever
-    number = 0
-    while line := await lines.get():
-        number += 1
-        try:
-            yield parse(line)
-        except (ValueError, msgspec.DecodeError, RecursionError) as error:
-            if number == 1:
-                raise PagecastError(f"{path}: this is not JSON Lines of records: {error}") from None
-            log.warning("%s, line %d is no record: %s", path, number, error)
+    while item := await queue.get():
+        if isinstance(item, Exception):
+            raise item
+        yield item
 
 
 async def from_server(url: str, token: str | None) -> AsyncIterator[list[Record]]:
