@@ -52,6 +52,21 @@ def decode(data: bytes | memoryview, kind: type[T]) -> T:
     return value
 
 
+def copy(value: T) -> tuple[T, int]:
+    """What encoding and decoding would give, and its size. Arrays are copied only once."""
+    arrays: list[np.ndarray[Any, Any]] = []
+
+    def set_aside(item: object) -> object:
+        if not isinstance(item, np.ndarray):
+            return _flatten(item)
+        arrays.append(item.copy())
+        return len(arrays) - 1
+
+    rest = msgspec.msgpack.encode(value, enc_hook=set_aside)
+    twin = msgspec.msgpack.decode(rest, type=type(value), dec_hook=lambda _, at: arrays[at])
+    return twin, len(rest) + sum(array.nbytes for array in arrays)
+
+
 def pack(message: object) -> bytes:
     """A message as it is both sent and journalled: encoded, then compressed."""
     packed: bytes = compress(encode(message))

@@ -2,6 +2,11 @@ import numpy as np
 import pytest
 
 from pagecast import codec
+from pagecast.engine.messages import Arrival
+from pagecast.engine.pipeline import Pipeline
+from pagecast.events import Batch
+from pagecast.settings import Settings
+from pagecast.simulate import NewsSite
 
 
 @pytest.mark.parametrize("dtype", ["i1", "i2", "i4", "i8", "u1", "u4", "u8"])
@@ -19,3 +24,15 @@ def test_integers_come_back_whole_on_both_sides_of_each_width(dtype):
 
 def test_small_numbers_take_little_room():
     assert len(codec.encode(np.arange(10_000) % 200)) < 10_100
+
+
+def test_a_copy_is_whole_and_stays_as_it_was():
+    site, pipeline = NewsSite(sessions_per_minute=20), Pipeline()
+    pipeline.handle(Arrival(Batch.of(site.until(site.start + 1800))), Settings())
+    lane = pipeline.forecaster.requests["default"]
+    twin, size = codec.copy(lane)
+    before = codec.encode(codec.decode(codec.encode(lane), type(lane)))
+    pipeline.handle(Arrival(Batch.of(site.until(site.start + 3600))), Settings())
+    assert codec.encode(twin) == before
+    assert twin.time < lane.time
+    assert len(before) / 2 < size < len(before) * 2

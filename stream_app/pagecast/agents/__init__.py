@@ -19,7 +19,7 @@ T = TypeVar("T")
 
 QUEUED_JOBS = 4  # for each agent; `apply` waits for room
 # glibc keeps what a heavy job has freed, and a large snapshot would come on top of that.
-HEAVY_S, LARGE_BYTES = 0.3, 32 * 2**20
+HEAVY_S, LARGE_BYTES = 0.05, 32 * 2**20
 _TRIM = getattr(ctypes.CDLL(None), "malloc_trim", None)
 
 
@@ -30,19 +30,12 @@ class _Job:
     packed: Sequence[bytes]
     outputs: asyncio.Future[list[Any]]
 
-    def run(self) -> list[Any]:
-        started = time.thread_time()
-        outputs = self.unit.apply(self.messages, self.packed)
-        if _TRIM and self.unit.size > LARGE_BYTES and time.thread_time() - started > HEAVY_S:
-            _TRIM(0)
-        return outputs
-
 
 class Agents:
     """Jobs are whole batches. They run on one thread, so the event loop stays responsive."""
 
     def __init__(self, app: faust.App, thread: ThreadPoolExecutor) -> None:
-        self._thread = thread
+        self._thread, self._large = thread, False
         self._channels = {stage.name: app.channel(maxsize=QUEUED_JOBS) for stage in STAGES}
         for name, channel in self._channels.items():
             app.agent(channel, name=name)(self._work)
@@ -51,18 +44,27 @@ class Agents:
         self, unit: Durable[Any], messages: Sequence[Any], packed: Sequence[bytes] = ()
     ) -> list[Any]:
         """Have the unit's agent handle `messages`. Raises what the unit raised."""
+        self._large |= unit.size > LARGE_BYTES
         job = _Job(unit, messages, packed, asyncio.get_running_loop().create_future())
         await self._channels[unit.stage.name].put(job)  # type: ignore[arg-type]
         return await job.outputs
 
     async def between_jobs(self, function: Callable[..., T], *arguments: Any) -> T:
         """Call a function that reads units, on the thread that changes them."""
-        return await asyncio.get_running_loop().run_in_executor(self._thread, function, *arguments)
+
+        def call() -> T:
+            started = time.thread_time()
+            result = function(*arguments)
+            if _TRIM and self._large and time.thread_time() - started > HEAVY_S:
+                _TRIM(0)
+            return result
+
+        return await asyncio.get_running_loop().run_in_executor(self._thread, call)
 
     async def _work(self, jobs: faust.StreamT[_Job]) -> None:
         async for job in jobs:
             try:
-                outputs = await self.between_jobs(job.run)
+                outputs = await self.between_jobs(job.unit.apply, job.messages, job.packed)
             except Exception as error:
                 if not job.outputs.done():
                     job.outputs.set_exception(error)

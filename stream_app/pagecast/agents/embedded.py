@@ -7,6 +7,7 @@ import time
 from collections.abc import AsyncIterator, Callable
 from typing import Any, Protocol
 
+from pagecast import codec
 from pagecast.advice import Watchdog, describe_backlog, describe_lines
 from pagecast.agents import Agents, running
 from pagecast.agents.publish import Broadcast, Copier, updated
@@ -59,7 +60,7 @@ class Embedded:
         self.sites: dict[str, Published] = {}
         self.status = Status()
         self._source, self._store, self._write = source, store, write
-        self._broadcast, self._copier = Broadcast(), Copier(COPIED_BYTES_PER_S)
+        self._broadcast, self._copier = Broadcast(), Copier(codec.copy, COPIED_BYTES_PER_S)
         self._turn = asyncio.Lock()
         self._started = asyncio.Event()
         self._watchdog = Watchdog()

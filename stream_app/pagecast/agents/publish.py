@@ -3,8 +3,9 @@
 import asyncio
 import time
 from collections import deque
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from dataclasses import replace
+from typing import Any, Generic, TypeVar
 
 from pagecast import codec
 from pagecast.engine.forecaster import Forecaster
@@ -15,18 +16,21 @@ from pagecast.engine.warm import WarmRanker
 from pagecast.host import Published
 from pagecast.records import Record
 
+T = TypeVar("T")
+
 SHORTEST_PAUSE_S = 0.5
 BACKLOG = 256  # batches that a subscriber may fall behind
 
 
-class Copier:
-    """Encodes each lane whose time has moved, pausing longer after larger ones."""
+class Copier(Generic[T]):
+    """Copies each lane whose time has moved, pausing longer after larger ones."""
 
-    def __init__(self, bytes_per_s: float) -> None:
-        self._bytes_per_s = bytes_per_s
+    def __init__(self, copy: Callable[[Any], tuple[T, int]], bytes_per_s: float) -> None:
+        """`copy` also returns the size in bytes."""
+        self._copy, self._bytes_per_s = copy, bytes_per_s
         self._copied: dict[Lane, tuple[int, float]] = {}  # (the lane's time, not again before)
 
-    def copies(self, forecaster: Forecaster) -> dict[Lane, bytes]:
+    def copies(self, forecaster: Forecaster) -> dict[Lane, T]:
         """Call it between the forecaster's jobs, and now and then when there are none."""
         lanes: dict[Lane, RequestForecaster | UploadForecaster] = {
             **{Lane(site, "requests"): lane for site, lane in forecaster.requests.items()},
@@ -36,8 +40,8 @@ class Copier:
         for lane, state in lanes.items():
             copied, not_before = self._copied.get(lane, (0, now))
             if state.clock != copied and now >= not_before:
-                copies[lane] = codec.encode(_for_readers(state))
-                pause_s = max(len(copies[lane]) / self._bytes_per_s, SHORTEST_PAUSE_S)
+                copies[lane], size = self._copy(_for_readers(state))
+                pause_s = max(size / self._bytes_per_s, SHORTEST_PAUSE_S)
                 self._copied[lane] = state.clock, now + pause_s
         return copies
 
@@ -48,15 +52,21 @@ def _for_readers(state: RequestForecaster | UploadForecaster) -> object:
     return replace(state, warm=WarmRanker(latest=state.warm.latest))
 
 
-def updated(sites: Mapping[str, Published], copies: Mapping[Lane, bytes]) -> dict[str, Published]:
+def encoded(state: object) -> tuple[bytes, int]:
+    """A copy for other processes."""
+    data = codec.encode(state)
+    return data, len(data)
+
+
+def decoded(lane: Lane, data: bytes) -> object:
+    return codec.decode(data, RequestForecaster if lane.stream == "requests" else UploadForecaster)
+
+
+def updated(sites: Mapping[str, Published], copies: Mapping[Lane, Any]) -> dict[str, Published]:
     """A new `Host.sites`, with these copies in place of older ones."""
     sites = dict(sites)
-    for (site, stream), data in copies.items():
-        old = sites.get(site, Published())
-        if stream == "requests":
-            sites[site] = replace(old, requests=codec.decode(data, RequestForecaster))
-        else:
-            sites[site] = replace(old, uploads=codec.decode(data, UploadForecaster))
+    for (site, stream), copy in copies.items():
+        sites[site] = replace(sites.get(site, Published()), **{str(stream): copy})
     return sites
 
 

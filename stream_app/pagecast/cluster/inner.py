@@ -6,7 +6,7 @@ from math import inf
 from typing import Any
 
 from pagecast import codec
-from pagecast.agents.publish import Copier
+from pagecast.agents.publish import Copier, encoded
 from pagecast.cluster.letters import Chunk
 from pagecast.cluster.loop import StageLoop
 from pagecast.cluster.reader import Fetched
@@ -88,7 +88,7 @@ class ForecastLoop(LetterLoop):
     def __init__(self, link: Link, watch: Watch, role: Role, shared: Shared) -> None:
         super().__init__(link, watch, role)
         self._shared = shared
-        self._copiers: dict[int, tuple[int, Copier]] = {}  # each with its shard's epoch
+        self._copiers: dict[int, tuple[int, Copier[bytes]]] = {}  # with the shard's epoch
         self._published_at: dict[int, float] = {}
         self._backlog_at: dict[int, float] = {}
 
@@ -112,7 +112,7 @@ class ForecastLoop(LetterLoop):
     async def _publish(self, shard: Shard) -> None:
         epoch, copier = self._copiers.get(shard.number, (0, None))
         if copier is None or epoch != shard.head.epoch:
-            copier = Copier(PUBLISHED_BYTES_PER_S)
+            copier = Copier(encoded, PUBLISHED_BYTES_PER_S)
             self._copiers[shard.number] = shard.head.epoch, copier
         copies = await self.link.agents.between_jobs(copier.copies, shard.state.unit)
         for lane, model in copies.items():

@@ -15,7 +15,7 @@ from typing import Any
 from pagecast.advice import Watchdog
 from pagecast.agents import running
 from pagecast.agents.feeds import poll_feeds
-from pagecast.agents.publish import Broadcast, updated
+from pagecast.agents.publish import Broadcast, decoded, updated
 from pagecast.alerts.destinations import destinations
 from pagecast.cluster.inner import ForecastLoop, TrackLoop
 from pagecast.cluster.installation import Installation, Layout, connect
@@ -140,7 +140,8 @@ class Worker:
             with suppress(Unavailable):
                 for lane, version in (await self._shared.versions()).items():
                     if loaded.get(lane) != version and (model := await self._shared.model(lane)):
-                        self.sites = await asyncio.to_thread(updated, self.sites, {lane: model})
+                        copy = await asyncio.to_thread(decoded, lane, model)
+                        self.sites = updated(self.sites, {lane: copy})
                         loaded[lane] = version
             await asyncio.sleep(1)
 
