@@ -1,15 +1,16 @@
 """100,000 pages and a million live sessions: a refresh, and the memory that it takes."""
 
-import subprocess
 import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from statistics import median
+from urllib.request import Request, urlopen
 
 import numpy as np
 from scipy.linalg import expm
 
-from benchmarks.measure import PAGECAST, cpu_s, peak_mb, table
+from benchmarks.live import TOKEN, serving
+from benchmarks.measure import medians, peak_mb, table
 from benchmarks.traffic import wide
 from pagecast.engine.messages import Arrival
 from pagecast.engine.pipeline import Pipeline
@@ -41,14 +42,15 @@ def refresh(pages, sessions):
             refreshes_s.append(_refresh_s(site.visits))
     (site,), (lane,) = pipeline.forecaster.requests.values(), pipeline.tracker.lanes.values()
     held = len(site.visits.forecast(HORIZONS_S).ids), len(lane.sessions.latest)
-    return *held, median(minutes_s[-5:]), median(refreshes_s[-5:]), peak_mb()
+    return *held, median(minutes_s[-5:]), *medians(refreshes_s[-5:]), peak_mb()
 
 
 def _refresh_s(visits):
+    """CPU and wall time."""
     visits.model.drop_caches()
-    started = time.process_time()
+    before_s, started = time.process_time(), time.perf_counter()
     visits.forecast(HORIZONS_S)
-    return time.process_time() - started
+    return time.process_time() - before_s, time.perf_counter() - started
 
 
 def dense_s(pages):
@@ -62,26 +64,28 @@ def dense_s(pages):
     return time.process_time() - started
 
 
-def served(folder, pages, sessions):
-    """The same events through `pagecast run`, with its store and its published copy."""
-    log = folder / "events.jsonl"
-    with log.open("wb") as file:
-        for events in wide(pages, sessions, clicks=2, minutes=36):
-            file.writelines(line + b"\n" for line in to_json(events))
-    command = [*PAGECAST, "run", log, "--port", "0"]
-    with subprocess.Popen(command, cwd=folder, stderr=subprocess.PIPE, text=True) as process:
-        next(line for line in process.stderr if "Caught up" in line)
-        time.sleep(10)
-        found = cpu_s(process.pid), peak_mb(process.pid)
-        process.terminate()
-    return found
+def served(log):
+    """The peak memory of `pagecast run`, with its store, its published copy and a dashboard."""
+    with serving(log) as server:
+        url = f"http://127.0.0.1:{server.port}/v1/overview"
+        for _ in range(10):
+            time.sleep(1)
+            with urlopen(Request(url, headers={"Authorization": f"Bearer {TOKEN}"})) as answer:
+                overview = answer.read()
+        assert b'"busiest":[{' in overview
+        return *server.catching_up[:2], peak_mb(server.pid)
 
 
 def run(folder, runs):
     sizes = (2000, 20_000), (100_000, 1_000_000)
-    rows = [alone(refresh, *size) for size in sizes]
-    columns = "Pages", "Live sessions", "A minute's work, CPU s", "Of it the refresh", "Peak MB"
+    rows = [medians(alone(refresh, *size) for _ in range(runs)) for size in sizes]
+    columns = "Pages", "Live sessions", "A minute's work, CPU s", "Refresh, CPU s", "Wall s", "MB"
     table("The engine", columns, rows)
     dense = median(dense_s(2000) for _ in range(runs))
     print(f"\nDense expm at 2,000 pages: {dense:.2f} CPU s, {dense / rows[0][3]:.0f}x the refresh.")
-    print("`run` at the larger size: {:.0f} CPU s, {:.0f} MB.".format(*served(folder, *sizes[1])))
+
+    with (log := folder / "events.jsonl").open("wb") as file:
+        for events in wide(*sizes[1], clicks=2, minutes=36):
+            file.writelines(line + b"\n" for line in to_json(events))
+    row = medians(served(log) for _ in range(runs))
+    table("`run` at the larger size", ("CPU s to catch up", "Wall s", "Peak MB"), [row])
