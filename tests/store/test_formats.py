@@ -15,8 +15,9 @@ from pagecast.agents.embedded import POSITIONS
 from pagecast.engine.pipeline import Pipeline
 from pagecast.events import Batch, Kind
 from pagecast.ingest.follow import Positions
+from pagecast.ingest.records import read_records
 from pagecast.settings import Settings
-from pagecast.simulate import NewsSite
+from pagecast.simulate import NewsSite, combined_log
 from pagecast.store.journal import Change, Durable
 from pagecast.store.sqlite import FILE_NAME, SqliteStore, load_units
 from pagecast.store.version import FORMAT, unseal
@@ -56,3 +57,13 @@ def test_it_goes_on(store):
     assert pipeline.summary().views == sum((e.kind == Kind.VIEW).sum() for e in (read, more))
     assert latest["visits"].state == latest["uploads"].state == "ready"
     assert unseal(store.recall(POSITIONS), Positions).logs[0].offset > 0
+
+
+def test_its_visitors_are_still_known(store):
+    site, settings = NewsSite(sessions_per_minute=5), Settings()
+    read, more = site.until(site.start + 3600), site.until(site.start + 4200)
+    log = "".join(combined_log(read)), "".join(combined_log(more))
+    batches = [read_records([part.encode()], settings)[0] for part in log]
+    resumed, whole = Pipeline(*(unit.unit for unit in load_units(store, settings))), Pipeline()
+    assert list(resumed.replay(batches[1:], settings)) and list(whole.replay(batches, settings))
+    assert resumed.summary().sessions == whole.summary().sessions

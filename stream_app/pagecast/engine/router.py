@@ -2,11 +2,15 @@
 
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
-from hashlib import blake2b
+from hashlib import sha256
 from itertools import count
 from math import inf
 
 import numpy as np
+from cryptography.hazmat.primitives.ciphers import Cipher
+from cryptography.hazmat.primitives.ciphers.algorithms import AES
+from cryptography.hazmat.primitives.ciphers.modes import ECB
+from xxhash import xxh3_128_digest
 
 from pagecast.engine.gate import Gate, Verdict
 from pagecast.engine.messages import GRACE_S, Arrival, Counts, Lane, Load, Parcel, Rows
@@ -87,21 +91,18 @@ class Router:
             names.update(zip(ids.tolist(), pages, strict=True))
             return ids
 
-        viewing = events.kind <= Kind.PREFETCH
+        viewing = slice(None) if (views := events.kind <= Kind.PREFETCH).all() else views
         visitor, referrer = np.zeros((2, len(events)), np.uint64)
-        visitor[viewing] = _ids(events.visitor[viewing], self._hashed)
+        visitor[viewing] = self._hashed(events.visitor[viewing])
         referrer[viewing] = _ids(events.referrer[viewing], _page_ids)
         page, tick = _ids(events.page, named), np.zeros(len(events), np.int64)
         return Rows(events.time, events.kind, events.amount, visitor, page, referrer, tick)
 
-    def _hashed(self, visitors: Collection[str]) -> Ids:
-        # BLAKE2 is safe with its key as a prefix, and `key=` would cost a second block each time.
-        keyed, digests = blake2b(self.key, digest_size=8).copy, []
-        for visitor in visitors:
-            state = keyed()
-            state.update(visitor.encode())
-            digests.append(state.digest())
-        return np.frombuffer(b"".join(digests), ">u8").astype(np.uint64)
+    def _hashed(self, visitors: Texts) -> Ids:
+        """Half of each digest's AES block: a keyed hash, at a third of the cost of BLAKE2."""
+        digests = b"".join(map(xxh3_128_digest, map(str.encode, visitors.tolist())))
+        cipher = Cipher(AES(sha256(self.key).digest()), ECB()).encryptor()
+        return np.frombuffer(cipher.update(digests), "<u8")[::2]
 
     def _uncounted(self, lane: Lane, rows: Rows) -> Rows:
         if lane not in self.counted_through:
