@@ -7,7 +7,7 @@ from tempfile import TemporaryFile
 from benchmarks.measure import PAGECAST, cost, medians, table
 from benchmarks.traffic import write_log
 from pagecast.ingest.native import to_json
-from pagecast.simulate import NewsSite, upload_history
+from pagecast.simulate import ASSETS, NewsSite, upload_history
 
 COLUMNS = "", "CPU s", "Wall s", "MB"
 
@@ -30,7 +30,8 @@ def run(folder, runs):
     commands = [(["--help"], "replay"), (["demo"], "comet")]
     for lines, sessions_per_minute in (1000, 10), (1_000_000, 100):
         log = write_log(folder / f"{lines:,} lines", lines, sessions_per_minute)
-        views = f'"views":{lines // 4},'
+        assets = sum(map(log.read_text().count, ASSETS))
+        views = f'"views":{lines - assets},'
         commands += [(["parse", log], views), (["replay", log], views)]
     commands.append((["backtest", log, "--json"], "deviance"))
     for name, days in ("4 weeks", 28), ("a year", 365):
