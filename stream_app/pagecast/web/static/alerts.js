@@ -14,7 +14,7 @@ const phase = (alert) => (alert.subject === "feed" ? "No data" : alert.phase ===
 
 function size({ subject, current, forecast, usual, window_s }) {
   if (subject === "feed") return `usually ${count(usual)} requests in ${span(window_s)}`;
-  const amount = subject === "uploads" ? `about ${count(forecast)}` : count(current);
+  const amount = subject === "uploads" ? `about ${count(forecast)}` : `a rate of ${count(current)}`;
   return `${amount} ${UNITS[subject]} in ${span(window_s)}, usually ${count(usual)}`;
 }
 
