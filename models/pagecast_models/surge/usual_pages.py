@@ -6,6 +6,7 @@ from statistics import median
 import numpy as np
 
 from pagecast_models.arrays import Floats, Ids, Ints
+from pagecast_models.sorting import locate
 from pagecast_models.surge.dispersion import Dispersion
 from pagecast_models.surge.shapes import PAST
 from pagecast_models.table import Table
@@ -51,7 +52,7 @@ class UsualPages:
     def learn(self, pages: Ids, views: Ints) -> None:
         """Take one minute's views of sorted `pages`."""
         rows = self.rows
-        new = pages[rows.page.searchsorted(pages) == rows.page.searchsorted(pages, "right")]
+        new = pages[~locate(rows.page, pages)[1]]
         if len(new):
             rows = PageRows.concat([rows, PageRows.new(new)])
             rows = rows[rows.page.argsort(kind="stable")]

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from pagecast_models.arrays import Bools, Floats, Ids, Ints
-from pagecast_models.sorting import order_by, run_starts
+from pagecast_models.sorting import locate, order_by, run_starts
 from pagecast_models.table import Table
 from pagecast_models.trails import NO_PAGE
 
@@ -33,7 +33,10 @@ class Moves(Table):
         heads = run_starts(*ordered)
         tick, page, source, stay = (column.take(heads) for column in ordered)
         return type(self)(
-            *(tick, page, source, stay),
+            tick,
+            page,
+            source,
+            stay,
             np.add.reduceat(self.views.take(order), heads),
             np.minimum.reduceat(self.first.take(order), heads),
             np.maximum.reduceat(self.last.take(order), heads),
@@ -64,9 +67,8 @@ class Follower:
         returning = np.zeros(len(old), bool)
         visitors = np.sort(visitor)
         visitors = visitors[run_starts(visitors)]
-        places = old.visitor.searchsorted(visitors)
-        places, visitors = places[places < len(old)], visitors[places < len(old)]
-        returning[places[old.visitor[places] == visitors]] = True
+        places, known = locate(old.visitor, visitors)
+        returning[places[known]] = True
         rows = _Latest.concat([old[returning], new])
         order = order_by(rows.visitor, rows.tick, rows.time, ties=rows.page)
         rows, at = rows[order], np.flatnonzero(order >= returning.sum())

@@ -7,7 +7,7 @@ import numpy as np
 
 from pagecast.engine.packed import Heads, Tape, pack, starts
 from pagecast_models.arrays import Bools, Floats, Ids, Ints
-from pagecast_models.sorting import order_by, run_starts
+from pagecast_models.sorting import locate, order_by, run_starts
 from pagecast_models.trails import Trails
 
 TAPE_SLACK = 1.5  # the tape is rewritten when it is this many times as long as its open sessions
@@ -44,12 +44,8 @@ class Sessions:
         views = np.diff(firsts, append=len(time))
 
         old = self.latest
-        at = old.visitor.searchsorted(visitor[firsts])
-        resumed = at < len(old)
-        near, views_near = at[resumed], firsts[resumed]
-        resumed[resumed] = (old.visitor[near] == visitor[views_near]) & (
-            time[views_near] - old.time[near] <= timeout_s
-        )
+        at, resumed = locate(old.visitor, visitor[firsts])
+        resumed[resumed] = time[firsts[resumed]] - old.time[at[resumed]] <= timeout_s
         self.started += len(firsts) - int(resumed.sum())
         viewed = self._record(time, visitor, page, views, resumed, old[at[resumed]])
         trails = self.tape.trails(viewed)
