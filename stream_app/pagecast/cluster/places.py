@@ -93,8 +93,11 @@ class Cluster:
         return self._run(transfer.skip_lost)
 
     def _run(self, action: Callable[[Installation], Awaitable[T]]) -> T:
-        async def connected() -> T:
-            async with connect(self.settings) as installation:
-                return await action(installation)
+        results: list[T] = []  # asyncio.run formats what is returned: seconds, for a large state
 
-        return asyncio.run(connected())
+        async def connected() -> None:
+            async with connect(self.settings) as installation:
+                results.append(await action(installation))
+
+        asyncio.run(connected())
+        return results[0]

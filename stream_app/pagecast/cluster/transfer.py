@@ -23,7 +23,7 @@ from pagecast.store.reshard import join_forecasters, join_trackers
 log = logging.getLogger(__name__)
 
 
-@dataclass(repr=False)  # asyncio.run formats its result, which would take seconds
+@dataclass
 class Stored:
     """All units of one stage, as Redis holds them."""
 

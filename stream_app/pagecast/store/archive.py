@@ -21,7 +21,7 @@ from pagecast.settings import Settings
 from pagecast.store.version import MAGIC, seal, unseal
 
 
-@dataclass(repr=False)
+@dataclass
 class Archive:
     routers: list[Router]
     tracker: Tracker
