@@ -39,10 +39,6 @@ def medians(rows):
     return [median(column) for column in zip(*rows, strict=True)]
 
 
-def typical(command, runs):
-    return Cost(*medians(cost(command) for _ in range(runs)))
-
-
 def cpu_s(pid):
     """What a running process has used so far."""
     fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()

@@ -69,3 +69,4 @@ def test_merged_witnesses_count_distinct_visitors(pairs, parts):
         visitors = {visitor for viewed, visitor in pairs if viewed == page}
         found = merged.visitor[merged.page == page].tolist()
         assert min(len(visitors), 3) <= len(found) == len(visitors.intersection(found))
+        assert len(found) <= 3 * parts
