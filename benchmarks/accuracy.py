@@ -13,7 +13,7 @@ import numpy as np
 from benchmarks import peers
 from benchmarks.measure import PAGECAST, cost, table
 from pagecast.events import Events
-from pagecast.ingest.history import read_history
+from pagecast.ingest.files.history import read_history
 from pagecast.settings import Settings
 
 LOG, PER_MINUTE = "nasa-1995-08-01-to-06.log.gz", "nasa-1995-requests-per-minute.csv.gz"

@@ -18,8 +18,8 @@ import numpy as np
 
 from benchmarks.live import Served, serving
 from benchmarks.measure import cpu_s, medians, table
+from pagecast.demo.simulate import NewsSite, combined_log
 from pagecast.events import Kind
-from pagecast.simulate import NewsSite, combined_log
 
 RATE = 500  # requests a second
 ROUND_S = 62  # so that each holds a refresh

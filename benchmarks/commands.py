@@ -6,8 +6,8 @@ from tempfile import TemporaryFile
 
 from benchmarks.measure import PAGECAST, cost, medians, table
 from benchmarks.traffic import write_log
-from pagecast.ingest.native import to_json
-from pagecast.simulate import ASSETS, NewsSite, upload_history
+from pagecast.demo.simulate import ASSETS, NewsSite, upload_history
+from pagecast.ingest.formats.native import to_json
 
 COLUMNS = "", "CPU s", "Wall s", "MB"
 

@@ -6,8 +6,8 @@ from urllib.parse import quote
 
 from benchmarks.measure import PAGECAST, cost, medians, table
 from benchmarks.traffic import news
+from pagecast.demo.simulate import AGENTS, ASSETS
 from pagecast.events import Kind
-from pagecast.simulate import AGENTS, ASSETS
 
 SIZES = 1000, 400_000
 HOST = "www.example.org"

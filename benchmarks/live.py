@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from benchmarks.measure import PAGECAST, Cost, cpu_s, peak_mb
 from benchmarks.traffic import START, wide
+from pagecast.demo.simulate import NewsSite, upload_history
 from pagecast.events import Events
-from pagecast.ingest.native import to_json
-from pagecast.simulate import NewsSite, upload_history
+from pagecast.ingest.formats.native import to_json
 from tests.services.server import free_ports
 
 MINUTES = 20

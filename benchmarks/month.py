@@ -7,9 +7,9 @@ import numpy as np
 from benchmarks.measure import peak_mb, table
 from benchmarks.scale import alone, feed
 from benchmarks.traffic import news
-from pagecast import codec
 from pagecast.engine.pipeline import Pipeline
 from pagecast.settings import Settings
+from pagecast.support import codec
 
 DAYS = 1, 5, 10, 15, 20, 25, 30
 BLOCKS_A_DAY = 144

@@ -13,7 +13,7 @@ from pagecast.cluster.places import Cluster, Folder
 from pagecast.records import Warm, to_json_lines
 from pagecast.records.base import header
 from pagecast.records.warm import WarmPage
-from pagecast.store.archive import Archive
+from pagecast.state.archive import Archive
 from tests.cluster.rig import Rig
 from tests.services.kafka_server import Kafka
 from tests.services.redis_server import Redis

@@ -10,7 +10,7 @@ import numpy as np
 
 from pagecast.errors import PagecastError
 from pagecast.events import Events, Kind
-from pagecast.ingest.history import read_history
+from pagecast.ingest.files.history import read_history
 from pagecast.report.blocks import Cell, Chapter, Grid, Text, percent
 from pagecast.report.terminal import print_chapters
 from pagecast.settings import Settings

@@ -15,7 +15,7 @@ from benchmarks.traffic import wide
 from pagecast.engine.messages import Arrival
 from pagecast.engine.pipeline import Pipeline
 from pagecast.events import Batch
-from pagecast.ingest.native import to_json
+from pagecast.ingest.formats.native import to_json
 from pagecast.settings import Settings
 
 HORIZONS_S = 60, 300, 600
@@ -40,8 +40,8 @@ def refresh(pages, sessions):
         minutes_s.append(feed(pipeline, events, Settings()))
         for site in pipeline.forecaster.requests.values():
             refreshes_s.append(_refresh_s(site.visits))
-    (site,), (lane,) = pipeline.forecaster.requests.values(), pipeline.tracker.lanes.values()
-    held = len(site.visits.forecast(HORIZONS_S).ids), len(lane.sessions.latest)
+    (site,), (stream,) = pipeline.forecaster.requests.values(), pipeline.tracker.streams.values()
+    held = len(site.visits.forecast(HORIZONS_S).ids), len(stream.sessions.latest)
     return *held, median(minutes_s[-5:]), *medians(refreshes_s[-5:]), peak_mb()
 
 

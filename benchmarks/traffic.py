@@ -4,8 +4,8 @@ from itertools import count, islice
 
 import numpy as np
 
+from pagecast.demo.simulate import NewsSite, combined_log
 from pagecast.events import Events, Kind
-from pagecast.simulate import NewsSite, combined_log
 
 START = NewsSite().start + 9 * 3600
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from pagecast.demo.simulate import NewsSite, combined_log
 from pagecast.settings import Settings
 from pagecast.settings.section import Section
-from pagecast.simulate import NewsSite, combined_log
 from tests.embedded.process import fetch, pagecast, started, wait_for
 from tests.services.server import free_ports
 

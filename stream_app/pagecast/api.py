@@ -8,16 +8,16 @@ import msgspec
 
 from pagecast.engine.messages import Arrival
 from pagecast.engine.pipeline import Pipeline
-from pagecast.engine.requests import NEED_VISITS, RequestForecaster
-from pagecast.engine.tracker import FRESH_S
+from pagecast.engine.stages.requests import NEED_VISITS, RequestForecaster
+from pagecast.engine.stages.tracker import FRESH_S
 from pagecast.errors import PagecastError
 from pagecast.events import Batch
-from pagecast.ingest.pages import Pages
+from pagecast.ingest.classify.pages import Pages
 from pagecast.ingest.records import read_records
 from pagecast.records import NextPage, Record, Summary
 from pagecast.records.visits import Count
 from pagecast.settings import Settings
-from pagecast.store.version import seal, unseal
+from pagecast.state.version import seal, unseal
 
 BATCH_LINES = 50_000  # so that a whole file can be fed
 
@@ -77,10 +77,10 @@ class Engine:
         forecast = self.settings.forecast
         if not (forecast.learn_next_page or "next_page" in forecast.emit):
             raise PagecastError("next pages are not being learned; set forecast.learn_next_page")
-        lane = self._site(site)
+        stream = self._site(site)
         pages = self._pages([path] if isinstance(path, str) else path)
-        answer = lane.next_pages.ask(lane.site, lane.time, pages, waited_s)
-        held_up = lane.clock - lane.time > FRESH_S  # a silence that is keeping its windows open
+        answer = stream.next_pages.ask(stream.site, stream.time, pages, waited_s)
+        held_up = stream.clock - stream.time > FRESH_S  # a silence that is keeping its windows open
         return msgspec.structs.replace(answer, state="stale") if held_up else answer
 
     def summary(self) -> Summary:

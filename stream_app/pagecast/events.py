@@ -6,8 +6,8 @@ from typing import Any, Final, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
-from pagecast_models.arrays import Floats, Ints
-from pagecast_models.table import Table
+from pagecast_models.core.arrays import Floats, Ints
+from pagecast_models.core.table import Table
 
 Texts: TypeAlias = np.ndarray[tuple[Any, ...], np.dtype[np.object_]]
 

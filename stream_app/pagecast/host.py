@@ -7,8 +7,8 @@ from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from pagecast.engine.requests import RequestForecaster
-from pagecast.engine.uploads import UploadForecaster
+from pagecast.engine.stages.requests import RequestForecaster
+from pagecast.engine.stages.uploads import UploadForecaster
 from pagecast.events import Lines
 from pagecast.records import Record
 from pagecast.settings import Settings

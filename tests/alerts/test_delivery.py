@@ -14,7 +14,7 @@ from aiohttp import web
 from pagecast.alerts import destinations
 from pagecast.alerts.notifier import notify
 from pagecast.engine.alerts.ledger import Outlook
-from pagecast.engine.requests import RequestForecaster
+from pagecast.engine.stages.requests import RequestForecaster
 from pagecast.host import Published
 from pagecast.settings import Settings
 from tests.services.server import Server, free_ports
@@ -25,17 +25,19 @@ PAGE = "/a<!channel>&@here"
 class Host:
     def __init__(self, **alerts):
         self.settings, self.notes, self.leader = Settings(alerts=alerts), {}, True
-        self.lane = RequestForecaster("shop", time=int(time.time()))
-        self.sites, self.now = {"shop": Published(self.lane)}, time.time
+        self.stream = RequestForecaster("shop", time=int(time.time()))
+        self.sites, self.now = {"shop": Published(self.stream)}, time.time
 
     def forecast(self, views):
         outlook = Outlook("page", PAGE, 300, 10, 100, 0, views, float(views >= 100))
-        self.lane.time = max(int(time.time()), self.lane.time) if self.live else self.lane.time
-        return self.lane.alerts.judge("shop", self.lane.time, outlook, 0.8, 0)
+        self.stream.time = (
+            max(int(time.time()), self.stream.time) if self.live else self.stream.time
+        )
+        return self.stream.alerts.judge("shop", self.stream.time, outlook, 0.8, 0)
 
     @property
     def live(self):
-        return self.lane.time > time.time() - 600
+        return self.stream.time > time.time() - 600
 
     async def leads(self, duty):
         return self.leader
@@ -119,12 +121,12 @@ async def test_a_restart_repeats_nothing_and_forgets_nothing(receiver):
 async def test_nothing_is_sent_while(receiver, excuse):
     host = Host(webhook=receiver.url)
     host.leader = excuse == "catching up"
-    host.lane.time -= 3600 * host.leader
+    host.stream.time -= 3600 * host.leader
     host.forecast(150)
     async with notifying(host):
         await asyncio.sleep(1.2)
         assert receiver.times == []
-        host.leader, host.lane.time = True, int(time.time())
+        host.leader, host.stream.time = True, int(time.time())
         await until(lambda: receiver.bodies)
 
 

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from pagecast import analysis
+from pagecast.demo.simulate import NewsSite, combined_log
 from pagecast.errors import PagecastError
-from pagecast.simulate import NewsSite, combined_log
 from tests.analysis.histories import MONDAY, as_json, command, newsroom, stamp, write_counts
 
 TOPICS = (

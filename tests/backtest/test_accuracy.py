@@ -5,13 +5,13 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from pagecast.codec import decode, encode
-from pagecast.engine.accuracy import Scorer
+from pagecast.engine.outputs.accuracy import Scorer
 from pagecast.records import Traffic, Uploads, Visits
 from pagecast.records.base import header
 from pagecast.records.series import Step
 from pagecast.records.visits import Count, PageCount
-from pagecast_models.trails import page_id
+from pagecast.support.codec import decode, encode
+from pagecast_models.stats.trails import page_id
 from tests.analysis.histories import MONDAY
 
 
@@ -38,13 +38,13 @@ def uploads(hours, chunk_s):
     return scorer, written
 
 
-def requests(minutes, silent=range(0), dark=range(0)):
+def requests(minutes, silent=range(0), in_outage=range(0)):
     """Four views a minute, of a page forecast at five."""
     scorer, written = Scorer(), []
     tally = SimpleNamespace(pages=np.array([page_id("/")], np.uint64), views=np.array([4]))
     for minute in range(minutes):
         end, heard = MONDAY + 60 * minute + 60, minute not in silent
-        state = "stale" if minute in dark else "ready"
+        state = "stale" if minute in in_outage else "ready"
         pages = [PageCount("/", 25, 15, 35)]
         records = [
             Visits(
@@ -58,7 +58,9 @@ def requests(minutes, silent=range(0), dark=range(0)):
         if end % 300 == 0:
             records.append(series(Traffic, end, 300, [23], state))
         window = SimpleNamespace(tally=tally) if heard else None
-        written += scorer.advance("a", {end - 60: 4 * heard}, window, end, minute in dark, records)
+        written += scorer.advance(
+            "a", {end - 60: 4 * heard}, window, end, minute in in_outage, records
+        )
     return scorer, written
 
 
@@ -92,7 +94,10 @@ def test_requests_are_scored_every_ten_minutes():
 
 
 def test_an_outage_is_not_scored_even_before_it_is_recognised():
-    clean, broken = requests(200)[0], requests(200, silent=range(58, 123), dark=range(70, 123))[0]
+    clean, broken = (
+        requests(200)[0],
+        requests(200, silent=range(58, 123), in_outage=range(70, 123))[0],
+    )
     assert [score.error for score in broken.scores()] == [score.error for score in clean.scores()]
     assert broken.scores()[0].scored < clean.scores()[0].scored
 

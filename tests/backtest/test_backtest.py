@@ -11,11 +11,11 @@ from pagecast.backtest.baselines import BASELINES
 from pagecast.backtest.outcome import SECTIONS, Backtest
 from pagecast.backtest.run import EVERY_S, run
 from pagecast.backtest.section import Section
+from pagecast.demo.simulate import NewsSite, combined_log
 from pagecast.engine.pipeline import Pipeline
 from pagecast.errors import PagecastError
 from pagecast.events import Batch, Event, Events
 from pagecast.settings import Settings
-from pagecast.simulate import NewsSite, combined_log
 from tests.analysis.histories import MONDAY, as_json, command, newsroom, write_counts
 
 HOUR_S = 3600

@@ -9,7 +9,7 @@ from pagecast_models.baselines.next_page import FirstOrderMarkov, MostPopular
 from pagecast_models.baselines.series import Naive, SeasonalNaive
 from pagecast_models.baselines.smoothing import HoltWinters, Snarimax
 from pagecast_models.baselines.visits import LastWindow, MovingAverages
-from pagecast_models.measures import Errors, deviance, interval_score
+from pagecast_models.core.measures import Errors, deviance, interval_score
 from tests.analysis.histories import newsroom
 
 SEASONAL = {

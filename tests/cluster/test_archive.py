@@ -6,21 +6,21 @@ from dataclasses import fields
 import msgspec
 import pytest
 
-from pagecast import codec
-from pagecast.engine.lane_tracker import LaneTracker
 from pagecast.engine.messages import Arrival
 from pagecast.engine.pipeline import Pipeline
+from pagecast.engine.stages.stream_tracker import StreamTracker
 from pagecast.errors import PagecastError
 from pagecast.ingest.records import read_records
 from pagecast.settings import Settings
-from pagecast.store.archive import Archive
-from pagecast.store.reshard import (
+from pagecast.state.archive import Archive
+from pagecast.state.reshard import (
     forecaster_of,
     join_forecasters,
     join_trackers,
     split_forecaster,
     split_tracker,
 )
+from pagecast.support import codec
 from tests.cluster.traffic import by_id, closing, counts, expected, simulated, thirds
 
 SETTINGS = Settings()
@@ -43,7 +43,7 @@ def test_splitting_and_joining_change_nothing():
         parcels = whole.router.handle(arrival(values), SETTINGS)
         for tracker, parcel in zip(trackers, parcels, strict=True):
             for tally in tracker.handle(parcel, SETTINGS):
-                records += forecasters[forecaster_of(tally.lane.site, 2)].handle(tally, SETTINGS)
+                records += forecasters[forecaster_of(tally.stream.site, 2)].handle(tally, SETTINGS)
         whole.forecaster = join_forecasters(forecasters)
         whole.tracker, last = join_trackers(trackers, whole.forecaster, SETTINGS)
         records += last
@@ -51,10 +51,10 @@ def test_splitting_and_joining_change_nothing():
 
 
 def test_resharding_knows_every_field():
-    """A field that is added to LaneTracker needs a rule in store/reshard.py."""
+    """A field that is added to StreamTracker needs a rule in store/reshard.py."""
     known = "grace_s through counts waiting names announced prefetches sessions follower"
     known += " views events updates late"
-    assert {field.name for field in fields(LaneTracker)} == set(known.split())
+    assert {field.name for field in fields(StreamTracker)} == set(known.split())
 
 
 def test_overlapping_input_is_not_counted_twice(tmp_path):

@@ -9,7 +9,7 @@ from kafka import KafkaAdminClient
 from lz4.block import decompress
 
 from pagecast.cluster.places import Cluster
-from pagecast.simulate import NewsSite, combined_log
+from pagecast.demo.simulate import NewsSite, combined_log
 from tests.cluster import traffic
 from tests.services.server import free_ports
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from pagecast.cluster import letters
 from pagecast.cluster.letters import Chunk, Inbox, Stamp, chunks
-from pagecast.store.redis import Lost
+from pagecast.state.redis import Lost
 
 
 def letter(sender, commit, previous, epoch=1, size=10):

@@ -2,7 +2,7 @@ import pytest
 
 from pagecast.errors import PagecastError
 from pagecast.settings.load import load
-from pagecast.store.connection import Connection
+from pagecast.state.connection import Connection
 
 
 @pytest.mark.parametrize(

@@ -8,13 +8,13 @@ from secrets import token_hex
 import pytest
 from redis import Redis as Client
 
-from pagecast.engine.messages import Lane
+from pagecast.engine.messages import Stream
 from pagecast.errors import PagecastError
 from pagecast.settings.cluster import ClusterSettings
-from pagecast.store.connection import Connection
-from pagecast.store.journal import PIECE_BYTES, Change
-from pagecast.store.redis import Lost, RedisStore, Refused
-from pagecast.store.shared import Shared
+from pagecast.state.connection import Connection
+from pagecast.state.journal import PIECE_BYTES, Change
+from pagecast.state.redis import Lost, RedisStore, Refused
+from pagecast.state.shared import Shared
 from tests.services.fixtures import skip_if_missing
 from tests.services.redis_server import Redis
 from tests.services.server import free_ports
@@ -119,14 +119,14 @@ async def test_one_leader_at_a_time(connection):
 
 async def test_clearing_spares_other_installations(connection, settings):
     other = Connection(settings.model_copy(update={"name": settings.name + ".2"}))
-    ours, theirs, lane = Shared(connection, ""), Shared(other, ""), Lane("a:{b}", "uploads")
+    ours, theirs, stream = Shared(connection, ""), Shared(other, ""), Stream("a:{b}", "uploads")
     for shared in ours, theirs:
-        await shared.publish(lane, b"model")
+        await shared.publish(stream, b"model")
         await shared.remember("name", b"note")
     await ours.clear()
     assert (await ours.versions(), await ours.notes()) == ({}, {})
-    assert list(await theirs.versions()) == [lane]
-    assert (await theirs.model(lane), await theirs.notes()) == (b"model", {"name": b"note"})
+    assert list(await theirs.versions()) == [stream]
+    assert (await theirs.model(stream), await theirs.notes()) == (b"model", {"name": b"note"})
     await other.close()
 
 

@@ -9,8 +9,8 @@ import pytest
 from pagecast.cluster import watch
 from pagecast.cluster.installation import connect
 from pagecast.cluster.watch import Watch
-from pagecast.store.connection import Unavailable
-from pagecast.store.journal import Change
+from pagecast.state.connection import Unavailable
+from pagecast.state.journal import Change
 
 
 @pytest.fixture

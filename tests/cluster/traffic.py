@@ -6,13 +6,13 @@ from functools import cache
 import msgspec
 import numpy as np
 
+from pagecast.demo.simulate import NewsSite
 from pagecast.engine.messages import Arrival
 from pagecast.engine.pipeline import Pipeline
 from pagecast.events import Event, Events, Kind
-from pagecast.ingest.native import to_json
+from pagecast.ingest.formats.native import to_json
 from pagecast.ingest.records import read_records
 from pagecast.settings import Settings
-from pagecast.simulate import NewsSite
 
 SITES = "news.example.org", "shop.example.net"
 START = NewsSite().start + 11 * 3600 + 1500

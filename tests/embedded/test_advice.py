@@ -2,11 +2,11 @@
 
 import logging
 
-from pagecast.advice import REPEAT_S, Watchdog, describe_lines
-from pagecast.engine.frontier import Frontier
-from pagecast.engine.messages import Lane
-from pagecast.engine.router import Router
-from pagecast.engine.tracker import Tracker
+from pagecast.agents.advice import REPEAT_S, Watchdog, describe_lines
+from pagecast.engine.messages import Stream
+from pagecast.engine.stages.router import Router
+from pagecast.engine.stages.tracker import Tracker
+from pagecast.engine.time.watermark import Watermark
 from pagecast.events import Lines
 
 NOW = 1_773_144_000
@@ -34,8 +34,8 @@ def test_late_lines_are_reported_but_not_those_of_a_unit_before_it_came(caplog):
 
 
 def test_input_from_the_future_is_reported_at_once_and_then_seldom(caplog):
-    ahead = Frontier("requests", latest=NOW + 7200)
-    watchdog, tracker = Watchdog(), Tracker(frontiers={Lane("default", "requests"): ahead})
+    ahead = Watermark("requests", latest=NOW + 7200)
+    watchdog, tracker = Watchdog(), Tracker(frontiers={Stream("default", "requests"): ahead})
     watchdog.check([], [], NOW - 1)
     for later_s in 0, 1, REPEAT_S:
         watchdog.check([], [tracker], NOW + later_s)

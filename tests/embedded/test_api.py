@@ -5,8 +5,8 @@ import doctest
 import pytest
 
 from pagecast import Engine, PagecastError, Settings, api
-from pagecast.simulate import NewsSite, combined_log
-from pagecast.store.version import MAGIC
+from pagecast.demo.simulate import NewsSite, combined_log
+from pagecast.state.version import MAGIC
 
 
 def test_its_example_runs():

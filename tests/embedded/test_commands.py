@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from pagecast.cli.output import record_file
-from pagecast.simulate import NewsSite, combined_log
+from pagecast.demo.simulate import NewsSite, combined_log
 from tests.embedded.process import fetch, pagecast, records, started, wait_for
 from tests.services.server import free_ports
 

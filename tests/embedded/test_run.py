@@ -12,9 +12,9 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import pytest
 from lz4.block import decompress
 
+from pagecast.demo.simulate import NewsSite, combined_log
 from pagecast.settings import Settings
-from pagecast.simulate import NewsSite, combined_log
-from pagecast.store.sqlite import SqliteStore, load_units
+from pagecast.state.sqlite import SqliteStore, load_units
 from tests.embedded.process import fetch, pagecast, records, started, wait_for
 from tests.services.server import free_ports
 
@@ -102,7 +102,7 @@ def test_a_feed_is_polled_and_counts_once_across_a_restart(tmp_path):
         with closing(SqliteStore(tmp_path / "pagecast-state", write=False)) as store:
             note = store.recall("feeds")
             router, tracker, _ = (unit.unit for unit in load_units(store, Settings()))
-        waiting = sum(sum(t.counts.events.values()) + t.events for t in tracker.lanes.values())
+        waiting = sum(sum(t.counts.events.values()) + t.events for t in tracker.streams.values())
         return waiting if note and router.gates else None
 
     handler = partial(SimpleHTTPRequestHandler, directory=tmp_path)

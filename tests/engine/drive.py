@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from pagecast import codec
-from pagecast.engine.forecaster import Forecaster
+from pagecast.demo.simulate import NewsSite
 from pagecast.engine.messages import Arrival
 from pagecast.engine.pipeline import Pipeline
-from pagecast.engine.router import Router
-from pagecast.engine.tracker import Tracker
+from pagecast.engine.stages.forecaster import Forecaster
+from pagecast.engine.stages.router import Router
+from pagecast.engine.stages.tracker import Tracker
 from pagecast.events import Batch, Event
 from pagecast.records import TYPES, to_json_lines
 from pagecast.settings import Settings
-from pagecast.simulate import NewsSite
+from pagecast.support import codec
 
 NOON = 1_773_144_000  # 2026-03-10T12:00:00Z
 EVERYTHING = Settings(forecast={"emit": TYPES})
@@ -66,4 +66,4 @@ class Cluster:
 
     @property
     def views(self):
-        return sum(lane.views for tracker in self.trackers for lane in tracker.lanes.values())
+        return sum(stream.views for tracker in self.trackers for stream in tracker.streams.values())

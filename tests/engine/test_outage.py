@@ -1,6 +1,6 @@
 import numpy as np
 
-from pagecast_models.outage import OutageDetector
+from pagecast_models.stats.outage import OutageDetector
 
 
 def dark_minutes(counts):

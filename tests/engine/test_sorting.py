@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from pagecast_models.sorting import distinct, order_by, ranked
+from pagecast_models.core.sorting import distinct, order_by, ranked
 
 
 def column(rng, kind, rows):

@@ -5,13 +5,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pagecast.engine.messages import Lane
+from pagecast.engine.messages import Stream
 from pagecast.events import Event, Kind
 from pagecast.settings import Settings
 from tests.engine.drive import NOON, Cluster, by_id, replay, view
 
 YEAR_S = 365 * 86_400
-LANE = Lane("default", "requests")
+LANE = Stream("default", "requests")
 VISITS = Settings(forecast={"emit": ["visits"]})
 NOTHING = Settings(forecast={"emit": []})
 
@@ -22,7 +22,7 @@ def steady(minutes, start=0):
 
 def test_unsorted_lines_make_one_session_in_time_order():
     _, pipeline = replay([view(0, "/a"), view(20, "/c"), view(10, "/b")])
-    (waits_s,) = pipeline.tracker.lanes[LANE].sessions.open.waits_s
+    (waits_s,) = pipeline.tracker.streams[LANE].sessions.open.waits_s
     assert pipeline.summary().sessions == 1
     assert waits_s[:3].tolist() == [10, 10, 0]
 
@@ -128,7 +128,7 @@ def test_an_upload_reported_after_the_fact_counts_and_stalls_nothing():
     for second in range(0, 900, 5):
         told = [Event(NOON + second - 600, Kind.UPLOAD)] if second in (100, 700) else []
         cluster.arrive(0, [view(second), *told], NOON + second, caught_up=True)
-    assert cluster.trackers[0].lanes[Lane("default", "uploads")].events == 2
+    assert cluster.trackers[0].streams[Stream("default", "uploads")].events == 2
 
 
 @pytest.mark.parametrize("size", [1, 1000])
@@ -195,5 +195,5 @@ def test_uploads_that_come_once_a_day_are_waited_for():
         day = [Event(NOON + 3600 * (hour - ago), Kind.UPLOAD) for ago in range(23, -1, -1)]
         cluster.arrive(0, day if hour % 24 == 0 else [], NOON + 3600 * hour + 60, caught_up=True)
         cluster.idle(NOON + 3600 * hour + 70)
-    lane = cluster.trackers[0].lanes[Lane("default", "uploads")]
-    assert 0 < lane.late < 24  # of the second day alone
+    stream = cluster.trackers[0].streams[Stream("default", "uploads")]
+    assert 0 < stream.late < 24  # of the second day alone

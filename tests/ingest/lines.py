@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 
 from pagecast.events import Batch, Events, Kind, Lines
-from pagecast.ingest.history import read_history
+from pagecast.ingest.files.history import read_history
 from pagecast.ingest.records import read_records
 from pagecast.settings import Settings
 

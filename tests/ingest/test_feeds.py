@@ -10,11 +10,11 @@ from aiohttp.test_utils import TestServer
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pagecast import codec
 from pagecast.events import Kind
-from pagecast.ingest.feed_xml import Entry, FeedError, parse_feed
-from pagecast.ingest.feeds import FeedPoller, FeedState
+from pagecast.ingest.feeds.entries import Entry, FeedError, parse_feed
+from pagecast.ingest.feeds.poller import FeedPoller, FeedState
 from pagecast.ingest.homes import Homes
+from pagecast.support import codec
 from tests.ingest.lines import ISO, NOON, settings
 
 SITE = "https://example.org"

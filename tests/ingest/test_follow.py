@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from pagecast import codec
 from pagecast.errors import PagecastError
-from pagecast.ingest.follow import Follower, Positions
-from pagecast.ingest.rotation import MAX_BACKLOGS
+from pagecast.ingest.files.follow import Follower, Positions
+from pagecast.ingest.files.rotation import MAX_BACKLOGS
+from pagecast.support import codec
 from tests.ingest.lines import CLIENT, ISO, NOON, joined, line, settings, views
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from pagecast.errors import PagecastError
 from pagecast.events import Lines
-from pagecast.ingest.history import read_history
+from pagecast.ingest.files.history import read_history
 from tests.ingest.lines import NOON, history, line, settings, views
 
 

@@ -9,13 +9,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pagecast.engine.messages import Arrival
-from pagecast.engine.router import Router
+from pagecast.engine.stages.router import Router
 from pagecast.events import Kind
 from pagecast.ingest import memo
-from pagecast.ingest.native import to_json
+from pagecast.ingest.formats.native import to_json
+from pagecast.ingest.formats.times import parse_time, time_or_nan
 from pagecast.ingest.parsed import LAST_TIME, MAX_COUNT
 from pagecast.ingest.records import read_records
-from pagecast.ingest.times import parse_time, time_or_nan
 from tests.ingest.lines import ISO, NOON, joined, line, read, rows, settings, views
 from tests.ingest.test_formats import LINES
 

@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from pagecast.engine.sites import MAX_CANDIDATES, Sites
+from pagecast.engine.stages.sites import MAX_CANDIDATES, Sites
 from pagecast.events import Event, Events, Kind
 from tests.ingest.lines import NOON
 

@@ -7,7 +7,7 @@ import pytest
 from crawleruseragents import CRAWLER_USER_AGENTS_DATA
 
 from pagecast.events import Kind
-from pagecast.ingest.agents import BotList
+from pagecast.ingest.classify.agents import BotList
 from tests.ingest.lines import BROWSER, CLIENT, ISO, history, line, read, views
 
 NOISE = {

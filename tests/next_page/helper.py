@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from pagecast.engine.sessions import Sessions
+from pagecast.engine.stages.sessions import Sessions
 from pagecast_models.next_page import NextPageModel
-from pagecast_models.trails import Trails, page_id
+from pagecast_models.stats.trails import Trails, page_id
 
 
 class Everything:

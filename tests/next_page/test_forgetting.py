@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
-from pagecast.engine.public import PublicPages, Witnesses
+from pagecast.engine.outputs.public import PublicPages, Witnesses
+from pagecast_models.core.units import DAY_S, HOUR_S
 from pagecast_models.next_page import NextPageModel
+from pagecast_models.stats.trails import Trails, page_id
 from pagecast_models.surge.usual_pages import UsualPages
-from pagecast_models.trails import Trails, page_id
-from pagecast_models.units import DAY_S, HOUR_S
 
 
 class Site:

@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 from msgspec.structs import astuple
 
-from pagecast.codec import decode, encode
 from pagecast.engine.messages import Arrival
-from pagecast.engine.next_page import NextPages
+from pagecast.engine.outputs.next_page import NextPages
 from pagecast.engine.pipeline import Pipeline
 from pagecast.errors import PagecastError
 from pagecast.events import DEFAULT_SITE, Batch, Event, Kind
 from pagecast.settings import Settings
+from pagecast.support.codec import decode, encode
 from tests.next_page.helper import visits, wander
 
 START = 1_800_000_000

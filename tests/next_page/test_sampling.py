@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from pagecast.codec import encode
+from pagecast.support.codec import encode
 from pagecast_models.next_page import sample
 from pagecast_models.next_page.sampling import MAX_CLICKS, MAX_ENTRIES, Lesson
-from pagecast_models.trails import Trails
+from pagecast_models.stats.trails import Trails
 from tests.next_page.helper import funnel, minutes_of, visits, wander
 
 

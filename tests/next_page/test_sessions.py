@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from pagecast.engine.sessions import Sessions
-from pagecast_models.trails import TRAIL_LENGTH
+from pagecast.engine.stages.sessions import Sessions
+from pagecast_models.stats.trails import TRAIL_LENGTH
 
 
 def described(trails):

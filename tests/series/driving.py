@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from pagecast.engine.series import STEP_S, Series
+from pagecast.engine.outputs.series import STEP_S, Series
 from pagecast.settings import Settings
 
 HOUR, DAY = 3600, 86_400

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from pydantic import ValidationError
 
-from pagecast.engine.series import Series
+from pagecast.engine.outputs.series import Series
 from pagecast.settings import Settings
 from tests.series.driving import (
     DAY,

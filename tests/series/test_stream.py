@@ -11,9 +11,9 @@ from hypothesis import given
 from hypothesis import settings as search
 from hypothesis import strategies as st
 
-from pagecast.codec import decode, encode
-from pagecast.engine.series import DORMANT_AFTER_S, STEP_S, Series
+from pagecast.engine.outputs.series import DORMANT_AFTER_S, STEP_S, Series
 from pagecast.settings import Settings
+from pagecast.support.codec import decode, encode
 from pagecast_models.series.history import History
 from tests.series.driving import DAY, HOUR, MONDAY, ahead, at, by_minute, poisson, rms, run, wave
 
@@ -95,7 +95,7 @@ def test_an_outage_is_stale_and_not_learned():
     series, rates = Series("traffic"), wave(3, per_day=288)
     before = run(poisson(rates[:500]), "traffic", on=series)
     back = MONDAY + 700 * 300
-    during = series.advance("site", {}, back, DEFAULTS, dark=True)
+    during = series.advance("site", {}, back, DEFAULTS, in_outage=True)
     after = run(poisson(rates[700:]), "traffic", back, series)
     assert [{r.state for r in part} for part in (before[-1:], during, after)] == [
         {"ready"},

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from pagecast.engine.messages import Window
-from pagecast.engine.sessions import Sessions
-from pagecast.engine.visits import VisitForecaster
+from pagecast.engine.outputs.visits import VisitForecaster
+from pagecast.engine.stages.sessions import Sessions
 from pagecast.settings import Settings
 from pagecast.settings.forecast import ForecastSettings
-from pagecast_models.tally import ViewTally
-from pagecast_models.trails import page_id
+from pagecast_models.stats.tally import ViewTally
+from pagecast_models.stats.trails import page_id
 
 START = 1_773_100_800
 # page: (mean stay in seconds, {next page: probability}); the rest leave
@@ -53,10 +53,10 @@ class Site:
                 turn = np.searchsorted(np.cumsum(list(onward.values())), self.rng.random())
                 at = [*onward, None][turn]
 
-    def minute(self, uploaded=(), dark=False):
+    def minute(self, uploaded=(), in_outage=False):
         """Close a window, and return its records."""
         start, self.time = self.time, self.time + 60
-        due = [view for view in self.future if view[0] < self.time and not dark]
+        due = [view for view in self.future if view[0] < self.time and not in_outage]
         self.future = [view for view in self.future if view[0] >= self.time]
         times, visitors, pages = ([view[column] for view in due] for column in range(3))
         viewed = self.sessions.advance(
@@ -64,7 +64,9 @@ class Site:
         )
         self.tally = ViewTally.count(self.time, viewed)
         window = Window(start, {page_id(page): page for page in pages}, self.tally, viewed)
-        return self.visits.advance("site", self.time, window, list(uploaded), dark, self.settings)
+        return self.visits.advance(
+            "site", self.time, window, list(uploaded), in_outage, self.settings
+        )
 
     def run(self, minutes, per_minute=20):
         records = []

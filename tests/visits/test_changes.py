@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from pagecast import codec
+from pagecast.support import codec
 from pagecast_models.visits.pages import section_of
 from tests.visits.site import CHAIN, Site, ids, settings
 
@@ -91,7 +91,7 @@ def test_an_outage_is_not_learned(site):
         site.minute()
     assert site.mean("/") < 5
     for _ in range(120):
-        record = site.minute(dark=True)[0]
+        record = site.minute(in_outage=True)[0]
     assert record.state == "stale"
     assert record.pages[0].mean == pytest.approx(21, rel=0.1)
     assert site.run(1)[0].state == "ready"

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from pagecast import codec
-from pagecast.engine.visits import VisitForecaster
+from pagecast.engine.outputs.visits import VisitForecaster
+from pagecast.support import codec
 from tests.visits.site import Site, ids, settings
 
 HOME = 20 / (1 - 0.6 * 0.1)  # views a minute
@@ -90,8 +90,8 @@ def test_queries_and_restarts_leave_no_trace():
     for minute in range(75):
         for site in (calm, busy):
             site.arrive(f"/news/{minute // 5}", minute % 5 * 9)
-        dark, uploaded = 40 <= minute < 44, [f"/news/{minute // 5 + 1}"]
-        assert calm.minute(uploaded, dark) == busy.minute(uploaded, dark)
+        in_outage, uploaded = 40 <= minute < 44, [f"/news/{minute // 5 + 1}"]
+        assert calm.minute(uploaded, in_outage) == busy.minute(uploaded, in_outage)
         if minute % 2:
             busy.visits = codec.decode(codec.encode(busy.visits), VisitForecaster)
         busy.visits.forecast([15, 1200])

@@ -6,9 +6,9 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pagecast import codec
-from pagecast.engine.sessions import Sessions
-from pagecast_models.tally import SLOT_S, ViewTally
+from pagecast.engine.stages.sessions import Sessions
+from pagecast.support import codec
+from pagecast_models.stats.tally import SLOT_S, ViewTally
 from pagecast_models.visits.keys import unpack
 from tests.visits.site import Site, ids
 

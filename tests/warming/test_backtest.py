@@ -6,9 +6,9 @@ import pytest
 from pagecast.backtest.caches import Cache, Popularity, Unwarmed, Warmed
 from pagecast.backtest.run import run
 from pagecast.backtest.warming import WarmingSection
+from pagecast.demo.simulate import NewsSite
 from pagecast.events import Batch, Lines
 from pagecast.settings import Settings
-from pagecast.simulate import NewsSite
 from tests.warming.helper import T0, background
 
 

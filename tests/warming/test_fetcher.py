@@ -3,8 +3,8 @@ import asyncio
 import pytest
 from aiohttp import web
 
-from pagecast.retry_after import retry_after_s
 from pagecast.settings.warming import WarmingSettings
+from pagecast.support.retry_after import retry_after_s
 from pagecast.warming import answers
 from pagecast.warming.fetcher import fetcher
 from tests.services.server import free_ports

@@ -6,11 +6,11 @@ from collections import Counter
 import aiohttp
 import pytest
 
+from pagecast.demo.simulate import AGENTS, NewsSite
 from pagecast.events import Batch, Kind, Lines
-from pagecast.ingest.history import read_history
+from pagecast.ingest.files.history import read_history
 from pagecast.settings import Settings
 from pagecast.settings.warming import BROWSER_ENCODINGS, WarmingSettings
-from pagecast.simulate import AGENTS, NewsSite
 from pagecast.warming.fetcher import fetcher
 from pagecast.warming.warmer import Warmer
 from tests.warming.helper import T0, record, replay

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from pagecast.engine.url_policy import may_fetch
+from pagecast.engine.outputs.url_policy import may_fetch
 from pagecast.settings.warming import WarmingSettings
 from pagecast.warming import hints
 from tests.warming.helper import UNSAFE, record

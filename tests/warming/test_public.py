@@ -2,8 +2,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pagecast.engine.outputs.public import PublicPages, Witnesses
 from pagecast.engine.pipeline import Pipeline
-from pagecast.engine.public import PublicPages, Witnesses
 from pagecast.events import Event, Kind
 from pagecast.records import to_json_lines
 from tests.warming.helper import T0, background, listed, replay, view, warm_only

@@ -3,11 +3,11 @@ from functools import cache
 import numpy as np
 import pytest
 
-from pagecast import codec
+from pagecast.demo.simulate import NewsSite
 from pagecast.engine.messages import Arrival
 from pagecast.engine.pipeline import Pipeline
 from pagecast.events import Batch, Event, Kind, Lines
-from pagecast.simulate import NewsSite
+from pagecast.support import codec
 from tests.warming.helper import T0, background, chances, listed, replay, view, warm_only
 
 

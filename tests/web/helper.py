@@ -7,16 +7,16 @@ from dataclasses import dataclass, field
 
 import requests
 
-from pagecast import codec
 from pagecast.agents.publish import Broadcast
-from pagecast.engine.forecaster import Forecaster
+from pagecast.demo.simulate import NewsSite
 from pagecast.engine.messages import Arrival
 from pagecast.engine.pipeline import Pipeline
+from pagecast.engine.stages.forecaster import Forecaster
 from pagecast.events import Batch, Event, Events, Kind
 from pagecast.host import Published, Status
 from pagecast.ingest.records import read_records
 from pagecast.settings import Settings
-from pagecast.simulate import NewsSite
+from pagecast.support import codec
 from pagecast.web.server import listen, serve_on
 
 START = 1_773_136_800  # 2026-03-10T10:00:00Z

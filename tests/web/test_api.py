@@ -5,8 +5,8 @@ import threading
 import msgspec
 import pytest
 
+from pagecast.demo.simulate import NewsSite
 from pagecast.events import Event, Kind
-from pagecast.simulate import NewsSite
 from pagecast.web.next_queue import NextQueue
 from pagecast.web.routes import pages
 from pagecast.web.site import Site

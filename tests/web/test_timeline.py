@@ -4,9 +4,9 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pagecast import codec
-from pagecast.engine.history import PAGES, History
+from pagecast.engine.outputs.history import PAGES, History
 from pagecast.events import Event, Kind
+from pagecast.support import codec
 from tests.web.helper import NOW, START, SURGE_PAGE, HandHost, news_events, serving
 
 

@@ -9,9 +9,9 @@ from typing import Self
 
 import numpy as np
 
-from pagecast_models.arrays import Floats, Ids, Ints
 from pagecast_models.baselines.visits import pick
-from pagecast_models.table import Table
+from pagecast_models.core.arrays import Floats, Ids, Ints
+from pagecast_models.core.table import Table
 
 SESSION_GAP_S = 1800
 TRAINING_S = 39_608  # the length of the paper's experiment

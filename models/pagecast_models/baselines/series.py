@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from pagecast_models.arrays import Floats
+from pagecast_models.core.arrays import Floats
 
 
 class SeriesModel(Protocol):

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from river import compose, linear_model, time_series
 
-from pagecast_models.arrays import Floats
+from pagecast_models.core.arrays import Floats
 
 HEADROOM = 2  # a forecast is at most this many times the largest count so far
 

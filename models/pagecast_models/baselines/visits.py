@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from pagecast_models.arrays import Floats, Ids, Ints
-from pagecast_models.units import WINDOW_S
+from pagecast_models.core.arrays import Floats, Ids, Ints
+from pagecast_models.core.units import WINDOW_S
 
 HALF_LIVES_S = (300, 900, 1800, 3600, 7200, 21_600)
 

@@ -7,9 +7,9 @@ from itertools import accumulate
 
 import numpy as np
 
-from pagecast_models.arrays import Floats, Ids, Ints
-from pagecast_models.store import Store
-from pagecast_models.trails import NO_PAGE, page_id
+from pagecast_models.core.arrays import Floats, Ids, Ints
+from pagecast_models.core.store import Store
+from pagecast_models.stats.trails import NO_PAGE, page_id
 
 # Columns of a page's facets. All are 0 for a page whose name is unknown.
 PAGE = 0

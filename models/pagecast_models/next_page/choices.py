@@ -6,12 +6,12 @@ from typing import Self
 
 import numpy as np
 
-from pagecast_models.arrays import Bools, Ids
+from pagecast_models.core.arrays import Bools, Ids
 from pagecast_models.next_page import features
 from pagecast_models.next_page.catalog import PAGE, PUBLIC, Catalog
 from pagecast_models.next_page.likeness import KNOWN, Likeness
 from pagecast_models.next_page.links import Links
-from pagecast_models.trails import NO_PAGE, Singles, Trails
+from pagecast_models.stats.trails import NO_PAGE, Singles, Trails
 
 
 @dataclass(frozen=True)

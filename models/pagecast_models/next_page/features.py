@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from pagecast_models.arrays import Bools
+from pagecast_models.core.arrays import Bools
 from pagecast_models.next_page.likeness import KNOWN, Likeness
 from pagecast_models.next_page.links import (
     BACK,
@@ -17,7 +17,7 @@ from pagecast_models.next_page.links import (
     PAIR,
     Shortlist,
 )
-from pagecast_models.trails import NO_PAGE, Singles, Trails
+from pagecast_models.stats.trails import NO_PAGE, Singles, Trails
 
 Group: TypeAlias = np.ndarray[tuple[Any, ...], np.dtype[Any]]
 

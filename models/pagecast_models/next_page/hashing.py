@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pagecast_models.arrays import Floats, Ids
+from pagecast_models.core.arrays import Floats, Ids
 
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 _HALF = np.uint64(32)

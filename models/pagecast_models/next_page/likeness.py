@@ -8,10 +8,10 @@ from typing import Self
 
 import numpy as np
 
-from pagecast_models.arrays import Bools, Ids, Ints
+from pagecast_models.core.arrays import Bools, Ids, Ints
 from pagecast_models.next_page.catalog import ANCESTORS, FILE, FOLDER, NUMBER, PAGE, SHAPE, TEXT
 from pagecast_models.next_page.hashing import mix
-from pagecast_models.trails import TRAIL_LENGTH, Singles, page_id
+from pagecast_models.stats.trails import TRAIL_LENGTH, Singles, page_id
 
 KNOWN = TRAIL_LENGTH - 1  # a click's trail, rewound, holds no more than this
 

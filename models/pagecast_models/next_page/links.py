@@ -5,11 +5,11 @@ from typing import Self
 
 import numpy as np
 
-from pagecast_models.arrays import Floats, Ids, Ints
+from pagecast_models.core.arrays import Floats, Ids, Ints
 from pagecast_models.next_page.catalog import FOLDER, NUMBER, PAGE, SHAPE
 from pagecast_models.next_page.hashing import mix
 from pagecast_models.next_page.successors import FAST, MEDIUM, SLOW, Successors
-from pagecast_models.trails import NO_PAGE, Singles
+from pagecast_models.stats.trails import NO_PAGE, Singles
 
 CANDIDATES = 31  # and one more column, for all other pages
 SLOTS, PAIR_SLOTS = 32, 6

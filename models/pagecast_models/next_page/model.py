@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pagecast_models.arrays import Bools, Floats, Ids
+from pagecast_models.core.arrays import Bools, Floats, Ids
+from pagecast_models.core.store import Store
+from pagecast_models.core.units import HOUR_S, WEEK_S, WINDOW_S
 from pagecast_models.next_page import waits
 from pagecast_models.next_page.catalog import Catalog
 from pagecast_models.next_page.choices import Choices
@@ -14,9 +16,7 @@ from pagecast_models.next_page.links import CANDIDATES, Links
 from pagecast_models.next_page.ranker import Ranker
 from pagecast_models.next_page.sampling import Backlog, Lesson
 from pagecast_models.next_page.timing import Timing
-from pagecast_models.store import Store
-from pagecast_models.trails import Trails
-from pagecast_models.units import HOUR_S, WEEK_S, WINDOW_S
+from pagecast_models.stats.trails import Trails
 
 MAX_PAGES = 20_000  # the sample could say nothing of more
 ROWS_A_PAGE, SPARE_ROWS = 2, 1000  # of each table of counts

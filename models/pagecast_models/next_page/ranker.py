@@ -5,11 +5,11 @@ from typing import Self
 
 import numpy as np
 
-from pagecast_models.arrays import Bools, Ints
+from pagecast_models.core.arrays import Bools, Ints
 from pagecast_models.next_page.choices import Choices
 from pagecast_models.next_page.features import START_WEIGHTS
 from pagecast_models.next_page.hashing import mix, uniform
-from pagecast_models.trails import Singles
+from pagecast_models.stats.trails import Singles
 
 HIDDEN = 64
 CROSS_BITS = 16

@@ -6,10 +6,10 @@ from typing import Self
 
 import numpy as np
 
-from pagecast_models.arrays import Floats, Ids
+from pagecast_models.core.arrays import Floats, Ids
+from pagecast_models.core.sorting import run_starts
 from pagecast_models.next_page.hashing import mix, uniform
-from pagecast_models.sorting import run_starts
-from pagecast_models.trails import TRAIL_LENGTH, Trails
+from pagecast_models.stats.trails import TRAIL_LENGTH, Trails
 
 MAX_CLICKS = 256
 MAX_ENTRIES = 96

@@ -5,10 +5,10 @@ from typing import Self
 
 import numpy as np
 
-from pagecast_models.arrays import Floats, Ids
-from pagecast_models.sorting import run_starts
-from pagecast_models.store import Store
-from pagecast_models.trails import Singles
+from pagecast_models.core.arrays import Floats, Ids
+from pagecast_models.core.sorting import run_starts
+from pagecast_models.core.store import Store
+from pagecast_models.stats.trails import Singles
 
 SLOW, MEDIUM, FAST = range(3)
 MEMORY_CLICKS = np.array([2000, 100, 10])  # how many of a context's clicks each count reflects

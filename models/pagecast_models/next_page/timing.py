@@ -9,12 +9,12 @@ from functools import lru_cache
 
 import numpy as np
 
-from pagecast_models.arrays import Floats, Ids
+from pagecast_models.core.arrays import Floats, Ids
+from pagecast_models.core.store import Store
 from pagecast_models.next_page import waits
 from pagecast_models.next_page.catalog import FOLDER
 from pagecast_models.next_page.hashing import mix
-from pagecast_models.store import Store
-from pagecast_models.trails import Trails
+from pagecast_models.stats.trails import Trails
 
 SITE, IN_FOLDER, ON_PAGE, AT_PACE = LEVELS = range(4)
 CLICKS, EXPOSED = range(2)

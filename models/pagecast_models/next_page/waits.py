@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pagecast_models.arrays import Floats, Ints
+from pagecast_models.core.arrays import Floats, Ints
 
 # Logs often give whole seconds, so the short bins have their edges between them.
 _SHORT_S = 0, 0.5, 1.5, 2.5, 4.5, 7.5, 11.5, 17.5, 26.5, 40.5, 60.5

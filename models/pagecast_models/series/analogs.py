@@ -8,7 +8,7 @@ from functools import cache
 
 import numpy as np
 
-from pagecast_models.arrays import Floats, Ints
+from pagecast_models.core.arrays import Floats, Ints
 from pagecast_models.series.history import HOURLY_DAYS, History, PastDays
 from pagecast_models.series.regression import solve
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from pagecast_models.arrays import Floats
-from pagecast_models.units import DAY_S, HOUR_S
+from pagecast_models.core.arrays import Floats
+from pagecast_models.core.units import DAY_S, HOUR_S
 
 KEEP = 0.5 ** (1 / 20)  # for each step learned in the same hour of the day
 TAILS = (0.4, 0.15)  # the last parts of a step that say most about the next

@@ -6,8 +6,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from pagecast_models.arrays import Ints
-from pagecast_models.units import DAY_S
+from pagecast_models.core.arrays import Ints
+from pagecast_models.core.units import DAY_S
 
 SATURDAY, SUNDAY = 5, 6
 BLOCK_S = 256 * DAY_S

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from pagecast_models.arrays import Floats
+from pagecast_models.core.arrays import Floats
 from pagecast_models.series.history import STEPS, History, PastDays
 from pagecast_models.series.regression import ANCHORS, Pending
 from pagecast_models.series.spread import chance_above

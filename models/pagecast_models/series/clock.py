@@ -5,11 +5,11 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from pagecast_models.arrays import Floats, Ints
+from pagecast_models.core.arrays import Floats, Ints
+from pagecast_models.core.units import DAY_S, HOUR_S
 from pagecast_models.series.calendar import SATURDAY, Calendar
 from pagecast_models.series.history import History
 from pagecast_models.series.periods import fold
-from pagecast_models.units import DAY_S, HOUR_S
 
 # One zone for each widespread rule. None never changes its clocks.
 ZONES = (None, "America/New_York", "Europe/Berlin", "Australia/Sydney")

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from pagecast_models.arrays import Bools, Floats, Ints
+from pagecast_models.core.arrays import Bools, Floats, Ints
+from pagecast_models.core.units import DAY_S, HOUR_S
 from pagecast_models.series.calendar import SATURDAY, Calendar
-from pagecast_models.units import DAY_S, HOUR_S
 
 STEPS = 24  # forecast at once
 HOURLY_DAYS, FINER_DAYS = 182, 28  # kept

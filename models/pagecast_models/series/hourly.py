@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from pagecast_models.arrays import Floats
+from pagecast_models.core.arrays import Floats
 from pagecast_models.series.regression import ridge
 
 KEEP = 0.5 ** (1 / 120)  # a day

@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from pagecast_models.arrays import Floats
+from pagecast_models.core.arrays import Floats
+from pagecast_models.core.units import DAY_S, HOUR_S
 from pagecast_models.series.arrivals import Arrivals
 from pagecast_models.series.calendar import Calendar
 from pagecast_models.series.classifier import SpikeClassifier
@@ -17,7 +18,6 @@ from pagecast_models.series.seasons import Seasons
 from pagecast_models.series.spikes import Spikes, recurs
 from pagecast_models.series.spread import Spread
 from pagecast_models.series.trend import Trend
-from pagecast_models.units import DAY_S, HOUR_S
 
 READY_STEPS = 48
 CLASSIFY_AFTER_DAYS = 7  # spikes are rare: before this there is too little to learn from

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pagecast_models.arrays import Floats
+from pagecast_models.core.arrays import Floats
 from pagecast_models.series.spread import NORMAL_SCORE, TINY, chance_above, interval
 
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from pagecast_models.arrays import Floats, Ints
+from pagecast_models.core.arrays import Floats, Ints
+from pagecast_models.core.units import DAY_S, WEEK_S
 from pagecast_models.series.calendar import Calendar
 from pagecast_models.series.history import History
-from pagecast_models.units import DAY_S, WEEK_S
 
 WINDOW_DAYS = 84
 LONGEST_S = 3 * DAY_S  # but for the week

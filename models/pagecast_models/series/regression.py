@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from pagecast_models.arrays import Floats
+from pagecast_models.core.arrays import Floats
 from pagecast_models.series.history import STEPS
 
 # Only these horizons are learned. SPREAD interpolates from them to all.

@@ -9,13 +9,13 @@ from math import tanh
 
 import numpy as np
 
-from pagecast_models.arrays import Floats
+from pagecast_models.core.arrays import Floats
+from pagecast_models.core.units import DAY_S, HOUR_S
 from pagecast_models.series.analogs import analog_forecasts
 from pagecast_models.series.arrivals import PARTS
 from pagecast_models.series.history import STEPS, History, PastDays
 from pagecast_models.series.hourly import HourlyCorrection
 from pagecast_models.series.regression import Regression
-from pagecast_models.units import DAY_S, HOUR_S
 
 HALF_LIVES = np.array([0.3, 1, 3, 8, 24, 96])  # steps
 FADING = 0.5 ** (np.arange(400)[::-1] / HALF_LIVES[:, None])

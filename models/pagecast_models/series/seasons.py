@@ -4,13 +4,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from pagecast_models.arrays import Floats, Ints
+from pagecast_models.core.arrays import Floats, Ints
+from pagecast_models.core.units import HOUR_S
 from pagecast_models.series.calendar import Calendar
 from pagecast_models.series.clock import shifts_h
 from pagecast_models.series.history import STEPS, History, PastDays
 from pagecast_models.series.periods import Periods
 from pagecast_models.series.regression import Regression
-from pagecast_models.units import HOUR_S
 
 DAYS = 112
 HALF_LIFE_DAYS = 56

@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from pagecast_models.arrays import Floats
+from pagecast_models.core.arrays import Floats
 from pagecast_models.series.history import STEPS, History
 from pagecast_models.series.regression import Regression
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pagecast_models.arrays import Floats
+from pagecast_models.core.arrays import Floats
 
 KEEP = 0.5 ** (1 / 720)  # a step
 

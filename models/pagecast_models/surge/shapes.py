@@ -12,7 +12,7 @@ from math import exp, log, sqrt
 import numpy as np
 from scipy.special import ndtr
 
-from pagecast_models.arrays import Floats
+from pagecast_models.core.arrays import Floats
 
 PAST, AHEAD = 8, 5  # minutes
 DAMPING = 0.9  # growth is assumed to slow by this much a minute

@@ -5,11 +5,11 @@ from statistics import median
 
 import numpy as np
 
-from pagecast_models.arrays import Floats, Ids, Ints
-from pagecast_models.sorting import locate
+from pagecast_models.core.arrays import Floats, Ids, Ints
+from pagecast_models.core.sorting import locate
+from pagecast_models.core.table import Table
 from pagecast_models.surge.dispersion import Dispersion
 from pagecast_models.surge.shapes import PAST
-from pagecast_models.table import Table
 
 KEEP = 0.5 ** (1 / 180)  # usual shares have a half-life of three hours
 YOUNG = 60  # minutes

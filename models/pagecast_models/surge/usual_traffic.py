@@ -5,8 +5,8 @@ from statistics import median
 
 import numpy as np
 
-from pagecast_models.arrays import Bools, Floats
-from pagecast_models.units import DAY_S
+from pagecast_models.core.arrays import Bools, Floats
+from pagecast_models.core.units import DAY_S
 
 SLOT_S = 1800
 SLOTS, DAYS = DAY_S // SLOT_S, 15

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from pagecast_models.arrays import Floats, Ids
+from pagecast_models.core.arrays import Floats, Ids
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pagecast_models.arrays import Floats
+from pagecast_models.core.arrays import Floats
 from pagecast_models.visits.memory import (
     DAY,
     QUARTER,

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from pagecast_models.arrays import Floats, Ids, Ints
+from pagecast_models.core.arrays import Floats, Ids, Ints
 from pagecast_models.visits.dispersion import Dispersion, tamed
 from pagecast_models.visits.hints import PRIORS
 from pagecast_models.visits.keys import values_at

@@ -14,7 +14,7 @@ from functools import lru_cache
 import numpy as np
 from scipy.special import pdtrc
 
-from pagecast_models.arrays import Floats
+from pagecast_models.core.arrays import Floats
 from pagecast_models.visits.pages import PHASES_S
 
 TICKS_PER_S = 1 / PHASES_S.min()

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from pagecast_models.arrays import Floats, Ids, Ints
-from pagecast_models.tally import ViewTally
+from pagecast_models.core.arrays import Floats, Ids, Ints
+from pagecast_models.stats.tally import ViewTally
 from pagecast_models.visits import dwell
 from pagecast_models.visits.links import Links
 from pagecast_models.visits.memory import DAY, KEEP, SCALES, TINY

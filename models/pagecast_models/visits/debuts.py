@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from pagecast_models.arrays import Bools, Floats, Ids, Ints
-from pagecast_models.table import Table
-from pagecast_models.units import WINDOW_S
+from pagecast_models.core.arrays import Bools, Floats, Ids, Ints
+from pagecast_models.core.table import Table
+from pagecast_models.core.units import WINDOW_S
 from pagecast_models.visits.memory import BUSY_VIEWS, HOUR
 from pagecast_models.visits.pages import SECTIONS, Pages
 

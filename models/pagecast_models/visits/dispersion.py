@@ -6,7 +6,7 @@ from typing import TypeVar
 import numpy as np
 from scipy.special import betainc, ndtri
 
-from pagecast_models.arrays import Floats, Ints
+from pagecast_models.core.arrays import Floats, Ints
 
 BOUNDS = np.array([[0.05], [0.95]])
 KEEP = 0.5 ** (1 / 50)  # by lesson

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from pagecast_models.arrays import Floats, Ints
-from pagecast_models.tally import WAIT_EDGES_S
-from pagecast_models.units import WINDOW_S
+from pagecast_models.core.arrays import Floats, Ints
+from pagecast_models.core.units import WINDOW_S
+from pagecast_models.stats.tally import WAIT_EDGES_S
 from pagecast_models.visits.memory import DAY
 from pagecast_models.visits.pages import PHASES_S, Pages
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from pagecast_models.arrays import Floats
-from pagecast_models.units import WINDOW_S
+from pagecast_models.core.arrays import Floats
+from pagecast_models.core.units import WINDOW_S
 from pagecast_models.visits.answers import Flow, Profile, Sources, Whereabouts
 from pagecast_models.visits.keys import largest, unpack
 from pagecast_models.visits.links import FIRST_PAGE

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pagecast_models.arrays import Floats, Ints
-from pagecast_models.units import WINDOW_S
+from pagecast_models.core.arrays import Floats, Ints
+from pagecast_models.core.units import WINDOW_S
 from pagecast_models.visits.debuts import AGES, Debuts
 from pagecast_models.visits.memory import DAY, HOUR, HOURS, MINUTES, MOMENT, TRENDS, Drift
 from pagecast_models.visits.outlook import Outlook

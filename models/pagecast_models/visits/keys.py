@@ -4,8 +4,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from pagecast_models.arrays import Floats, Ids, Ints
-from pagecast_models.sorting import locate
+from pagecast_models.core.arrays import Floats, Ids, Ints
+from pagecast_models.core.sorting import locate
 
 LOW_BITS = 36
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from pagecast_models.arrays import Bools, Floats, Ints
+from pagecast_models.core.arrays import Bools, Floats, Ints
 from pagecast_models.visits.keys import pack, unite, unpack, widen
 from pagecast_models.visits.memory import DAY, KEEP, SCALES, TINY
 from pagecast_models.visits.pages import FORGOTTEN, SECTIONS

@@ -8,8 +8,8 @@ from typing import Self
 
 import numpy as np
 
-from pagecast_models.arrays import Floats, Ints
-from pagecast_models.units import WINDOW_S
+from pagecast_models.core.arrays import Floats, Ints
+from pagecast_models.core.units import WINDOW_S
 
 HALF_LIVES_S = np.array([86_400, 14_400, 3600, 900, 180, 20])
 DAY, HOURS, HOUR, QUARTER, MINUTES, MOMENT = range(SCALES := len(HALF_LIVES_S))

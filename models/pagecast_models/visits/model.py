@@ -6,10 +6,10 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from pagecast_models.arrays import Floats
-from pagecast_models.tally import ViewTally
-from pagecast_models.trails import page_id
-from pagecast_models.units import WINDOW_S
+from pagecast_models.core.arrays import Floats
+from pagecast_models.core.units import WINDOW_S
+from pagecast_models.stats.tally import ViewTally
+from pagecast_models.stats.trails import page_id
 from pagecast_models.visits.blend import Blend, Lesson
 from pagecast_models.visits.counts import Counts
 from pagecast_models.visits.debuts import Debuts
@@ -31,7 +31,7 @@ MOST_CORRECTION = 4  # the factor by which hints can lower a forecast
 @dataclass
 class VisitModel:
     time: int = 0  # everything before it has been learned
-    dark: bool = False  # in an outage
+    in_outage: bool = False
     counts: Counts = field(default_factory=Counts)
     debuts: Debuts = field(default_factory=Debuts)
     rhythm: Rhythm = field(default_factory=Rhythm)
@@ -49,7 +49,7 @@ class VisitModel:
         """Take the window that ends at `end`. `names` are those of the pages viewed in it."""
         if end != self.time + WINDOW_S:
             self._drop_lessons()
-        self.time, self.dark = end, False
+        self.time, self.in_outage = end, False
         self.drop_caches()
         counts, debuts = self.counts, self.debuts
 
@@ -76,11 +76,11 @@ class VisitModel:
 
     def skip(self, end: int) -> None:
         """Pass a window of an outage. It teaches nothing, nor does the silence that led to it."""
-        if not self.dark:
+        if not self.in_outage:
             self.counts.silent, self.counts.presence = 0, Presence()
             self._drop_lessons()
             self.drop_caches()
-        self.time, self.dark = end, True
+        self.time, self.in_outage = end, True
 
     @cached_property
     def outlook(self) -> Outlook:
@@ -90,7 +90,7 @@ class VisitModel:
         """For each horizon, the expected views of each page."""
         means = self._means
         if missing := set(horizons_s) - means.keys():
-            if self.dark:  # nobody is in sight, so the chain has nowhere to start
+            if self.in_outage:  # nobody is in sight, so the chain has nowhere to start
                 means |= {horizon_s: self.outlook.rates[HOUR] * horizon_s for horizon_s in missing}
             else:
                 self._blend(sorted(missing.union(USUAL_HORIZONS_S) - means.keys()))

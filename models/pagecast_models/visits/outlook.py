@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from pagecast_models.arrays import Floats
-from pagecast_models.units import WINDOW_S
+from pagecast_models.core.arrays import Floats
+from pagecast_models.core.units import WINDOW_S
 from pagecast_models.visits import dwell
 from pagecast_models.visits.arrivals import Arrivals
 from pagecast_models.visits.chain import Chain

@@ -6,9 +6,9 @@ from itertools import compress
 
 import numpy as np
 
-from pagecast_models.arrays import Bools, Floats, Ids, Ints
-from pagecast_models.sorting import locate
-from pagecast_models.trails import page_id
+from pagecast_models.core.arrays import Bools, Floats, Ids, Ints
+from pagecast_models.core.sorting import locate
+from pagecast_models.stats.trails import page_id
 from pagecast_models.visits.keys import largest
 from pagecast_models.visits.memory import DAY, MINUTES, SCALES
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from pagecast_models.arrays import Bools, Floats, Ints
-from pagecast_models.tally import SLOT_S
+from pagecast_models.core.arrays import Bools, Floats, Ints
+from pagecast_models.stats.tally import SLOT_S
 from pagecast_models.visits.keys import pack, unite, unpack, widen
 from pagecast_models.visits.pages import PHASES_S
 

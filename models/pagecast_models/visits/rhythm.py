@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from pagecast_models.arrays import Floats
+from pagecast_models.core.arrays import Floats
 
 HOURS = 24
 KEEP = 0.5 ** (1 / (7 * 60))  # an hour of the day forgets half in a week

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.sparse import csc_array, csr_array
 
-from pagecast_models.arrays import Floats, Ints
+from pagecast_models.core.arrays import Floats, Ints
 from pagecast_models.visits.counts import Counts
 from pagecast_models.visits.keys import row_starts, unpack
 from pagecast_models.visits.links import FIRST_PAGE, SITE

@@ -9,10 +9,10 @@ from functools import cached_property
 
 import numpy as np
 
-from pagecast_models.arrays import Floats, Ids, Ints
-from pagecast_models.sorting import locate
-from pagecast_models.trails import NO_PAGE
-from pagecast_models.units import TICK_S
+from pagecast_models.core.arrays import Floats, Ids, Ints
+from pagecast_models.core.sorting import locate
+from pagecast_models.core.units import TICK_S
+from pagecast_models.stats.trails import NO_PAGE
 from pagecast_models.warming.fresh import Fresh
 from pagecast_models.warming.links import Links
 from pagecast_models.warming.moves import Moves

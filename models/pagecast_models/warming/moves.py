@@ -5,10 +5,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from pagecast_models.arrays import Bools, Floats, Ids, Ints
-from pagecast_models.sorting import locate, order_by, run_starts
-from pagecast_models.table import Table
-from pagecast_models.trails import NO_PAGE
+from pagecast_models.core.arrays import Bools, Floats, Ids, Ints
+from pagecast_models.core.sorting import locate, order_by, run_starts
+from pagecast_models.core.table import Table
+from pagecast_models.stats.trails import NO_PAGE
 
 FOLLOWED_TICKS = 40  # a visitor who is silent for longer counts as a new arrival
 

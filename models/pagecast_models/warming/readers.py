@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pagecast_models.arrays import Bools, Floats, Ints
+from pagecast_models.core.arrays import Bools, Floats, Ints
 from pagecast_models.visits.keys import LOW_BITS, pack, unpack
 from pagecast_models.warming.moves import FOLLOWED_TICKS
 

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 import faust
 
 from pagecast.engine.stages import STAGES
-from pagecast.store.journal import Durable
+from pagecast.state.journal import Durable
 
 T = TypeVar("T")
 

@@ -7,21 +7,21 @@ import time
 from collections.abc import AsyncIterator, Callable
 from typing import Any, Protocol
 
-from pagecast import codec
-from pagecast.advice import Watchdog, describe_backlog, describe_lines
 from pagecast.agents import Agents, running
+from pagecast.agents.advice import Watchdog, describe_backlog, describe_lines
 from pagecast.agents.publish import Broadcast, Copier, updated
-from pagecast.engine.accuracy import EVERY_S
 from pagecast.engine.messages import Arrival
+from pagecast.engine.outputs.accuracy import EVERY_S
 from pagecast.errors import PagecastError
 from pagecast.events import Batch
 from pagecast.host import Published, Status
 from pagecast.ingest.records import read_records
 from pagecast.records import Record
 from pagecast.settings import Settings, changed
-from pagecast.store.journal import Durable
-from pagecast.store.sqlite import SqliteStore, load_units
-from pagecast.store.version import seal
+from pagecast.state.journal import Durable
+from pagecast.state.sqlite import SqliteStore, load_units
+from pagecast.state.version import seal
+from pagecast.support import codec
 
 log = logging.getLogger(__name__)
 

@@ -5,9 +5,9 @@ from collections.abc import Awaitable, Callable
 
 from pagecast.events import Batch
 from pagecast.host import Host
-from pagecast.ingest.feeds import FeedPoller, FeedState
+from pagecast.ingest.feeds.poller import FeedPoller, FeedState
 from pagecast.ingest.homes import Homes
-from pagecast.store.version import seal, unseal
+from pagecast.state.version import seal, unseal
 
 FEEDS = "feeds"
 

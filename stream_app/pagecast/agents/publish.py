@@ -7,14 +7,14 @@ from collections.abc import AsyncIterator, Callable, Mapping
 from dataclasses import replace
 from typing import Any, Generic, TypeVar
 
-from pagecast import codec
-from pagecast.engine.forecaster import Forecaster
-from pagecast.engine.messages import Lane
-from pagecast.engine.requests import RequestForecaster
-from pagecast.engine.uploads import UploadForecaster
-from pagecast.engine.warm import WarmRanker
+from pagecast.engine.messages import Stream
+from pagecast.engine.outputs.warm import WarmRanker
+from pagecast.engine.stages.forecaster import Forecaster
+from pagecast.engine.stages.requests import RequestForecaster
+from pagecast.engine.stages.uploads import UploadForecaster
 from pagecast.host import Published
 from pagecast.records import Record
+from pagecast.support import codec
 
 T = TypeVar("T")
 
@@ -23,26 +23,26 @@ BACKLOG = 256  # batches that a subscriber may fall behind
 
 
 class Copier(Generic[T]):
-    """Copies each lane whose time has moved, pausing longer after larger ones."""
+    """Copies each stream whose time has moved, pausing longer after larger ones."""
 
     def __init__(self, copy: Callable[[Any], tuple[T, int]], bytes_per_s: float) -> None:
         """`copy` also returns the size in bytes."""
         self._copy, self._bytes_per_s = copy, bytes_per_s
-        self._copied: dict[Lane, tuple[int, float]] = {}  # (the lane's time, not again before)
+        self._copied: dict[Stream, tuple[int, float]] = {}  # (the stream's time, not again before)
 
-    def copies(self, forecaster: Forecaster) -> dict[Lane, T]:
+    def copies(self, forecaster: Forecaster) -> dict[Stream, T]:
         """Call it between the forecaster's jobs, and now and then when there are none."""
-        lanes: dict[Lane, RequestForecaster | UploadForecaster] = {
-            **{Lane(site, "requests"): lane for site, lane in forecaster.requests.items()},
-            **{Lane(site, "uploads"): lane for site, lane in forecaster.uploads.items()},
+        streams: dict[Stream, RequestForecaster | UploadForecaster] = {
+            **{Stream(site, "requests"): stream for site, stream in forecaster.requests.items()},
+            **{Stream(site, "uploads"): stream for site, stream in forecaster.uploads.items()},
         }
         now, copies = time.monotonic(), {}
-        for lane, state in lanes.items():
-            copied, not_before = self._copied.get(lane, (0, now))
+        for stream, state in streams.items():
+            copied, not_before = self._copied.get(stream, (0, now))
             if state.clock != copied and now >= not_before:
-                copies[lane], size = self._copy(_for_readers(state))
+                copies[stream], size = self._copy(_for_readers(state))
                 pause_s = max(size / self._bytes_per_s, SHORTEST_PAUSE_S)
-                self._copied[lane] = state.clock, now + pause_s
+                self._copied[stream] = state.clock, now + pause_s
         return copies
 
 
@@ -58,15 +58,15 @@ def encoded(state: object) -> tuple[bytes, int]:
     return data, len(data)
 
 
-def decoded(lane: Lane, data: bytes) -> object:
-    return codec.decode(data, RequestForecaster if lane.stream == "requests" else UploadForecaster)
+def decoded(stream: Stream, data: bytes) -> object:
+    return codec.decode(data, RequestForecaster if stream.kind == "requests" else UploadForecaster)
 
 
-def updated(sites: Mapping[str, Published], copies: Mapping[Lane, Any]) -> dict[str, Published]:
+def updated(sites: Mapping[str, Published], copies: Mapping[Stream, Any]) -> dict[str, Published]:
     """A new `Host.sites`, with these copies in place of older ones."""
     sites = dict(sites)
-    for (site, stream), copy in copies.items():
-        sites[site] = replace(sites.get(site, Published()), **{str(stream): copy})
+    for (site, kind), copy in copies.items():
+        sites[site] = replace(sites.get(site, Published()), **{str(kind): copy})
     return sites
 
 

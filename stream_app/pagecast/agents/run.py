@@ -7,12 +7,12 @@ from typing import BinaryIO
 
 from pagecast.agents.embedded import POSITIONS, Embedded
 from pagecast.agents.feeds import poll_feeds
-from pagecast.ingest.follow import Follower, Positions
+from pagecast.agents.services import run_with_services
+from pagecast.ingest.files.follow import Follower, Positions
 from pagecast.records import Record, to_json_lines
-from pagecast.services import run_with_services
 from pagecast.settings import Settings
-from pagecast.store.sqlite import SqliteStore
-from pagecast.store.version import unseal
+from pagecast.state.sqlite import SqliteStore
+from pagecast.state.version import unseal
 
 log = logging.getLogger(__name__)
 

@@ -13,11 +13,11 @@ import msgspec
 
 from pagecast.alerts.destinations import Destination, destinations
 from pagecast.alerts.outbox import Outbox
-from pagecast.engine.tracker import FRESH_S
+from pagecast.engine.stages.tracker import FRESH_S
 from pagecast.errors import PagecastError
 from pagecast.host import Host
-from pagecast.retry_after import retry_after_s
-from pagecast.store.version import seal, unseal
+from pagecast.state.version import seal, unseal
+from pagecast.support.retry_after import retry_after_s
 
 log = logging.getLogger(__name__)
 
@@ -69,12 +69,12 @@ class Courier:
             self._outbox = unseal(self._saved, Outbox)
         outbox, now = self._outbox, self._host.now()
         for site, published in self._host.sites.items():
-            for stream, lane in (("requests", published.requests), ("uploads", published.uploads)):
+            for kind, stream in (("requests", published.requests), ("uploads", published.uploads)):
                 if (
-                    lane
-                    and abs(now - self._host.settings.forecast.lateness_s - lane.clock) < FRESH_S
+                    stream
+                    and abs(now - self._host.settings.forecast.lateness_s - stream.clock) < FRESH_S
                 ):
-                    outbox.compare(f"{stream} {site}", lane.clock, lane.alerts)
+                    outbox.compare(f"{kind} {site}", stream.clock, stream.alerts)
         if self._to.renew_s and time.monotonic() >= self._renew_at:
             self._renew_at = time.monotonic() + self._to.renew_s
             outbox.renew()

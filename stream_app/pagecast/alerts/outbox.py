@@ -15,12 +15,12 @@ REPEAT_RESOLVED_S = 300
 
 @dataclass
 class Outbox:
-    latest: dict[str, Alert] = field(default_factory=dict)  # by lane and subject
+    latest: dict[str, Alert] = field(default_factory=dict)  # by stream and subject
     owed: list[Alert] = field(default_factory=list)  # oldest first
 
-    def compare(self, lane: str, time: int, ledger: Ledger) -> None:
-        """Owe a message for each difference between a lane's alerts and what is known of them."""
-        prefix = f"{lane}\n"
+    def compare(self, stream: str, time: int, ledger: Ledger) -> None:
+        """Owe a message for each difference between a stream's alerts and what is known of them."""
+        prefix = f"{stream}\n"
         firing = {prefix + key(alert.subject, alert.page): alert for alert in ledger.firing}
         for name, known in list(self.latest.items()):
             going_on = name in firing and firing[name].since == known.since

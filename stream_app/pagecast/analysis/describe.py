@@ -9,9 +9,9 @@ from matplotlib.figure import Figure
 from pagecast.analysis.history import HourlyHistory
 from pagecast.report import plots
 from pagecast.report.blocks import Block, Chart, Grid
-from pagecast.wall_clock import is_weekend, weekday
-from pagecast_models.arrays import Bools, Floats
-from pagecast_models.units import DAY_S, HOUR_S
+from pagecast.support.wall_clock import is_weekend, weekday
+from pagecast_models.core.arrays import Bools, Floats
+from pagecast_models.core.units import DAY_S, HOUR_S
 
 DAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 PLOTTED_HOURS = 3 * 168

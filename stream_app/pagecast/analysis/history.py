@@ -9,10 +9,10 @@ import numpy as np
 
 from pagecast.errors import PagecastError
 from pagecast.events import Batch, Events, Kind, Lines
-from pagecast.wall_clock import is_weekend, local_seconds
-from pagecast_models.arrays import Bools, Floats, Ints
-from pagecast_models.outage import OutageDetector
-from pagecast_models.units import DAY_S, HOUR_S, WINDOW_S
+from pagecast.support.wall_clock import is_weekend, local_seconds
+from pagecast_models.core.arrays import Bools, Floats, Ints
+from pagecast_models.core.units import DAY_S, HOUR_S, WINDOW_S
+from pagecast_models.stats.outage import OutageDetector
 
 STRAY_S = 366 * DAY_S  # a gap this long separates the history from wrongly dated rows
 MAX_TITLES = 1_000_000  # the last that were read
@@ -98,8 +98,8 @@ def _hourly(
     first = int(local.min())
     counts = np.bincount(local - first, totals).astype(float)
     if unit == "requests":
-        dark = local_seconds(_outages(minutes, totals), zone) // HOUR_S - first
-        seen = 1 - np.bincount(dark, minlength=len(counts)) * WINDOW_S / HOUR_S
+        in_outage = local_seconds(_outages(minutes, totals), zone) // HOUR_S - first
+        seen = 1 - np.bincount(in_outage, minlength=len(counts)) * WINDOW_S / HOUR_S
         if step_s := min(int(np.gcd.reduce(np.diff(minutes))), HOUR_S):
             begins, ends = local_seconds(minutes[[0, -1]] + [0, step_s], zone)
             seen[0] -= begins % HOUR_S / HOUR_S
@@ -123,10 +123,10 @@ def _outages(minutes: Ints, totals: Ints) -> Ints:
     """The minutes of each silence that the engine would take for a dead feed."""
     detector = OutageDetector()
     busy = minutes[totals > 0].tolist()
-    dark: list[int] = []
+    in_outage: list[int] = []
     for minute, total, resumed in zip(busy, totals[totals > 0].tolist(), busy[1:], strict=False):
         detector.observe(minute, total)
         silence = range(minute + WINDOW_S, resumed, WINDOW_S)
         if any(detector.observe(start, 0) for start in silence):
-            dark += silence
-    return np.array(dark, np.int64)
+            in_outage += silence
+    return np.array(in_outage, np.int64)

@@ -12,7 +12,7 @@ from pagecast.report import plots
 from pagecast.report.blocks import Block, Cell, Chart, Grid, Text, percent
 from pagecast_models.baselines.calzarossa.arma import SeasonalArma
 from pagecast_models.baselines.calzarossa.trigonometric import Trigonometric
-from pagecast_models.measures import Errors
+from pagecast_models.core.measures import Errors
 
 PLOTTED_HOURS = 240
 

@@ -6,9 +6,9 @@ from typing import Literal, Self
 import numpy as np
 from matplotlib.axes import Axes
 
-from pagecast_models.arrays import Bools, Floats, Ints
 from pagecast_models.baselines.calzarossa.model import Fit, fill_gaps
-from pagecast_models.units import DAY_S
+from pagecast_models.core.arrays import Bools, Floats, Ints
+from pagecast_models.core.units import DAY_S
 
 DAY = 24
 HORIZONS = (1, 2, 3, 6, 12, 24)

@@ -7,8 +7,8 @@ from matplotlib.figure import Figure
 
 from pagecast.report import plots
 from pagecast.report.blocks import Block, Chart, Grid, Text, percent
-from pagecast_models.arrays import Floats
 from pagecast_models.baselines.calzarossa.spectrum import Spectrum
+from pagecast_models.core.arrays import Floats
 
 LAGS = (1, 2, 3, 6)
 MAX_LAG = 120

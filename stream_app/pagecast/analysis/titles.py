@@ -15,8 +15,8 @@ from pagecast.analysis.describe import Statistics
 from pagecast.analysis.history import HourlyHistory
 from pagecast.report import plots
 from pagecast.report.blocks import Block, Chart, Grid, Text, percent
-from pagecast_models.arrays import Ints
-from pagecast_models.units import HOUR_S
+from pagecast_models.core.arrays import Ints
+from pagecast_models.core.units import HOUR_S
 
 WORD = re.compile(r"\w+(?:['\u2019]\w+)*")
 TOP_STEMS = 30

@@ -10,8 +10,8 @@ from pagecast.engine.alerts.requests import TRAFFIC_CALM_S
 from pagecast.records import Alert, Record
 from pagecast.report.blocks import Block, Grid, Text, percent
 from pagecast.settings import Settings
-from pagecast_models.arrays import Floats
-from pagecast_models.units import WINDOW_S
+from pagecast_models.core.arrays import Floats
+from pagecast_models.core.units import WINDOW_S
 
 DAY = 1440  # minutes, as are all times here
 LEVELS = (1.25, 1.5, 2.0)  # a spike passes this multiple of the median day's peak
@@ -57,7 +57,7 @@ class AlertsSection(Section):
         for alert in self._count(minute.records):
             if alert.subject == "traffic":
                 self._edges.append(len(self._counts))
-        if not minute.dark:
+        if not minute.in_outage:
             self._counts.append(minute.requests)
 
     def on_uploads(self, counts: dict[int, int], end: int, records: list[Record]) -> None:

@@ -7,8 +7,8 @@ import numpy as np
 
 from pagecast.records import Warm
 from pagecast.warming.chooser import Chooser
-from pagecast_models.arrays import Floats
-from pagecast_models.trails import page_id
+from pagecast_models.core.arrays import Floats
+from pagecast_models.stats.trails import page_id
 
 POPULARITY_HALF_LIFE_S = 6 * 3600
 

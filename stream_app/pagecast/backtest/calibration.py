@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pagecast_models.arrays import Floats
+from pagecast_models.core.arrays import Floats
 
 PROBABILITY_EDGES = np.linspace(0.1, 0.9, 9)
 COUNT_EDGES = np.logspace(-5, 29, 35, base=2)

@@ -7,11 +7,11 @@ from typing import Protocol
 import numpy as np
 
 from pagecast.backtest.section import Minute
-from pagecast.engine.next_page import answer_order
+from pagecast.engine.outputs.next_page import answer_order
 from pagecast.records import NextPage
-from pagecast_models.arrays import Floats, Ids
 from pagecast_models.baselines.next_page import GUESSES
-from pagecast_models.trails import NO_PAGE, Trails, page_id
+from pagecast_models.core.arrays import Floats, Ids
+from pagecast_models.stats.trails import NO_PAGE, Trails, page_id
 
 
 class Guesser(Protocol):
@@ -40,7 +40,7 @@ class ClickTrials:
 
     def advance(self, minute: Minute) -> list[ClickTrial]:
         """The trials whose visitors have all clicked or timed out. An outage voids the rest."""
-        if minute.dark:
+        if minute.in_outage:
             self.open.clear()
             self.waiting.clear()
         if minute.window and len(minute.window.trails):

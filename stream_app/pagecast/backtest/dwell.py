@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pagecast.backtest.section import Minute
-from pagecast.engine.visits import VisitForecaster
+from pagecast.engine.outputs.visits import VisitForecaster
 from pagecast.report import plots
 from pagecast.report.blocks import Chart
-from pagecast_models.arrays import Floats
 from pagecast_models.baselines.huang import SESSION_GAP_S, leave_rate
-from pagecast_models.trails import NO_PAGE
+from pagecast_models.core.arrays import Floats
+from pagecast_models.stats.trails import NO_PAGE
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

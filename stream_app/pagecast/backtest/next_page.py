@@ -14,8 +14,8 @@ from pagecast.report import plots
 from pagecast.report.blocks import Block, Chart, Grid, Text, percent
 from pagecast.settings import Settings
 from pagecast_models.baselines.next_page import FirstOrderMarkov, MostPopular
-from pagecast_models.measures import TAIL, interval_score
-from pagecast_models.trails import NO_PAGE
+from pagecast_models.core.measures import TAIL, interval_score
+from pagecast_models.stats.trails import NO_PAGE
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

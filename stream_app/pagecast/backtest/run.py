@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from pagecast.backtest.section import WARM_UP_S, Minute, Section
-from pagecast.engine.forecaster import Forecaster
-from pagecast.engine.messages import Counts, Lane, Tally
+from pagecast.engine.messages import Counts, Stream, Tally
 from pagecast.engine.pipeline import Pipeline
-from pagecast.engine.requests import DORMANT_AFTER_S, RequestForecaster
+from pagecast.engine.stages.forecaster import Forecaster
+from pagecast.engine.stages.requests import DORMANT_AFTER_S, RequestForecaster
 from pagecast.events import Batch
 from pagecast.records import Record, Summary
 from pagecast.settings import Settings, changed
-from pagecast_models.units import WINDOW_S
+from pagecast_models.core.units import WINDOW_S
 
 EVERY_S = 600
 # A busy site gets `next_page` records in only some minutes, but in one of ten at least.
@@ -41,7 +41,7 @@ class SiteRun:
                     break
                 self.time = self.heard_at = start
                 self.settled_at = start + WARM_UP_S
-            yield self.waiting.pop(self.time, _empty(tally.lane, self.time))
+            yield self.waiting.pop(self.time, _empty(tally.stream, self.time))
             self.time += WINDOW_S
         self.waiting = {start: rest for start, rest in self.waiting.items() if start >= end}
 
@@ -53,15 +53,15 @@ class SiteRun:
 
     def watch(self, tally: Tally, records: list[Record], engine: RequestForecaster) -> None:
         start = self.time
-        requests, dark = tally.counts.events.get(start, 0), engine.outage.dark
+        requests, in_outage = tally.counts.events.get(start, 0), engine.outage.ongoing
         if requests:
             self.heard_at = start
-        if dark:
+        if in_outage:
             self.outage_s += WINDOW_S
             self.settled_at = max(self.settled_at, start + min(start - self.heard_at, WARM_UP_S))
-        settled = not dark and tally.through >= self.settled_at
+        settled = not in_outage and tally.through >= self.settled_at
         seen = next(iter(tally.windows), None), tally.pulses, tally.announced
-        minute = Minute(start, requests, *seen, records, dark, settled, engine)
+        minute = Minute(start, requests, *seen, records, in_outage, settled, engine)
         for section in self.sections:
             section.on_minute(minute)
 
@@ -75,9 +75,9 @@ class Watched(Forecaster):
         self.unanswered = changed(settings, "forecast", emit=settings.forecast.emit - {"next_page"})
 
     def handle(self, tally: Tally, settings: Settings) -> list[Record]:
-        site = self.sites[tally.lane.site]
+        site = self.sites[tally.stream.site]
         site.events += sum(tally.counts.events.values())
-        if tally.lane.stream == "uploads":
+        if tally.stream.kind == "uploads":
             records, end = super().handle(tally, settings), tally.through // WINDOW_S * WINDOW_S
             for section in site.sections:
                 section.on_uploads(tally.counts.events, end, records)
@@ -85,7 +85,7 @@ class Watched(Forecaster):
             for minute in site.minutes(tally):
                 answering = settings if site.affords_answers(minute) else self.unanswered
                 records = super().handle(minute, answering)
-                site.watch(minute, records, self.requests[tally.lane.site])
+                site.watch(minute, records, self.requests[tally.stream.site])
         return []
 
 
@@ -104,14 +104,14 @@ def run(
     return dict(sorted(watched.sites.items(), key=lambda site: -site[1].events)), pipeline.summary()
 
 
-def _empty(lane: Lane, start: int) -> Tally:
-    return Tally(lane, 0, start + WINDOW_S, live=False)
+def _empty(stream: Stream, start: int) -> Tally:
+    return Tally(stream, 0, start + WINDOW_S, live=False)
 
 
 def _split(tally: Tally, minutes: dict[int, Tally]) -> None:
     def minute(time: float) -> Tally:
         start = int(time // WINDOW_S * WINDOW_S)
-        return minutes.setdefault(start, _empty(tally.lane, start))
+        return minutes.setdefault(start, _empty(tally.stream, start))
 
     for start, requests in tally.counts.events.items():
         minute(start).counts = Counts({start: requests})

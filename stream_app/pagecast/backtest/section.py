@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-from pagecast.engine.messages import Pulse, Window
-from pagecast.engine.requests import RequestForecaster
+from pagecast.engine.messages import TickCounts, Window
+from pagecast.engine.stages.requests import RequestForecaster
 from pagecast.records import Record
 from pagecast.report.blocks import Block, Text
 from pagecast.settings import Settings
-from pagecast_models.units import WINDOW_S
+from pagecast_models.core.units import WINDOW_S
 
 WARM_UP_S = 7200  # requests are not scored this soon after the start, or after an outage
 
@@ -20,11 +20,11 @@ class Minute:
     start: int
     requests: int
     window: Window | None  # its trails hold every view
-    pulses: list[Pulse]  # only if some section needs `warm` records
+    pulses: list[TickCounts]  # only if some section needs `warm` records
     announced: list[tuple[float, str]]
     records: list[Record]  # written in (start, end], and `next_page` for each of its views
-    dark: bool  # in an outage, which is recognised only after some minutes of silence
-    settled: bool  # not dark, and past the warm-up: forecasts made now may be scored
+    in_outage: bool  # recognised only after some minutes of silence
+    settled: bool  # no outage, and past the warm-up: forecasts made now may be scored
     engine: RequestForecaster  # as it stands at `end`: read it at once, and change nothing
 
     @property

@@ -8,7 +8,7 @@ from pagecast.backtest.baselines import PRODUCT, label, verdicts
 from pagecast.backtest.calibration import points
 from pagecast.backtest.section import Contest, Minute
 from pagecast.backtest.series_scores import LEADS, MAX_STEPS, SeriesScore, Steps
-from pagecast.engine.outcomes import StepTrial, StepTrials
+from pagecast.engine.outputs.outcomes import StepTrial, StepTrials
 from pagecast.records import Record
 from pagecast.records.series import SeriesRecord
 from pagecast.report import plots
@@ -27,9 +27,11 @@ class SeriesSection(Contest):
         self.trials = StepTrials(LEADS)
         self.steps: deque[StepTrial] = deque(maxlen=MAX_STEPS)
 
-    def _observe(self, counts: dict[int, int], end: int, dark: bool, records: list[Record]) -> None:
+    def _observe(
+        self, counts: dict[int, int], end: int, in_outage: bool, records: list[Record]
+    ) -> None:
         series = [record for record in records if isinstance(record, SeriesRecord)]
-        self.steps += self.trials.advance(counts, end, dark, series)
+        self.steps += self.trials.advance(counts, end, in_outage, series)
 
     def result(self) -> SeriesScore | None:
         return self._score
@@ -108,4 +110,4 @@ class TrafficSection(SeriesSection):
     key, title, needs = "traffic", "Traffic", frozenset({"traffic"})
 
     def on_minute(self, minute: Minute) -> None:
-        self._observe({minute.start: minute.requests}, minute.end, minute.dark, minute.records)
+        self._observe({minute.start: minute.requests}, minute.end, minute.in_outage, minute.records)

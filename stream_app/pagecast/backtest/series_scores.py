@@ -11,13 +11,13 @@ import numpy as np
 
 from pagecast.backtest.baselines import PRODUCT, best_baseline, ratio
 from pagecast.backtest.calibration import Calibration, Group
-from pagecast.engine.outcomes import StepTrial
+from pagecast.engine.outputs.outcomes import StepTrial
 from pagecast.records.base import moment
-from pagecast.wall_clock import is_weekend, local_seconds
-from pagecast_models.arrays import Floats, Ints
+from pagecast.support.wall_clock import is_weekend, local_seconds
 from pagecast_models.baselines.series import Naive, SeasonalNaive, SeriesModel
-from pagecast_models.measures import Errors, interval_score
-from pagecast_models.units import DAY_S
+from pagecast_models.core.arrays import Floats, Ints
+from pagecast_models.core.measures import Errors, interval_score
+from pagecast_models.core.units import DAY_S
 
 LEADS = (1, 3, 6, 12, 24)  # steps ahead
 SCORED_S = 35 * DAY_S  # the end of the history, but no more than half of it

@@ -9,14 +9,14 @@ import numpy as np
 from pagecast.backtest.baselines import PRODUCT, best_baseline, label, ratio, verdicts
 from pagecast.backtest.calibration import COUNT_EDGES, Calibration, Group, points
 from pagecast.backtest.section import Contest, Minute
-from pagecast.engine.outcomes import VisitTrial, VisitTrials, views_by_page
+from pagecast.engine.outputs.outcomes import VisitTrial, VisitTrials, views_by_page
 from pagecast.report import plots
 from pagecast.report.blocks import Block, Cell, Chart, Grid, Text, percent, span
 from pagecast.settings import Settings
-from pagecast_models.arrays import Floats, Ids
 from pagecast_models.baselines.huang import Huang, Views
 from pagecast_models.baselines.visits import HALF_LIVES_S, LastWindow, MovingAverages, pick
-from pagecast_models.measures import deviance, interval_score
+from pagecast_models.core.arrays import Floats, Ids
+from pagecast_models.core.measures import deviance, interval_score
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -100,13 +100,15 @@ class VisitsSection(Contest):
         self.names: dict[int, str] = {}  # of the busiest pages
 
     def on_minute(self, minute: Minute) -> None:
-        for trial in self.trials.advance(minute.end, minute.requests, minute.window, minute.dark):
+        for trial in self.trials.advance(
+            minute.end, minute.requests, minute.window, minute.in_outage
+        ):
             for group, rows in GROUPS.items():
                 if len(trial.pages[rows]):
                     self.sums[trial.horizon_s, group].add(trial, rows)
             if trial.horizon_s == max(self.settings.forecast.horizons_s):
                 self.plotted.append(trial)
-        if minute.dark or not (minute.window or self.popularity.minutes):
+        if minute.in_outage or not (minute.window or self.popularity.minutes):
             return
         for model in self.popularity, self.averages, self.last:
             model.learn(*views_by_page(minute.window))

@@ -5,14 +5,14 @@ from itertools import product
 
 from pagecast.backtest.caches import Cache, Popularity, Unwarmed, Warmed
 from pagecast.backtest.section import Minute, Section
-from pagecast.engine.messages import Pulse
-from pagecast.engine.url_policy import may_fetch
+from pagecast.engine.messages import TickCounts
+from pagecast.engine.outputs.url_policy import may_fetch
 from pagecast.records import Warm
 from pagecast.report.blocks import Block, Cell, Grid, Text, percent, span
 from pagecast.settings import Settings
 from pagecast.warming.chooser import FIRST_CREDIT, Chooser
-from pagecast_models.trails import page_id
-from pagecast_models.units import WINDOW_S
+from pagecast_models.core.units import WINDOW_S
+from pagecast_models.stats.trails import page_id
 
 TTLS_S = (60, 300)
 BUDGETS = (0.5, 1.0, 2.0)
@@ -86,7 +86,7 @@ class WarmingSection(Section):
         self._settled = False
 
     def on_minute(self, minute: Minute) -> None:
-        scored, self._settled = self._settled and not minute.dark, minute.settled
+        scored, self._settled = self._settled and not minute.in_outage, minute.settled
         views, count = _views(minute.pulses)
         if views:
             ranks = self._popularity.rank_then_learn([page for _, page in views], WINDOW_S)
@@ -148,7 +148,7 @@ class WarmingSection(Section):
         ]
 
 
-def _views(pulses: list[Pulse]) -> tuple[list[tuple[float, int]], int]:
+def _views(pulses: list[TickCounts]) -> tuple[list[tuple[float, int]], int]:
     """The (time, page) of views in order, and how many there were in all.
 
     Of like views in one tick only the first and last are known. At most one of them can miss.

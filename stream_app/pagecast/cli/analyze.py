@@ -39,7 +39,7 @@ def analyze(
     from pagecast.analysis.history import collect
     from pagecast.analysis.study import Study
     from pagecast.cli.progress import progress
-    from pagecast.ingest.history import read_history
+    from pagecast.ingest.files.history import read_history
 
     if format or ".log" in file.suffixes:
         inputs = options.inputs([file], None, None)

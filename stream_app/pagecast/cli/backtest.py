@@ -34,12 +34,12 @@ def backtest(
     ] = None,
 ) -> None:
     """Score the forecasts, and simpler ones, on your own history."""
-    from pagecast.advice import describe
+    from pagecast.agents.advice import describe
     from pagecast.analysis import has_extra, require_extra
     from pagecast.backtest.baselines import BASELINES
     from pagecast.backtest.outcome import SECTIONS, Backtest
     from pagecast.cli.progress import progress
-    from pagecast.ingest.history import read_history
+    from pagecast.ingest.files.history import read_history
 
     inputs = options.inputs(logs, uploads, traffic)
     keys = _chosen("--only", only, SECTIONS)

@@ -25,7 +25,7 @@ def demo(
     """Forecast a simulated news site with the real engine."""
     if lines:
         from pagecast.demo.live import events
-        from pagecast.ingest.native import to_json
+        from pagecast.ingest.formats.native import to_json
 
         for some in events(seed):
             sys.stdout.buffer.writelines(line + b"\n" for line in to_json(some))
@@ -33,8 +33,8 @@ def demo(
     elif serve:
         import asyncio
 
+        from pagecast.agents.services import with_web_port
         from pagecast.demo import live
-        from pagecast.services import with_web_port
         from pagecast.settings import Settings
 
         # Only the web settings: a simulation must not notify anyone or warm anything.

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from pagecast.atomic import replacing
 from pagecast.errors import PagecastError
+from pagecast.support.atomic import replacing
 
 
 @contextmanager

@@ -18,10 +18,10 @@ def parse(
 
     Shows what pagecast makes of a log. Visitors and times are printed as they were logged.
     """
-    from pagecast.advice import describe
+    from pagecast.agents.advice import describe
     from pagecast.cli.output import record_file
-    from pagecast.ingest.history import read_history
-    from pagecast.ingest.native import to_json
+    from pagecast.ingest.files.history import read_history
+    from pagecast.ingest.formats.native import to_json
     from pagecast.ingest.views import ViewFinder
     from pagecast.records import to_json_lines
 

@@ -23,11 +23,11 @@ def replay(
 
     Never notifies or warms.
     """
-    from pagecast.advice import describe
+    from pagecast.agents.advice import describe
     from pagecast.cli.output import record_file
     from pagecast.cli.progress import progress
     from pagecast.engine.pipeline import Pipeline
-    from pagecast.ingest.history import read_history
+    from pagecast.ingest.files.history import read_history
     from pagecast.records import to_json_lines
     from pagecast.settings import changed
 

@@ -29,9 +29,9 @@ def run(
     from contextlib import nullcontext
 
     from pagecast.agents.run import follow
+    from pagecast.agents.services import with_web_port
     from pagecast.cli.logs import log_to_stderr
     from pagecast.cli.output import record_file
-    from pagecast.services import with_web_port
 
     other_input = settings.input.feeds or settings.web.token
     inputs = options.inputs(logs, uploads, traffic, optional=bool(other_input))

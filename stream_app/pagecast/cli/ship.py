@@ -32,11 +32,11 @@ def ship(
     from contextlib import closing
     from threading import Event
 
-    from pagecast.advice import reasons
+    from pagecast.agents.advice import reasons
     from pagecast.cli.logs import log_to_stderr
     from pagecast.cli.progress import progress
     from pagecast.cluster.shipper import Shipper, follow_files
-    from pagecast.ingest.history import read_history
+    from pagecast.ingest.files.history import read_history
 
     inputs = options.inputs(logs, uploads, traffic)
     log_to_stderr(service=follow)

@@ -86,7 +86,7 @@ def import_(
     folder: State = None,
 ) -> None:
     """Go on from a file that `export` or `build` wrote."""
-    from pagecast.store.archive import Archive
+    from pagecast.state.archive import Archive
 
     _place(folder, settings).restore(Archive.read(file), replace)
     log.info("Imported %s.", file)
@@ -102,12 +102,12 @@ def build(
     traffic: options.Traffic = None,
 ) -> None:
     """Learn from old logs, and write a state for `import`."""
-    from pagecast.advice import describe
+    from pagecast.agents.advice import describe
     from pagecast.cli.progress import progress
     from pagecast.engine.messages import Arrival
     from pagecast.engine.pipeline import Pipeline
-    from pagecast.ingest.history import read_history
-    from pagecast.store.archive import Archive
+    from pagecast.ingest.files.history import read_history
+    from pagecast.state.archive import Archive
 
     inputs = options.inputs(logs, uploads, traffic)
     pipeline = Pipeline()
@@ -128,7 +128,7 @@ def reset(
     """Discard a cluster's state. Workers then start at the topic's beginning."""
     from pagecast.cluster.places import Cluster
     from pagecast.engine.pipeline import Pipeline
-    from pagecast.store.archive import Archive
+    from pagecast.state.archive import Archive
 
     if not yes:
         typer.confirm(

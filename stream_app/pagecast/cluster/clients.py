@@ -13,7 +13,7 @@ from kafka import errors
 
 from pagecast.errors import PagecastError
 from pagecast.settings.cluster import ClusterSettings
-from pagecast.store.connection import Unavailable
+from pagecast.state.connection import Unavailable
 
 C = TypeVar("C")
 

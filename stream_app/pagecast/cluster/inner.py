@@ -5,7 +5,6 @@ from collections.abc import Callable
 from math import inf
 from typing import Any
 
-from pagecast import codec
 from pagecast.agents.publish import Copier, encoded
 from pagecast.cluster.letters import Chunk
 from pagecast.cluster.loop import StageLoop
@@ -13,10 +12,11 @@ from pagecast.cluster.reader import Fetched
 from pagecast.cluster.roles import Role
 from pagecast.cluster.shard import Link, Shard
 from pagecast.cluster.watch import Watch
-from pagecast.engine.tracker import Tracker
-from pagecast.store.journal import Durable
-from pagecast.store.shared import Shared
-from pagecast_models.units import WINDOW_S
+from pagecast.engine.stages.tracker import Tracker
+from pagecast.state.journal import Durable
+from pagecast.state.shared import Shared
+from pagecast.support import codec
+from pagecast_models.core.units import WINDOW_S
 
 PUBLISHED_BYTES_PER_S = 4e6
 BACKLOG_PUBLISH_S = 10
@@ -115,19 +115,19 @@ class ForecastLoop(LetterLoop):
             copier = Copier(encoded, PUBLISHED_BYTES_PER_S)
             self._copiers[shard.number] = shard.head.epoch, copier
         copies = await self.link.agents.between_jobs(copier.copies, shard.state.unit)
-        for lane, model in copies.items():
-            await self._shared.publish(lane, model)
+        for stream, model in copies.items():
+            await self._shared.publish(stream, model)
         self._published_at[shard.number] = time.monotonic()
 
 
 def waiting_views(tracker: Tracker, idle_s: float) -> tuple[int, list[int]]:
-    """In the lane that has most: the views that wait for a slow source, and the fast sources."""
+    """In the stream that has most: the views that wait for a slow source, and the fast sources."""
     caught_up_at = [tracker.caught_up_at.get(source, -inf) for source in range(tracker.sources)]
     worst: tuple[int, list[int]] = 0, []
-    for lane, frontier in tracker.frontiers.items():
+    for stream, frontier in tracker.frontiers.items():
         promises = frontier.promises(caught_up_at, idle_s)
         limit = min(promises) + WINDOW_S
         if ahead := [source for source, promise in enumerate(promises) if promise > limit]:
-            views = sum(int((rows.time > limit).sum()) for rows in tracker.lanes[lane].waiting)
+            views = sum(int((rows.time > limit).sum()) for rows in tracker.streams[stream].waiting)
             worst = max(worst, (views, ahead))
     return worst

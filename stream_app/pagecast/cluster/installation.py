@@ -13,22 +13,22 @@ from typing import Any
 
 import msgspec
 
-from pagecast import codec
 from pagecast.cluster.roles import Role, Roles
 from pagecast.cluster.shard import record_posts
 from pagecast.cluster.topics import Topic, Topics
 from pagecast.engine.pipeline import Pipeline
-from pagecast.engine.router import Router
 from pagecast.engine.stages import ROUTE
+from pagecast.engine.stages.router import Router
 from pagecast.errors import PagecastError
 from pagecast.records import from_json
 from pagecast.settings import Settings
-from pagecast.store.archive import Archive
-from pagecast.store.connection import Connection, Unavailable
-from pagecast.store.journal import Durable
-from pagecast.store.redis import Lost, RedisStore
-from pagecast.store.reshard import split_forecaster, split_tracker
-from pagecast.store.shared import Shared
+from pagecast.state.archive import Archive
+from pagecast.state.connection import Connection, Unavailable
+from pagecast.state.journal import Durable
+from pagecast.state.redis import Lost, RedisStore
+from pagecast.state.reshard import split_forecaster, split_tracker
+from pagecast.state.shared import Shared
+from pagecast.support import codec
 
 log = logging.getLogger(__name__)
 

@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from pagecast import codec
-from pagecast.store.redis import Lost
-from pagecast.store.version import seal, unseal
+from pagecast.state.redis import Lost
+from pagecast.state.version import seal, unseal
+from pagecast.support import codec
 
 CHUNK_BYTES = 512 * 1024
 

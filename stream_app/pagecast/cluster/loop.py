@@ -11,8 +11,8 @@ from pagecast.cluster.roles import Role
 from pagecast.cluster.shard import Link, Shard
 from pagecast.cluster.watch import Watch
 from pagecast.errors import PagecastError
-from pagecast.store.connection import Unavailable
-from pagecast.store.redis import Head, Refused
+from pagecast.state.connection import Unavailable
+from pagecast.state.redis import Head, Refused
 
 log = logging.getLogger(__name__)
 

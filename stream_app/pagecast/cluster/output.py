@@ -12,7 +12,7 @@ from pagecast.cluster.clients import kafka_errors, kafka_python
 from pagecast.cluster.topics import Topics
 from pagecast.records import Record, from_json
 from pagecast.settings.cluster import ClusterSettings
-from pagecast.store.connection import Unavailable
+from pagecast.state.connection import Unavailable
 
 
 class Output:

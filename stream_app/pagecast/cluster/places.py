@@ -12,11 +12,11 @@ from pagecast.cluster.installation import Installation, connect
 from pagecast.engine.stages import STAGES
 from pagecast.errors import PagecastError
 from pagecast.settings import Settings
-from pagecast.store.archive import Archive
-from pagecast.store.inspection import Inspection, Row
-from pagecast.store.journal import Durable
-from pagecast.store.reshard import join_forecasters
-from pagecast.store.sqlite import SqliteStore, load_units
+from pagecast.state.archive import Archive
+from pagecast.state.inspection import Inspection, Row
+from pagecast.state.journal import Durable
+from pagecast.state.reshard import join_forecasters
+from pagecast.state.sqlite import SqliteStore, load_units
 
 T = TypeVar("T")
 

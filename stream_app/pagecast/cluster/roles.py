@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from pagecast.engine.stages import FORECAST, ROUTE, TRACK, Stage
 from pagecast.settings.cluster import ClusterSettings
-from pagecast.store.reshard import forecaster_of
+from pagecast.state.reshard import forecaster_of
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Roles(NamedTuple):
             return zip(cycle(range(trackers)), parcels)
 
         def by_site(tallies: list[Any]) -> Iterable[tuple[int, Any]]:
-            return ((forecaster_of(tally.lane.site, forecasters), tally) for tally in tallies)
+            return ((forecaster_of(tally.stream.site, forecasters), tally) for tally in tallies)
 
         name, parcels, tallies = settings.name, settings.parcels_topic, settings.tallies_topic
         return cls(

@@ -19,14 +19,14 @@ from typing import Any, Self
 
 import msgspec
 
-from pagecast import codec
 from pagecast.agents import Agents
 from pagecast.cluster.letters import Inbox, Stamp, chunks
 from pagecast.cluster.roles import Role
 from pagecast.cluster.writer import Post, Writer
 from pagecast.settings import Settings
-from pagecast.store.journal import Change, Durable
-from pagecast.store.redis import Head, RedisStore, Saved
+from pagecast.state.journal import Change, Durable
+from pagecast.state.redis import Head, RedisStore, Saved
+from pagecast.support import codec
 
 
 @dataclass

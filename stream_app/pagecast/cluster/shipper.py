@@ -14,11 +14,11 @@ from kafka import KafkaProducer
 from pagecast.cluster.clients import kafka_errors, kafka_python
 from pagecast.cluster.topics import Topics
 from pagecast.events import DEFAULT_SITE, Batch, Lines
-from pagecast.ingest.native import to_json
+from pagecast.ingest.formats.native import to_json
 from pagecast.settings import Settings
 from pagecast.settings.cluster import ClusterSettings
-from pagecast.store.sqlite import SqliteStore
-from pagecast.store.version import seal, unseal
+from pagecast.state.sqlite import SqliteStore
+from pagecast.state.version import seal, unseal
 
 IN_FLIGHT = 5000  # events; no partition gets further ahead of another
 POLL_S = 0.2
@@ -77,7 +77,7 @@ def follow_files(
     stop: Event,
 ) -> None:
     """Ship what the files hold and what is added. A restart goes on where this left off."""
-    from pagecast.ingest.follow import Follower, Positions
+    from pagecast.ingest.files.follow import Follower, Positions
 
     paths = sorted(path.absolute() for group in inputs for path in group)
     if folder is None:

@@ -10,7 +10,7 @@ from kafka.protocol.consumer.offsets import OffsetSpec
 
 from pagecast.cluster.clients import CONNECT_MS, LARGEST_RECORD, kafka_errors, kafka_python
 from pagecast.settings.cluster import ClusterSettings
-from pagecast.store.connection import Unavailable
+from pagecast.state.connection import Unavailable
 
 # Nothing in an internal topic may expire unread. The workers delete what they are done with.
 INTERNAL = {

@@ -8,17 +8,17 @@ from typing import Any
 
 from kafka import KafkaConsumer, TopicPartition
 
-from pagecast import codec
 from pagecast.cluster.clients import kafka_errors, kafka_python
 from pagecast.cluster.installation import LAYOUT, Installation, Layout
 from pagecast.cluster.letters import Chunk, Inbox
 from pagecast.cluster.roles import Role
 from pagecast.cluster.shard import Progress, outbox_of
 from pagecast.errors import PagecastError
-from pagecast.store.archive import Archive
-from pagecast.store.journal import Change, Durable
-from pagecast.store.redis import Lost, Saved
-from pagecast.store.reshard import join_forecasters, join_trackers
+from pagecast.state.archive import Archive
+from pagecast.state.journal import Change, Durable
+from pagecast.state.redis import Lost, Saved
+from pagecast.state.reshard import join_forecasters, join_trackers
+from pagecast.support import codec
 
 log = logging.getLogger(__name__)
 

@@ -9,8 +9,8 @@ from itertools import count
 from pagecast.cluster.installation import Installation, Layout, identity
 from pagecast.cluster.shard import Progress
 from pagecast.errors import PagecastError
-from pagecast.store.connection import Unavailable
-from pagecast.store.redis import REPLACED, Lost
+from pagecast.state.connection import Unavailable
+from pagecast.state.redis import REPLACED, Lost
 
 log = logging.getLogger(__name__)
 

@@ -12,10 +12,11 @@ from functools import partial
 from importlib import import_module
 from typing import Any
 
-from pagecast.advice import Watchdog
 from pagecast.agents import running
+from pagecast.agents.advice import Watchdog
 from pagecast.agents.feeds import poll_feeds
 from pagecast.agents.publish import Broadcast, decoded, updated
+from pagecast.agents.services import run_with_services
 from pagecast.alerts.destinations import destinations
 from pagecast.cluster.inner import ForecastLoop, TrackLoop
 from pagecast.cluster.installation import Installation, Layout, connect
@@ -25,15 +26,14 @@ from pagecast.cluster.routing import RouteLoop
 from pagecast.cluster.shard import Link
 from pagecast.cluster.watch import Watch
 from pagecast.cluster.writer import Post, Writer
-from pagecast.engine.messages import Lane
+from pagecast.engine.messages import Stream
 from pagecast.events import Batch
 from pagecast.host import Published, Status
+from pagecast.ingest.formats.native import to_json
 from pagecast.ingest.homes import Homes
-from pagecast.ingest.native import to_json
 from pagecast.records import Record
-from pagecast.services import run_with_services
 from pagecast.settings import Settings, changed
-from pagecast.store.connection import Unavailable
+from pagecast.state.connection import Unavailable
 
 log = logging.getLogger(__name__)
 
@@ -135,14 +135,16 @@ class Worker:
             self._broadcast.send(records)
 
     async def _load_models(self) -> None:
-        loaded: dict[Lane, bytes] = {}
+        loaded: dict[Stream, bytes] = {}
         while True:
             with suppress(Unavailable):
-                for lane, version in (await self._shared.versions()).items():
-                    if loaded.get(lane) != version and (model := await self._shared.model(lane)):
-                        copy = await asyncio.to_thread(decoded, lane, model)
-                        self.sites = updated(self.sites, {lane: copy})
-                        loaded[lane] = version
+                for stream, version in (await self._shared.versions()).items():
+                    if loaded.get(stream) != version and (
+                        model := await self._shared.model(stream)
+                    ):
+                        copy = await asyncio.to_thread(decoded, stream, model)
+                        self.sites = updated(self.sites, {stream: copy})
+                        loaded[stream] = version
             await asyncio.sleep(1)
 
     async def _report(

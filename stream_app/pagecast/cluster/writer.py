@@ -12,7 +12,7 @@ from confluent_kafka import KafkaError, KafkaException, Producer
 from pagecast.cluster.clients import LARGEST_RECORD, librdkafka
 from pagecast.errors import PagecastError
 from pagecast.settings.cluster import ClusterSettings
-from pagecast.store.connection import Unavailable
+from pagecast.state.connection import Unavailable
 
 IN_FLIGHT = 2000  # records of one `send`
 PASSING = {

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from contextlib import closing
 
 from pagecast.agents.embedded import Embedded
+from pagecast.agents.services import run_with_services
+from pagecast.demo.simulate import NewsSite, upload_history
 from pagecast.events import Batch, Events
-from pagecast.services import run_with_services
 from pagecast.settings import Settings
-from pagecast.simulate import NewsSite, upload_history
-from pagecast.store.sqlite import SqliteStore
+from pagecast.state.sqlite import SqliteStore
 
 log = logging.getLogger(__name__)
 

@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from pagecast.alerts.wording import detail, headline
+from pagecast.demo.simulate import NewsSite, upload_history
 from pagecast.engine.pipeline import Pipeline
 from pagecast.events import Batch, Kind
 from pagecast.records import Alert, Record, Uploads, Visits
 from pagecast.records.base import moment
 from pagecast.report.blocks import Chapter, Grid, Text, percent, span
 from pagecast.settings import Settings
-from pagecast.simulate import NewsSite, upload_history
 
 HOURS, SURGE_HOUR, SHOWN_HOUR = 14, 11, 13
 HORIZON_S = 600

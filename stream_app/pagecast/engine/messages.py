@@ -1,15 +1,15 @@
-"""What the engine's stages say to each other: Arrival, Parcel, Tally."""
+"""What the engine's stages say to each other: Arrival, RoutedBatch, Tally."""
 
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from pagecast.engine.public import Witnesses
+from pagecast.engine.outputs.public import Witnesses
 from pagecast.events import Batch
-from pagecast_models.arrays import Floats, Ids, Ints
-from pagecast_models.table import Table
-from pagecast_models.tally import ViewTally
-from pagecast_models.trails import Trails
-from pagecast_models.units import WINDOW_S
+from pagecast_models.core.arrays import Floats, Ids, Ints
+from pagecast_models.core.table import Table
+from pagecast_models.core.units import WINDOW_S
+from pagecast_models.stats.tally import ViewTally
+from pagecast_models.stats.trails import Trails
 from pagecast_models.warming.moves import Moves
 
 # What comes this soon after its window was closed counts in the first open one: feeds and
@@ -17,11 +17,11 @@ from pagecast_models.warming.moves import Moves
 GRACE_S = {"requests": WINDOW_S, "uploads": 3600}
 
 
-class Lane(NamedTuple):
-    """A stream with its own clock, so that one history can be loaded after another."""
+class Stream(NamedTuple):
+    """A site's requests or its uploads. Each has a clock, so histories can be loaded in turn."""
 
     site: str
-    stream: Literal["requests", "uploads"]
+    kind: Literal["requests", "uploads"]
 
 
 @dataclass
@@ -36,7 +36,7 @@ class Arrival:
 
 @dataclass
 class Rows(Table):
-    """Events of one lane, with visitors and pages replaced by their ids."""
+    """Events of one stream, with visitors and pages replaced by their ids."""
 
     time: Floats
     kind: Ints
@@ -51,7 +51,7 @@ class Rows(Table):
 class Counts:
     """Totals by the start of their window."""
 
-    events: dict[int, int] = field(default_factory=dict)  # requests or uploads, as the lane is
+    events: dict[int, int] = field(default_factory=dict)  # requests or uploads, as the stream is
     updates: dict[int, int] = field(default_factory=dict)
 
     def add(self, other: "Counts") -> None:
@@ -68,7 +68,7 @@ class Counts:
 
 @dataclass
 class Load:
-    """One tracker's share of a lane's events."""
+    """One tracker's share of a stream's events."""
 
     counts: Counts = field(default_factory=Counts)
     views: Rows | None = None  # views and prefetches
@@ -77,7 +77,7 @@ class Load:
 
 
 class Reading(NamedTuple):
-    """Where a source stands in a lane's time."""
+    """Where a source stands in a stream's time."""
 
     clock: float  # confirmed by two events in a row
     latest: float  # the latest event that was let in
@@ -86,12 +86,12 @@ class Reading(NamedTuple):
 
 
 @dataclass
-class Parcel:
+class RoutedBatch:
     """From a router to a tracker. Every tracker gets every reading, with or without a load."""
 
     source: int
-    loads: dict[Lane, Load]
-    readings: dict[Lane, Reading]  # of the lanes that had events
+    loads: dict[Stream, Load]
+    readings: dict[Stream, Reading]  # of the streams that had events
     read_at: float | None
     caught_up: bool
     ended: bool
@@ -109,7 +109,7 @@ class Window:
 
 
 @dataclass
-class Pulse:
+class TickCounts:
     """The views of one tick."""
 
     start: int
@@ -118,14 +118,14 @@ class Pulse:
 
 @dataclass
 class Tally:
-    """From a tracker to a forecaster: all that it saw of a lane since its last tally."""
+    """From a tracker to a forecaster: all that it saw of a stream since its last tally."""
 
-    lane: Lane
+    stream: Stream
     part: int
     through: int  # a multiple of TICK_S: nothing before it will follow
     live: bool  # `through` is close to the wall clock
     counts: Counts = field(default_factory=Counts)
     windows: list[Window] = field(default_factory=list)
-    pulses: list[Pulse] = field(default_factory=list)
+    pulses: list[TickCounts] = field(default_factory=list)
     announced: list[tuple[float, str]] = field(default_factory=list)
     silent_until: int = 0  # time is held at `through`, but nothing has come up to here

@@ -4,10 +4,10 @@ import secrets
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from pagecast.engine.forecaster import Forecaster
 from pagecast.engine.messages import Arrival
-from pagecast.engine.router import Router
-from pagecast.engine.tracker import Tracker
+from pagecast.engine.stages.forecaster import Forecaster
+from pagecast.engine.stages.router import Router
+from pagecast.engine.stages.tracker import Tracker
 from pagecast.events import DEFAULT_SITE, Batch
 from pagecast.records import Record, Summary
 from pagecast.records.base import header
@@ -33,17 +33,17 @@ class Pipeline:
 
     def summary(self) -> Summary:
         """What became of the input so far. Events count once their window has closed."""
-        lines, lanes = self.router.lines, self.tracker.lanes
-        sites = {lane.site for lane in lanes} or {DEFAULT_SITE}
-        time = max((tracker.through for tracker in lanes.values()), default=0)
+        lines, streams = self.router.lines, self.tracker.streams
+        sites = {stream.site for stream in streams} or {DEFAULT_SITE}
+        time = max((tracker.through for tracker in streams.values()), default=0)
         return Summary(
             **header("summary", sites.pop() if len(sites) == 1 else "*", time),
             lines=lines.read,
             accepted=lines.accepted,
-            views=sum(tracker.views for tracker in lanes.values()),
-            sessions=sum(tracker.sessions.started for tracker in lanes.values()),
-            uploads=sum(t.events for lane, t in lanes.items() if lane.stream == "uploads"),
-            updates=sum(tracker.updates for tracker in lanes.values()),
-            overdue=sum(tracker.late for tracker in lanes.values()),
+            views=sum(tracker.views for tracker in streams.values()),
+            sessions=sum(tracker.sessions.started for tracker in streams.values()),
+            uploads=sum(t.events for stream, t in streams.items() if stream.kind == "uploads"),
+            updates=sum(tracker.updates for tracker in streams.values()),
+            overdue=sum(tracker.late for tracker in streams.values()),
             skipped=dict(sorted(lines.skipped.items())),
         )

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from pagecast.events import DEFAULT_SITE, Events, Kind
-from pagecast.ingest.merge import Source
+from pagecast.ingest.files.merge import Source
 from pagecast.settings.input import InputSettings
 
 PREVIEW_LINES = 1000

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from pagecast_models.arrays import Ints
+from pagecast_models.core.arrays import Ints
 
 V = TypeVar("V")
 

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from pagecast.events import Batch, Events, Lines
-from pagecast_models.arrays import Bools, Ints
+from pagecast_models.core.arrays import Bools, Ints
 
 MAX_LINE_BYTES = 256 * 1024
 MAX_COUNT = 10**9

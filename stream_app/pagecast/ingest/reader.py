@@ -10,12 +10,13 @@ from typing import TypeVar
 import numpy as np
 
 from pagecast.errors import PagecastError
-from pagecast.ingest import formats, json_logs, native
-from pagecast.ingest.json_logs import Keys, Object
+from pagecast.ingest.classify.filter import Sieve
+from pagecast.ingest.formats import json_logs, native
+from pagecast.ingest.formats import templates as formats
+from pagecast.ingest.formats.json_logs import Keys, Object
+from pagecast.ingest.formats.text_logs import TextFormat, prepare
 from pagecast.ingest.memo import Memo
 from pagecast.ingest.parsed import MAX_LINE_BYTES, Parsed, Reason
-from pagecast.ingest.sieve import Sieve
-from pagecast.ingest.text_logs import TextFormat, prepare
 from pagecast.settings import Settings
 
 log = logging.getLogger(__name__)

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from pagecast.events import Batch
-from pagecast.ingest.json_logs import decode_object
+from pagecast.ingest.formats.json_logs import decode_object
 from pagecast.ingest.parsed import MAX_LINE_BYTES, Parsed, Reason
 from pagecast.ingest.reader import Reader
 from pagecast.settings import Settings

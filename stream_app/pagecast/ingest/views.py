@@ -6,11 +6,11 @@ from math import inf
 
 import numpy as np
 
-from pagecast.engine.prefetch import KEPT_S, MAX_PREFETCHES
+from pagecast.engine.stages.prefetch import KEPT_S, MAX_PREFETCHES
 from pagecast.events import DEFAULT_SITE, Batch, Events, Kind, Lines
 from pagecast.records import Summary
 from pagecast.records.base import header
-from pagecast_models.units import WINDOW_S
+from pagecast_models.core.units import WINDOW_S
 
 
 class ViewFinder:

@@ -6,7 +6,7 @@ Callers pass only public pages, as those of a warm record are. The URL policy is
 from collections.abc import Iterable
 from urllib.parse import quote
 
-from pagecast.engine.url_policy import fetchable
+from pagecast.engine.outputs.url_policy import fetchable
 from pagecast.records import Warm
 from pagecast.settings.warming import WarmingSettings
 

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Callable
 
 from pagecast.records import Record
 from pagecast.settings import Settings
-from pagecast.stopping import until_stopped
+from pagecast.support.stopping import until_stopped
 from pagecast.warming.fetcher import fetcher
 from pagecast.warming.record_filter import RecordFilter
 from pagecast.warming.report import Report

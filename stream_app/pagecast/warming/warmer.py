@@ -8,10 +8,10 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from pagecast.engine.url_policy import fetchable
+from pagecast.engine.outputs.url_policy import fetchable
 from pagecast.records import Warm
-from pagecast.retry_after import retry_after_s
 from pagecast.settings.warming import WarmingSettings
+from pagecast.support.retry_after import retry_after_s
 from pagecast.warming import answers
 from pagecast.warming.answers import Answer
 from pagecast.warming.chooser import Chooser

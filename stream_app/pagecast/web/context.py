@@ -10,7 +10,7 @@ from typing import Annotated, TypeAlias, TypeVar
 from fastapi import HTTPException, Query, Request
 
 from pagecast.host import Host
-from pagecast.ingest.pages import Pages
+from pagecast.ingest.classify.pages import Pages
 from pagecast.web.next_queue import NextQueue
 from pagecast.web.site import Site
 

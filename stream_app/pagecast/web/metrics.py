@@ -6,7 +6,7 @@ from typing import get_args
 
 from prometheus_client.metrics_core import Metric
 
-from pagecast.engine.requests import RequestForecaster
+from pagecast.engine.stages.requests import RequestForecaster
 from pagecast.host import Host
 from pagecast.records.alerts import Phase, Subject
 from pagecast.records.base import State
@@ -15,7 +15,7 @@ from pagecast.records.visits import Count
 from pagecast.warming.report import Report, Verdict
 from pagecast.web.site import Forecaster, Site, visitors
 from pagecast.web.timeline import counted
-from pagecast_models.units import WINDOW_S
+from pagecast_models.core.units import WINDOW_S
 
 PREFIX = "pagecast_"
 HELP = {
@@ -78,9 +78,9 @@ class Collector:
 
 
 def _site(site: Site) -> Iterator[Sample]:
-    for stream, lane in site.lanes.items():
-        for name, labels, value in _lane(site, lane):
-            yield name, {"stream": stream, **labels}, value
+    for kind, stream in site.streams.items():
+        for name, labels, value in _stream(site, stream):
+            yield name, {"stream": kind, **labels}, value
     if site.requests is not None and not site.stale(site.requests):
         yield from _views(site, site.requests)
     firing = [(alert.subject, alert.phase) for alert in site.firing()]
@@ -95,25 +95,25 @@ def _site(site: Site) -> Iterator[Sample]:
         yield "interval_coverage_ratio", labels, score.coverage
 
 
-def _lane(site: Site, lane: Forecaster) -> Iterator[Sample]:
+def _stream(site: Site, stream: Forecaster) -> Iterator[Sample]:
     """Stale forecasts are left out, so that nothing scales down on a dead feed."""
-    current = "stale" if site.stale(lane) else site.feed(lane).state
+    current = "stale" if site.stale(stream) else site.feed(stream).state
     for state in get_args(State):
         yield "forecast_state", {"state": state}, state == current
-    yield "learned_through_timestamp_seconds", {}, lane.time
-    if lane.history.heard_until:
-        yield "last_event_timestamp_seconds", {}, lane.history.heard_until
-    if current != "stale" and (latest := site.series(lane)):
+    yield "learned_through_timestamp_seconds", {}, stream.time
+    if stream.history.heard_until:
+        yield "last_event_timestamp_seconds", {}, stream.history.heard_until
+    if current != "stale" and (latest := site.series(stream)):
         yield from _bounds("forecast_events", {}, latest.steps[0])
         yield "spike_threshold_events", {}, latest.spike_threshold
         yield "spike_probability", {}, latest.steps[0].spike_probability
         issued = int(latest.time.timestamp())
-        yield "observed_events", {}, counted(lane.history.counts, issued - latest.step_s, issued)
+        yield "observed_events", {}, counted(stream.history.counts, issued - latest.step_s, issued)
 
 
-def _views(site: Site, lane: RequestForecaster) -> Iterator[Sample]:
-    yield "visitors", {}, visitors(lane)
-    now, views = lane.time // WINDOW_S * WINDOW_S, lane.history.totals
+def _views(site: Site, stream: RequestForecaster) -> Iterator[Sample]:
+    yield "visitors", {}, visitors(stream)
+    now, views = stream.time // WINDOW_S * WINDOW_S, stream.history.totals
     for record in site.visits():
         labels = {"horizon_seconds": str(record.horizon_s)}
         yield from _bounds("forecast_views", labels, record.total)

@@ -8,7 +8,7 @@ questions a step, and leaves the interpreter to the engine and to other requests
 import asyncio
 from dataclasses import dataclass, field
 
-from pagecast.engine.next_page import Question
+from pagecast.engine.outputs.next_page import Question
 from pagecast.records import NextPage
 from pagecast.web.site import Site
 

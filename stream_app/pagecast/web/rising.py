@@ -3,10 +3,10 @@
 import msgspec
 import numpy as np
 
-from pagecast.engine.requests import RequestForecaster
+from pagecast.engine.stages.requests import RequestForecaster
 from pagecast.records.visits import Count
 from pagecast.web.timeline import views_by_minute
-from pagecast_models.units import WINDOW_S
+from pagecast_models.core.units import WINDOW_S
 from pagecast_models.visits.keys import largest
 
 USUAL_OVER_S = 3600
@@ -24,21 +24,23 @@ class Trend(msgspec.Struct, frozen=True):
     minutes: list[float | None]
 
 
-def trends(lane: RequestForecaster, horizon_s: int, live: bool) -> tuple[list[Trend], list[Trend]]:
+def trends(
+    stream: RequestForecaster, horizon_s: int, live: bool
+) -> tuple[list[Trend], list[Trend]]:
     """The rising pages, and the busiest. If not `live`, the busiest of its last hour."""
-    forecast = lane.visits.forecast([horizon_s])
+    forecast = stream.visits.forecast([horizon_s])
     if live:
         chosen = largest(forecast.mean[0], CANDIDATES)
     else:
-        seen = [page for window in lane.history.views.values() for page in window.pages.tolist()]
+        seen = [page for window in stream.history.views.values() for page in window.pages.tolist()]
         chosen = np.flatnonzero(np.isin(forecast.ids, np.array(seen, np.uint64)))
     mean = forecast.mean[0, chosen]
-    least, most = views_by_minute(lane, forecast.ids[chosen], USUAL_OVER_S)
+    least, most = views_by_minute(stream, forecast.ids[chosen], USUAL_OVER_S)
     # A page that was not among a minute's busiest is taken at its most: no rise is invented.
     minutes = np.maximum(np.isfinite(most).sum(axis=1), 1)
     usual = np.nansum(most, axis=1) / minutes * horizon_s / WINDOW_S
     rise = (mean - usual) / np.sqrt(usual + 1)
-    low, high = lane.visits.interval(mean, horizon_s)
+    low, high = stream.visits.interval(mean, horizon_s)
 
     def rows(order: np.ndarray) -> list[Trend]:
         return [

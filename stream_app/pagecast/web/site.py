@@ -8,9 +8,9 @@ from typing import Literal, TypeAlias, TypeVar
 import msgspec
 from fastapi import HTTPException
 
-from pagecast.engine.next_page import NextPages, Question
-from pagecast.engine.requests import RequestForecaster
-from pagecast.engine.uploads import UploadForecaster
+from pagecast.engine.outputs.next_page import NextPages, Question
+from pagecast.engine.stages.requests import RequestForecaster
+from pagecast.engine.stages.uploads import UploadForecaster
 from pagecast.events import DEFAULT_SITE
 from pagecast.host import Host, Published
 from pagecast.records import Accuracy, Alert, NextPage, Record, Traffic, Uploads, Visits, Warm
@@ -31,9 +31,9 @@ class Feed(msgspec.Struct, frozen=True):
     last_event: datetime | None  # the end of its minute
 
 
-def visitors(lane: RequestForecaster) -> float:
+def visitors(stream: RequestForecaster) -> float:
     """How many are expected to click again."""
-    return float(lane.visits.model.outlook.readers.sum())
+    return float(stream.visits.model.outlook.readers.sum())
 
 
 @dataclass(frozen=True)
@@ -67,67 +67,69 @@ class Site:
         return cls(name, host, requests, published.uploads)
 
     @property
-    def lanes(self) -> dict[str, Forecaster]:
-        lanes = {"requests": self.requests, "uploads": self.uploads}
-        return {stream: lane for stream, lane in lanes.items() if lane is not None}
+    def streams(self) -> dict[str, Forecaster]:
+        streams = {"requests": self.requests, "uploads": self.uploads}
+        return {kind: stream for kind, stream in streams.items() if stream is not None}
 
-    def feed(self, lane: Forecaster) -> Feed:
+    def feed(self, stream: Forecaster) -> Feed:
         state: FeedState
-        if self._behind(lane):
+        if self._behind(stream):
             status = self.host.status
             state = "lagging" if status.ready and not status.caught_up else "stale"
-        elif isinstance(lane, RequestForecaster):
-            state = "stale" if lane.outage.dark else lane.visits.state
+        elif isinstance(stream, RequestForecaster):
+            state = "stale" if stream.outage.ongoing else stream.visits.state
         else:
-            state = lane.series.latest.state if lane.series.latest else "learning"
-        heard_until = lane.history.heard_until
-        return Feed(state, moment(lane.time), moment(heard_until) if heard_until else None)
+            state = stream.series.latest.state if stream.series.latest else "learning"
+        heard_until = stream.history.heard_until
+        return Feed(state, moment(stream.time), moment(heard_until) if heard_until else None)
 
     def visits(self) -> list[Visits]:
         return self._aged(self.requests, self.requests.history.visits) if self.requests else []
 
-    def series(self, lane: Forecaster | None) -> Traffic | Uploads | None:
-        """The latest forecast of the lane's traffic or uploads."""
-        if lane is None:
+    def series(self, stream: Forecaster | None) -> Traffic | Uploads | None:
+        """The latest forecast of the stream's traffic or uploads."""
+        if stream is None:
             return None
-        latest = (lane.traffic if isinstance(lane, RequestForecaster) else lane.series).latest
-        return self._aged(lane, [latest])[0] if latest else None
+        latest = (stream.traffic if isinstance(stream, RequestForecaster) else stream.series).latest
+        return self._aged(stream, [latest])[0] if latest else None
 
     def revisions(self) -> list[Record]:
         revision = self.uploads.history.revision if self.uploads else None
         return self._aged(self.uploads, [revision]) if self.uploads and revision else []
 
     def next_pages(self, questions: Sequence[Question]) -> list[NextPage]:
-        if (lane := self.requests) is None:
+        if (stream := self.requests) is None:
             return NextPages().ask_many(self.name, self.host.now(), questions)
-        return self._aged(lane, lane.next_pages.ask_many(self.name, lane.time, questions))
+        return self._aged(stream, stream.next_pages.ask_many(self.name, stream.time, questions))
 
     def warm(self) -> Warm | None:
         """The latest list, unless it is too old to act on."""
         return None if not self.requests or self.stale(self.requests) else self.requests.warm.latest
 
     def firing(self) -> list[Alert]:
-        return [alert for lane in self.lanes.values() for alert in lane.alerts.firing]
+        return [alert for stream in self.streams.values() for alert in stream.alerts.firing]
 
     def past_alerts(self) -> list[Alert]:
-        alerts = [alert for lane in self.lanes.values() for alert in lane.history.alerts]
+        alerts = [alert for stream in self.streams.values() for alert in stream.history.alerts]
         return sorted(alerts, key=lambda alert: alert.time)
 
     def accuracy(self) -> Accuracy | None:
-        lanes = self.lanes.values()
-        if not (scores := [score for lane in lanes for score in lane.scorer.scores()]):
+        streams = self.streams.values()
+        if not (scores := [score for stream in streams for score in stream.scorer.scores()]):
             return None
-        time = max(lane.time for lane in lanes)
+        time = max(stream.time for stream in streams)
         return Accuracy(**header("accuracy", self.name, time), scores=scores)
 
-    def _behind(self, lane: Forecaster) -> bool:
-        return self.host.now() - lane.time > FRESH_FOR_S + self.host.settings.forecast.lateness_s
+    def _behind(self, stream: Forecaster) -> bool:
+        return self.host.now() - stream.time > FRESH_FOR_S + self.host.settings.forecast.lateness_s
 
-    def stale(self, lane: Forecaster) -> bool:
-        return self._behind(lane) or (isinstance(lane, RequestForecaster) and lane.outage.dark)
+    def stale(self, stream: Forecaster) -> bool:
+        return self._behind(stream) or (
+            isinstance(stream, RequestForecaster) and stream.outage.ongoing
+        )
 
-    def _aged(self, lane: Forecaster, records: Iterable[R]) -> list[R]:
+    def _aged(self, stream: Forecaster, records: Iterable[R]) -> list[R]:
         """The engine has no clock, so it cannot know that it has fallen behind."""
-        if self.stale(lane):
+        if self.stale(stream):
             return [msgspec.structs.replace(record, state="stale") for record in records]
         return list(records)

@@ -1,17 +1,17 @@
-"""A lane's history, laid out for charts."""
+"""A stream's history, laid out for charts."""
 
 from collections.abc import Callable
 
 import msgspec
 import numpy as np
 
-from pagecast.engine.history import VIEWS_SPAN_S, Band, History
-from pagecast.engine.requests import DORMANT_AFTER_S, RequestForecaster
+from pagecast.engine.outputs.history import VIEWS_SPAN_S, Band, History
+from pagecast.engine.stages.requests import DORMANT_AFTER_S, RequestForecaster
 from pagecast.records.series import SeriesRecord
 from pagecast.web.site import Forecaster
-from pagecast_models.arrays import Floats, Ids
-from pagecast_models.trails import page_id
-from pagecast_models.units import WINDOW_S
+from pagecast_models.core.arrays import Floats, Ids
+from pagecast_models.core.units import WINDOW_S
+from pagecast_models.stats.trails import page_id
 
 
 class Timeline(msgspec.Struct, frozen=True):
@@ -39,25 +39,25 @@ def counted(counts: dict[int, int], start: int, end: int) -> int:
     return sum(counts.get(minute, 0) for minute in range(start, end, WINDOW_S))
 
 
-def shown_until(lane: Forecaster, span_s: int) -> int:
+def shown_until(stream: Forecaster, span_s: int) -> int:
     """Where a chart ends: now, or at the last event if an outage would fill half of it."""
-    now, heard_until = lane.time // WINDOW_S * WINDOW_S, lane.history.heard_until
-    dead = isinstance(lane, RequestForecaster) and (
-        lane.outage.dark or lane.time - lane.heard_at >= DORMANT_AFTER_S
+    now, heard_until = stream.time // WINDOW_S * WINDOW_S, stream.history.heard_until
+    dead = isinstance(stream, RequestForecaster) and (
+        stream.outage.ongoing or stream.time - stream.heard_at >= DORMANT_AFTER_S
     )
     return heard_until if dead and now - heard_until > span_s / 2 else now
 
 
-def views_timeline(lane: RequestForecaster, horizon_s: int) -> Timeline:
-    history, until = lane.history, shown_until(lane, VIEWS_SPAN_S)
+def views_timeline(stream: RequestForecaster, horizon_s: int) -> Timeline:
+    history, until = stream.history, shown_until(stream, VIEWS_SPAN_S)
     starts = range(until - VIEWS_SPAN_S, until + 1, WINDOW_S)
     bands = history.visit_bands.get(horizon_s, {})
     return _timeline(history, history.totals, bands, starts, horizon_s, until)
 
 
-def series_timeline(lane: Forecaster, latest: SeriesRecord) -> Timeline:
-    history, step_s, issued = lane.history, latest.step_s, int(latest.time.timestamp())
-    until = shown_until(lane, history.series_span_s)
+def series_timeline(stream: Forecaster, latest: SeriesRecord) -> Timeline:
+    history, step_s, issued = stream.history, latest.step_s, int(latest.time.timestamp())
+    until = shown_until(stream, history.series_span_s)
     last = until - (until - issued) % step_s
     first, bands = last - history.series_span_s // step_s * step_s + step_s, history.series_bands
     if last == issued:
@@ -97,12 +97,12 @@ def _known(history: History, until: int) -> Callable[[int, int], bool]:
     )
 
 
-def views_by_minute(lane: RequestForecaster, pages: Ids, span_s: int) -> tuple[Floats, Floats]:
+def views_by_minute(stream: RequestForecaster, pages: Ids, span_s: int) -> tuple[Floats, Floats]:
     """The least and the most views that `pages` had, as [page, minute]; NaN in an outage.
 
     The two differ where a page was not among a minute's busiest.
     """
-    history, until = lane.history, shown_until(lane, VIEWS_SPAN_S)
+    history, until = stream.history, shown_until(stream, VIEWS_SPAN_S)
     known, starts = _known(history, until), range(until - span_s, until, WINDOW_S)
     least, most = np.zeros((2, len(pages), len(starts)))
     for minute, start in enumerate(starts):
@@ -115,7 +115,7 @@ def views_by_minute(lane: RequestForecaster, pages: Ids, span_s: int) -> tuple[F
     return least, most
 
 
-def page_minutes(lane: RequestForecaster, page: str) -> Minutes:
-    (least,), (most,) = views_by_minute(lane, np.array([page_id(page)], np.uint64), VIEWS_SPAN_S)
+def page_minutes(stream: RequestForecaster, page: str) -> Minutes:
+    (least,), (most,) = views_by_minute(stream, np.array([page_id(page)], np.uint64), VIEWS_SPAN_S)
     views = [int(low) if low == high else None for low, high in zip(least, most, strict=True)]
-    return Minutes(shown_until(lane, VIEWS_SPAN_S), views)
+    return Minutes(shown_until(stream, VIEWS_SPAN_S), views)

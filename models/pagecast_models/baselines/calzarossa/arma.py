@@ -6,7 +6,7 @@ import numpy as np
 from scipy import optimize, signal
 from statsmodels.tsa.statespace.tools import constrain_stationary_univariate as stationary
 
-from pagecast_models.arrays import Floats, Ints
+from pagecast_models.core.arrays import Floats, Ints
 
 FADE = 0.95  # bounds the MA roots: at 1, the first error would never be forgotten
 

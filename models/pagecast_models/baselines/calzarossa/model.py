@@ -6,12 +6,12 @@ from typing import Self
 import numpy as np
 from statsmodels.tsa.seasonal import STL
 
-from pagecast_models.arrays import Bools, Floats, Ints
 from pagecast_models.baselines.calzarossa.arma import SeasonalArma
 from pagecast_models.baselines.calzarossa.spectrum import LEAST_CYCLES, Spectrum
 from pagecast_models.baselines.calzarossa.spikes import SpikeModel, interpolate, mad_limits
 from pagecast_models.baselines.calzarossa.trigonometric import Trigonometric
 from pagecast_models.baselines.series import Naive
+from pagecast_models.core.arrays import Bools, Floats, Ints
 
 TREND_DEGREE = 4
 MEMORY = 200  # steps after which the ARMA part has forgotten how it started

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import ndimage, signal
 from statsmodels.tsa.stattools import acf
 
-from pagecast_models.arrays import Floats
+from pagecast_models.core.arrays import Floats
 
 FALSE_PEAK = 1e-4  # the chance that noise alone shows a period
 LEAST_CYCLES = 3

@@ -9,7 +9,7 @@ from scipy import ndimage, special, stats
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 
-from pagecast_models.arrays import Bools, Floats, Ints
+from pagecast_models.core.arrays import Bools, Floats, Ints
 
 MAD_LIMIT = 3.5
 Z_LIMIT = 3.0

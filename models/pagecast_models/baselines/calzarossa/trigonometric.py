@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from pagecast_models.arrays import Floats, Ints
+from pagecast_models.core.arrays import Floats, Ints
 
 
 @dataclass(frozen=True)

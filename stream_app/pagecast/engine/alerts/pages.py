@@ -9,9 +9,9 @@ from pagecast.engine.alerts.ledger import Outlook
 from pagecast.engine.alerts.rates import outlook
 from pagecast.engine.messages import Window
 from pagecast.settings.alerts import Rule
+from pagecast_models.stats.trails import page_id
 from pagecast_models.surge.shapes import PAST
 from pagecast_models.surge.usual_pages import UsualPages
-from pagecast_models.trails import page_id
 
 LEARNING_MINUTES = 2 * PAST
 CANDIDATES = 5

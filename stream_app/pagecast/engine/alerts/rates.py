@@ -4,9 +4,9 @@ import numpy as np
 
 from pagecast.engine.alerts.ledger import Outlook
 from pagecast.records.alerts import Subject
-from pagecast_models.arrays import Floats
+from pagecast_models.core.arrays import Floats
+from pagecast_models.core.units import WINDOW_S
 from pagecast_models.surge.shapes import AHEAD, project
-from pagecast_models.units import WINDOW_S
 
 
 def outlook(

@@ -6,12 +6,12 @@ from pagecast.engine.alerts.ledger import Ledger, Outlook, key
 from pagecast.engine.alerts.pages import PageWatch
 from pagecast.engine.alerts.traffic import TrafficWatch
 from pagecast.engine.messages import Window
-from pagecast.engine.visits import VisitForecaster
+from pagecast.engine.outputs.visits import VisitForecaster
 from pagecast.records import Alert
 from pagecast.records.alerts import Source
 from pagecast.settings import Settings
-from pagecast_models.outage import OutageDetector
-from pagecast_models.units import WINDOW_S
+from pagecast_models.core.units import WINDOW_S
+from pagecast_models.stats.outage import OutageDetector
 
 CALM_S, TRAFFIC_CALM_S = 300, 900
 # In a surge of the site, or of several pages, one more needs this share of all views to alert.
@@ -38,16 +38,16 @@ class RequestAlerts(Ledger):
         """Take the window that ends at `end`."""
         self.busy_windows += requests > 0
         alerts, settings = self.feed(site, end, outage, all_settings), all_settings.alerts
-        traffic = self.traffic.observe(end - WINDOW_S, requests, outage.dark, settings.traffic)
+        traffic = self.traffic.observe(end - WINDOW_S, requests, outage.ongoing, settings.traffic)
         if traffic is not None:
             alerts += self.judge(site, end, traffic, settings.recover, TRAFFIC_CALM_S)
 
-        if not outage.dark:
+        if not outage.ongoing:
             self.pages.observe(window)
         for alert in self.firing:
             if alert.page is not None:
                 outlook = self.pages.outlook(alert.page, settings.page)
-                if outage.dark:
+                if outage.ongoing:
                     outlook = replace(outlook, current=0, forecast=0, probability=0)
                 alerts += self.review(end, outlook, settings.recover, CALM_S)
         for outlook in self.pages.rising(window, settings.page) if window and requests else ():
@@ -72,7 +72,7 @@ class RequestAlerts(Ledger):
             return []  # it fired by the wall clock, and the windows have not come that far
         silent_s = 0 if outage.silent_since is None else end - outage.silent_since
         named = site == settings.input.site or site in settings.input.named_sites
-        dead = outage.dark and silent_s >= settings.alerts.feed_after_s
+        dead = outage.ongoing and silent_s >= settings.alerts.feed_after_s
         dead = dead and (named or self.busy_windows >= ESTABLISHED)
         calm = [Outlook(a.subject, a.page, a.window_s, a.usual, 1, 0, 0, 0) for a in self.firing]
         ended = [self.review(end, one, 1, 0)[0] for one in calm if dead and one.subject != "feed"]

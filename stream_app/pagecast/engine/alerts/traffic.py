@@ -9,11 +9,11 @@ from scipy.special import ndtr
 from pagecast.engine.alerts.ledger import Outlook
 from pagecast.engine.alerts.rates import outlook
 from pagecast.settings.alerts import Rule
-from pagecast_models.arrays import Floats
+from pagecast_models.core.arrays import Floats
+from pagecast_models.core.units import WINDOW_S
 from pagecast_models.surge.dispersion import Dispersion
 from pagecast_models.surge.shapes import AHEAD, PAST
 from pagecast_models.surge.usual_traffic import UsualTraffic
-from pagecast_models.units import WINDOW_S
 
 SWELL_MINUTES = 20
 SWELL_AHEAD_S = (900, 1800, 2700, 3600)
@@ -29,10 +29,10 @@ class TrafficWatch:
     minutes: int = 0  # since the start or the last outage
     dispersion: Dispersion = field(default_factory=Dispersion)
 
-    def observe(self, start: int, requests: int, dark: bool, rule: Rule) -> Outlook | None:
+    def observe(self, start: int, requests: int, in_outage: bool, rule: Rule) -> Outlook | None:
         """Take a minute. There is no outlook until something is known to compare with."""
-        self.usual.learn(start, None if dark else requests)
-        self.minutes = 0 if dark else self.minutes + 1
+        self.usual.learn(start, None if in_outage else requests)
+        self.minutes = 0 if in_outage else self.minutes + 1
         self.recent = recent = np.concatenate([self.recent[1:], [requests]])
         if self.minutes >= 4:
             self.dispersion.learn(recent[None])

@@ -7,7 +7,7 @@ import numpy as np
 from pagecast.engine.alerts.ledger import Ledger, Outlook
 from pagecast.records import Alert, Record, Uploads
 from pagecast.settings.alerts import AlertsSettings
-from pagecast_models.units import WINDOW_S
+from pagecast_models.core.units import WINDOW_S
 
 
 @dataclass

@@ -6,15 +6,15 @@ import msgspec
 import numpy as np
 from fastapi import APIRouter, HTTPException, Request
 
-from pagecast.engine.leaps import LEAP_S
 from pagecast.engine.messages import GRACE_S
+from pagecast.engine.time.jumps import LEAP_S
 from pagecast.events import Events, Kind
 from pagecast.host import Host, Published
-from pagecast.ingest.native import TYPES, Native
+from pagecast.ingest.formats.native import TYPES, Native
 from pagecast.ingest.records import read_records
 from pagecast.web.context import Context
 from pagecast.web.replies import Reply, gives
-from pagecast_models.units import WINDOW_S
+from pagecast_models.core.units import WINDOW_S
 
 router = APIRouter(prefix="/v1", tags=["events"])
 
@@ -133,11 +133,11 @@ def _late(events: Events, sites: dict[str, Published]) -> int:
     for name in sites.keys() & set(events.site):
         ours = events[events.site == name]
         site = sites[name]
-        for lane, kinds, grace_s in (
+        for stream, kinds, grace_s in (
             (site.requests, [Kind.VIEW, Kind.TRAFFIC], GRACE_S["requests"]),
             (site.uploads, [Kind.UPLOAD, Kind.UPDATE], GRACE_S["uploads"]),
         ):
-            closed = lane.time // WINDOW_S * WINDOW_S - grace_s if lane else 0
+            closed = stream.time // WINDOW_S * WINDOW_S - grace_s if stream else 0
             late += int((np.isin(ours.kind, kinds) & (ours.time < closed)).sum())
     return late
 

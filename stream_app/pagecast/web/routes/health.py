@@ -56,7 +56,7 @@ async def status(request: Request) -> Reply:
     host = Context.of(request).host
     own, sites = host.status, []
     for site in Site.every(host):
-        feeds = {stream: site.feed(lane) for stream, lane in site.lanes.items()}
+        feeds = {kind: site.feed(stream) for kind, stream in site.streams.items()}
         sites.append(SiteStatus(site.name, len(site.firing()), **feeds))
     lines = own.lines.read, own.lines.skipped
     return Reply(Status(moment(host.now()), own.ready, own.caught_up, own.lag, *lines, sites))

@@ -71,20 +71,20 @@ def episodes(site: Site) -> list[Episode]:
 
 
 def _views(site: Site, horizon_s: int) -> ViewsPanel | None:
-    if (lane := site.requests) is None:
+    if (stream := site.requests) is None:
         return None
-    timeline, total = views_timeline(lane, horizon_s), lane.visits.total(horizon_s)
-    rising, busiest = trends(lane, horizon_s, live=not site.stale(lane))
-    flows = lane.visits.flows(FLOWS)
-    return ViewsPanel(timeline, total, rising, busiest, present_on(lane, ROWS), flows)
+    timeline, total = views_timeline(stream, horizon_s), stream.visits.total(horizon_s)
+    rising, busiest = trends(stream, horizon_s, live=not site.stale(stream))
+    flows = stream.visits.flows(FLOWS)
+    return ViewsPanel(timeline, total, rising, busiest, present_on(stream, ROWS), flows)
 
 
-def _series(site: Site, lane: Forecaster | None) -> SeriesPanel | None:
-    if lane is None or (latest := site.series(lane)) is None:
+def _series(site: Site, stream: Forecaster | None) -> SeriesPanel | None:
+    if stream is None or (latest := site.series(stream)) is None:
         return None
     issued = int(latest.time.timestamp())
-    so_far = counted(lane.history.counts, issued, issued + latest.step_s)
-    return SeriesPanel(series_timeline(lane, latest), latest, lane.history.revision, so_far)
+    so_far = counted(stream.history.counts, issued, issued + latest.step_s)
+    return SeriesPanel(series_timeline(stream, latest), latest, stream.history.revision, so_far)
 
 
 def _overview(site: Site, horizon_s: int, horizons_s: list[int]) -> Reply:

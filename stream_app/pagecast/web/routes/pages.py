@@ -6,7 +6,7 @@ from typing import Annotated
 import msgspec
 from fastapi import APIRouter, HTTPException, Query, Request
 
-from pagecast.engine.requests import RequestForecaster
+from pagecast.engine.stages.requests import RequestForecaster
 from pagecast.records.visits import Count
 from pagecast.web.context import Context, Page, SiteName, Top, one_site
 from pagecast.web.replies import Reply, gives
@@ -41,27 +41,27 @@ class Present(msgspec.Struct, frozen=True):
     pages: dict[str, float]
 
 
-def present_on(lane: RequestForecaster | None, top: int) -> Present:
-    return Present(visitors(lane), lane.visits.present(top)) if lane else Present(0, {})
+def present_on(stream: RequestForecaster | None, top: int) -> Present:
+    return Present(visitors(stream), stream.visits.present(top)) if stream else Present(0, {})
 
 
-def _detail(site: Site, lane: RequestForecaster, page: str, top: int) -> PageDetail | None:
+def _detail(site: Site, stream: RequestForecaster, page: str, top: int) -> PageDetail | None:
     forecasts = [
-        Outlook(horizon_s, views, lane.visits.sources(page, horizon_s, top))
+        Outlook(horizon_s, views, stream.visits.sources(page, horizon_s, top))
         for horizon_s in site.host.settings.forecast.horizons_s
-        if (views := lane.visits.page(page, horizon_s)) is not None
+        if (views := stream.visits.page(page, horizon_s)) is not None
     ]
     if not forecasts:
         return None
-    profile, recent = lane.visits.profile(page, top), page_minutes(lane, page)
-    return PageDetail(site.name, page, site.feed(lane), forecasts, profile, recent)
+    profile, recent = stream.visits.profile(page, top), page_minutes(stream, page)
+    return PageDetail(site.name, page, site.feed(stream), forecasts, profile, recent)
 
 
 async def _about_a_page(
     request: Request, site: Site, ask: Callable[[RequestForecaster], object]
 ) -> Reply:
-    lane = site.requests
-    answer = await Context.of(request).slowly(lambda: ask(lane)) if lane else None
+    stream = site.requests
+    answer = await Context.of(request).slowly(lambda: ask(stream)) if stream else None
     if answer is None:
         raise HTTPException(404, "this page has not been seen, or not for a long time")
     return Reply(answer)
@@ -71,7 +71,7 @@ async def _about_a_page(
 async def page(request: Request, page: Page, top: Top = 20, name: SiteName = None) -> Reply:
     """One page's forecast, where those views will come from, and its recent views."""
     site, page = one_site(request, name), Context.of(request).page(page)
-    return await _about_a_page(request, site, lambda lane: _detail(site, lane, page, top))
+    return await _about_a_page(request, site, lambda stream: _detail(site, stream, page, top))
 
 
 @router.get("/whereabouts", responses=gives(Whereabouts))
@@ -85,19 +85,21 @@ async def whereabouts(
     """Where a visitor is `after_s` after opening `page`: a row of the chain's P(t)."""
     site, page = one_site(request, name), Context.of(request).page(page)
     return await _about_a_page(
-        request, site, lambda lane: lane.visits.transition(page, after_s, top)
+        request, site, lambda stream: stream.visits.transition(page, after_s, top)
     )
 
 
 @router.get("/present", responses=gives(Present))
 async def present(request: Request, top: Top = 20, name: SiteName = None) -> Reply:
     """How many visitors are on the site now, and on which pages."""
-    lane = one_site(request, name).requests
-    return Reply(await Context.of(request).slowly(lambda: present_on(lane, top)))
+    stream = one_site(request, name).requests
+    return Reply(await Context.of(request).slowly(lambda: present_on(stream, top)))
 
 
 @router.get("/flows", responses=gives(list[Flow]))
 async def flows(request: Request, top: Top = 20, name: SiteName = None) -> Reply:
     """The busiest steps from one page to another."""
-    lane = one_site(request, name).requests
-    return Reply(await Context.of(request).slowly(lambda: lane.visits.flows(top)) if lane else [])
+    stream = one_site(request, name).requests
+    return Reply(
+        await Context.of(request).slowly(lambda: stream.visits.flows(top)) if stream else []
+    )

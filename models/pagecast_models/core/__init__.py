@@ -1,0 +1,1 @@
+"""Arrays, sparse keys and small estimators that know nothing of websites."""

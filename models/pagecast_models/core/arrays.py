@@ -1,0 +1,10 @@
+"""Array types. `pagecast.support.codec` can store a field of any of them."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+
+Floats: TypeAlias = np.ndarray[tuple[Any, ...], np.dtype[np.float64]]
+Ints: TypeAlias = np.ndarray[tuple[Any, ...], np.dtype[np.int64]]
+Bools: TypeAlias = np.ndarray[tuple[Any, ...], np.dtype[np.bool_]]
+Ids: TypeAlias = np.ndarray[tuple[Any, ...], np.dtype[np.uint64]]

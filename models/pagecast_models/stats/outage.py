@@ -1,0 +1,62 @@
+"""Tell a dead feed from a quiet site."""
+
+from dataclasses import dataclass, field
+
+from pagecast_models.core.units import DAY_S, WEEK_S
+
+KEEP = 0.5 ** (1 / 30)  # the rate's half-life is 30 windows
+UNEXPLAINED = 20  # bursts of requests that should have come and did not
+MIN_WINDOWS = 10
+HABIT_SLACK_S = 3600
+
+
+@dataclass
+class OutageDetector:
+    """Silence is an outage once the recent rate cannot explain it, unless it is a habit.
+
+    Requests come in bursts (a page and its assets), so the rate is counted in bursts: the mean
+    over the dispersion. A habit is a silence that also began at this time a day or a week ago.
+    """
+
+    rate: float = 0  # requests a window
+    noise: float = 0  # their variance, from the differences of neighbours
+    weight: float = 0
+    previous: int = 0
+    missed: float = 0  # bursts, in the present silence
+    silent_since: int | None = None
+    ongoing: bool = False
+    silences: list[tuple[int, int]] = field(default_factory=list)  # long ones of the last week
+
+    def observe(self, start: int, requests: int) -> bool:
+        """Take the window at `start`. Returns whether it lies in an outage."""
+        if requests:
+            self._resume(start)
+        else:
+            if self.silent_since is None:
+                self.silent_since = start
+            self.missed += self.rate**2 / max(self.noise, self.rate, 1e-9)
+            unexplained = self.missed > UNEXPLAINED and self.weight >= MIN_WINDOWS
+            self.ongoing = (self.ongoing or unexplained) and not self._habitual(
+                self.silent_since, start
+            )
+        if not self.ongoing:
+            self.weight = self.weight * KEEP + 1
+            self.rate += (requests - self.rate) / self.weight
+            if self.weight > 1:
+                self.noise += ((requests - self.previous) ** 2 / 2 - self.noise) / (self.weight - 1)
+            self.previous = requests
+        return self.ongoing
+
+    def _resume(self, start: int) -> None:
+        if self.silent_since is not None and start - self.silent_since >= 2 * HABIT_SLACK_S:
+            recent = [span for span in self.silences if span[1] > start - WEEK_S - DAY_S]
+            self.silences = [*recent, (self.silent_since, start)]
+        self.missed, self.silent_since, self.ongoing = 0, None, False
+
+    def _habitual(self, since: int, time: int) -> bool:
+        return any(
+            abs(since - period_s - begin) <= 2 * HABIT_SLACK_S
+            and time - period_s < end + HABIT_SLACK_S
+            for begin, end in self.silences
+            for period_s in (DAY_S, WEEK_S)
+        )

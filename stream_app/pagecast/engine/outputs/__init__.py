@@ -1,0 +1,1 @@
+"""What is made of closed windows: forecasts, scores and lists, as records."""

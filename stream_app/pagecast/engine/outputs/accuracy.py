@@ -1,0 +1,182 @@
+"""Score the product's own forecasts as the truth arrives, beside simple baselines."""
+
+from dataclasses import dataclass, field
+from math import isnan
+
+import numpy as np
+
+from pagecast.engine.messages import Window
+from pagecast.engine.outputs.outcomes import (
+    StepTrial,
+    StepTrials,
+    VisitTrial,
+    VisitTrials,
+    views_by_page,
+)
+from pagecast.records import Accuracy, Record, Traffic, Visits
+from pagecast.records.accuracy import Score
+from pagecast.records.base import header
+from pagecast.records.series import SeriesRecord
+from pagecast_models.baselines.series import Naive, SeasonalNaive
+from pagecast_models.baselines.visits import HALF_LIVES_S, MovingAverages
+from pagecast_models.core.arrays import Floats
+from pagecast_models.core.measures import deviance
+from pagecast_models.core.units import DAY_S
+from pagecast_models.stats.trails import page_id
+
+EVERY_S = 600  # how often visit forecasts are tried, and a site's request scores written
+PAGES = 50  # the busiest of a record
+LEADS = (1, 6, 24)  # steps ahead
+KEEP = 0.5 ** (1 / 168)  # a score's half-life is 168 forecasts: a week of hours
+
+
+@dataclass
+class Ledger:
+    """Decayed means: the share covered, the product's error, then each baseline's."""
+
+    means: Floats
+    weight: float = 0
+    scored: int = 0
+
+    def add(self, values: Floats) -> None:
+        self.weight = self.weight * KEEP + 1
+        self.means = self.means + (values - self.means) / self.weight
+        self.scored += 1
+
+    def score(self, forecast: str, horizon_s: int, measure: str, baselines: list[str]) -> Score:
+        errors = np.sqrt(self.means[1:]) if measure == "rmse" else self.means[1:]
+        best = int(errors[1:].argmin())
+        error, rival, covered = np.round([errors[0], errors[1 + best], self.means[0]], 4).tolist()
+        return Score(
+            forecast, horizon_s, measure, error, baselines[best], rival, covered, self.scored
+        )
+
+
+def _enter(ledgers: dict[int, Ledger], horizon_s: int, values: list[float]) -> None:
+    ledgers.setdefault(horizon_s, Ledger(np.zeros(len(values)))).add(np.array(values))
+
+
+@dataclass
+class VisitScorer:
+    averages: MovingAverages = field(default_factory=MovingAverages)
+    trials: VisitTrials = field(default_factory=VisitTrials)
+    ledgers: dict[int, Ledger] = field(default_factory=dict)  # by horizon
+
+    def advance(
+        self, end: int, requests: int, window: Window | None, in_outage: bool, records: list[Visits]
+    ) -> None:
+        for trial in self.trials.advance(end, requests, window, in_outage):
+            actual = trial.actual
+            errors = deviance(actual, np.vstack([trial.mean, trial.rivals]), trial.horizon_s)
+            covered = np.mean((trial.low <= actual) & (actual <= trial.high))
+            _enter(self.ledgers, trial.horizon_s, [float(covered), *errors.mean(axis=1)])
+        if not in_outage:
+            self.averages.learn(*views_by_page(window))
+        if end % EVERY_S == 0 and records:
+            horizons_s = {record.horizon_s for record in records}
+            self.ledgers = {h: ledger for h, ledger in self.ledgers.items() if h in horizons_s}
+            ready = [record for record in records if record.state == "ready" and record.pages]
+            self.trials.open += [self._trial(end, record) for record in ready]
+
+    def scores(self) -> list[Score]:
+        names = [f"moving_average_{half_life_s}s" for half_life_s in HALF_LIVES_S]
+        ledgers = sorted(self.ledgers.items())
+        return [ledger.score("visits", h, "deviance", names) for h, ledger in ledgers]
+
+    def _trial(self, time: int, record: Visits) -> VisitTrial:
+        rows = record.pages[:PAGES]
+        pages = np.array([page_id(row.page) for row in rows], np.uint64)
+        mean, low, high = np.array([(row.mean, row.low, row.high) for row in rows], float).T
+        rivals = self.averages.forecast(pages, record.horizon_s)
+        return VisitTrial(
+            time, record.horizon_s, pages, mean, low, high, rivals, np.zeros(len(rows))
+        )
+
+
+@dataclass
+class SeriesScorer:
+    step_s: int
+    next_time: int
+    day: SeasonalNaive
+    week: SeasonalNaive
+    naive: Naive = field(default_factory=Naive)
+    # By the step that they are about: horizon, low, high, and the means, the product's first.
+    due: dict[int, list[tuple[int, float, float, list[float]]]] = field(default_factory=dict)
+    ledgers: dict[int, Ledger] = field(default_factory=dict)  # by horizon
+
+    def add(self, trial: StepTrial) -> None:
+        baselines = self.naive, self.day, self.week
+        if trial.state == "ready":
+            rivals = np.array([baseline.forecast(LEADS[-1]) for baseline in baselines])
+            for lead, (mean, low, high, _) in zip(LEADS, trial.steps, strict=False):
+                forecast = lead * self.step_s, low, high, [mean, *rivals[:, lead - 1].tolist()]
+                self.due.setdefault(trial.time + (lead - 1) * self.step_s, []).append(forecast)
+        for horizon_s, low, high, means in self.due.pop(trial.time, []):
+            if not isnan(trial.actual):
+                errors = [(trial.actual - mean) ** 2 for mean in means]
+                _enter(self.ledgers, horizon_s, [low <= trial.actual <= high, *errors])
+        for baseline in baselines:
+            baseline.learn(float(trial.actual))
+        self.next_time = trial.time + self.step_s
+
+    def scores(self, forecast: str) -> list[Score]:
+        names = ["naive", "same_time_yesterday", "same_time_last_week"]
+        ledgers = sorted(self.ledgers.items())
+        return [ledger.score(forecast, h, "rmse", names) for h, ledger in ledgers]
+
+
+@dataclass
+class Scorer:
+    """One for a site's requests, and one for its uploads. Only `ready` forecasts are scored."""
+
+    requests: bool = False
+    visits: VisitScorer = field(default_factory=VisitScorer)
+    steps: StepTrials = field(default_factory=lambda: StepTrials(LEADS))
+    series: SeriesScorer | None = None
+
+    def advance(
+        self,
+        site: str,
+        counts: dict[int, int],
+        window: Window | None,
+        end: int,
+        in_outage: bool,
+        records: list[Record],
+    ) -> list[Record]:
+        """Take what happened up to `end`, and the `records` written meanwhile.
+
+        Requests come a window at a time, uploads in any number of minutes.
+        """
+        series = [record for record in records if isinstance(record, SeriesRecord)]
+        visits = [record for record in records if isinstance(record, Visits)]
+        if window is not None or visits or any(isinstance(record, Traffic) for record in series):
+            self.requests = True
+
+        written: list[Record] = []
+        for trial in self.steps.advance(counts, end, in_outage, series):
+            self._series(trial).add(trial)
+            time = trial.time + trial.step_s
+            if not self.requests and time % DAY_S < trial.step_s:
+                written += self._record(site, time, "uploads")
+        if self.requests:
+            self.visits.advance(end, sum(counts.values()), window, in_outage, visits)
+            if end % EVERY_S == 0:
+                written += self._record(site, end, "requests")
+        return written
+
+    def scores(self) -> list[Score]:
+        """The latest scores; none until a forecast has come due."""
+        forecast = "traffic" if self.requests else "uploads"
+        return self.visits.scores() + (self.series.scores(forecast) if self.series else [])
+
+    def _series(self, trial: StepTrial) -> SeriesScorer:
+        """Its baselines count steps, so it starts afresh if they skip or change length."""
+        series = self.series
+        if series is None or (series.step_s, series.next_time) != (trial.step_s, trial.time):
+            day, week = (SeasonalNaive(max(days * DAY_S // trial.step_s, 1)) for days in (1, 7))
+            self.series = series = SeriesScorer(trial.step_s, trial.time, day, week)
+        return series
+
+    def _record(self, site: str, time: int, stream: str) -> list[Record]:
+        scores = self.scores()
+        return [Accuracy(**header("accuracy", site, time, stream), scores=scores)] if scores else []

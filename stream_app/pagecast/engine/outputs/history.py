@@ -1,0 +1,117 @@
+"""A short memory of what happened and what was forecast, for the dashboard and the API."""
+
+from dataclasses import dataclass, field
+from typing import TypeAlias, TypeVar
+
+import numpy as np
+
+from pagecast.engine.messages import Window
+from pagecast.records import Alert, Record, UploadsRevision, Visits
+from pagecast.records.series import SeriesRecord
+from pagecast_models.core.arrays import Ids, Ints
+from pagecast_models.core.units import WINDOW_S
+
+T = TypeVar("T")
+Band: TypeAlias = tuple[float, float, float]  # mean, low, high
+
+VIEWS_SPAN_S = 2 * 3600
+SERIES_STEPS = 144  # half a day of traffic, six days of uploads
+LONGEST_SPAN_S = 14 * 86_400
+TRIM_EVERY_S = 1200
+PAGES = 100  # kept of each window
+ALERTS = 200
+
+
+@dataclass
+class Views:
+    """One window's views, with those of its busiest pages."""
+
+    total: int
+    pages: Ids
+    views: Ints
+    others_at_most: int  # the views of any one page that is not listed
+
+    @classmethod
+    def of(cls, window: Window) -> "Views":
+        pages, views = window.tally.pages, window.tally.views
+        if len(pages) <= PAGES:
+            return cls(int(views.sum()), pages, views, 0)
+        others_at_most = int(np.partition(views, -PAGES - 1)[-PAGES - 1])
+        busy = views > others_at_most
+        return cls(int(views.sum()), pages[busy], views[busy], others_at_most)
+
+
+@dataclass
+class History:
+    """Of one stream. Dicts are keyed by the start of a window or step; an absent count is 0.
+
+    It holds the span up to now and the span up to the last event, so that a dead feed or an
+    old log still has something to show.
+    """
+
+    began_at: int = 0
+    heard_until: int = 0  # the end of the last window with an event
+    trimmed_at: int = 0
+    series_span_s: int = LONGEST_SPAN_S
+    counts: dict[int, int] = field(default_factory=dict)  # requests or uploads
+    views: dict[int, Views] = field(default_factory=dict)
+    outages: dict[int, int] = field(default_factory=dict)  # end: start
+    series_bands: dict[int, Band] = field(default_factory=dict)
+    visit_bands: dict[int, dict[int, Band]] = field(default_factory=dict)  # by horizon
+    visits: list[Visits] = field(default_factory=list)  # the latest of each horizon
+    revision: UploadsRevision | None = None
+    alerts: list[Alert] = field(default_factory=list)
+
+    @property
+    def totals(self) -> dict[int, int]:
+        """The views of each window."""
+        return {start: window.total for start, window in self.views.items()}
+
+    def add(
+        self,
+        counts: dict[int, int],
+        window: Window | None,
+        end: int,
+        in_outage: bool,
+        records: list[Record],
+    ) -> None:
+        """Take the windows up to `end`, and the records that they led to."""
+        for start, count in counts.items():
+            self.began_at = self.began_at or start
+            if count:
+                self.counts[start], self.heard_until = count, start + WINDOW_S
+        if window is not None and len(window.tally.pages):
+            self.views[window.start] = Views.of(window)
+        if in_outage:
+            self.outages[end] = self.outages.pop(end - WINDOW_S, self.heard_until)
+        for record in records:
+            self._note(record)
+        if end - self.trimmed_at >= TRIM_EVERY_S:
+            self._trim(end)
+
+    def _note(self, record: Record) -> None:
+        if isinstance(record, Visits):
+            self.visits = [*(old for old in self.visits if old.time == record.time), record]
+            total, bands = record.total, self.visit_bands.setdefault(record.horizon_s, {})
+            bands[int(record.time.timestamp())] = total.mean, total.low, total.high
+        elif isinstance(record, SeriesRecord):
+            step = record.steps[0]
+            self.series_bands[int(record.time.timestamp())] = step.mean, step.low, step.high
+            self.series_span_s = min(SERIES_STEPS * record.step_s, LONGEST_SPAN_S)
+            self.revision = None
+        elif isinstance(record, UploadsRevision):
+            self.revision = record
+        elif isinstance(record, Alert):
+            self.alerts = [*self.alerts[1 - ALERTS :], record]
+
+    def _trim(self, end: int) -> None:
+        def kept(values: dict[int, T], span_s: int) -> dict[int, T]:
+            recent, first, last = end - span_s, self.heard_until - span_s, self.heard_until
+            return {t: value for t, value in values.items() if t >= recent or first <= t <= last}
+
+        self.trimmed_at = end
+        self.counts = kept(self.counts, self.series_span_s)
+        self.series_bands = kept(self.series_bands, self.series_span_s)
+        self.outages = kept(self.outages, self.series_span_s)
+        self.views = kept(self.views, VIEWS_SPAN_S)
+        self.visit_bands = {h: kept(bands, VIEWS_SPAN_S) for h, bands in self.visit_bands.items()}

@@ -1,0 +1,102 @@
+"""Pair forecasts with what then happened, for the live scores and the backtest alike.
+
+An outage is recognised only after some minutes of silence. So an outcome that ends in silence
+is held back until a request shows that the feed was alive.
+"""
+
+from dataclasses import dataclass, field
+from math import nan
+
+import numpy as np
+
+from pagecast.engine.messages import Window
+from pagecast.records.series import SeriesRecord, Traffic
+from pagecast_models.baselines.visits import pick
+from pagecast_models.core.arrays import Floats, Ids, Ints
+
+
+def views_by_page(window: Window | None) -> tuple[Ids, Ints]:
+    if window is None:
+        return np.zeros(0, np.uint64), np.zeros(0, np.int64)
+    return window.tally.pages, window.tally.views
+
+
+@dataclass
+class VisitTrial:
+    """One forecast of some pages' views, and those of its rivals."""
+
+    time: int
+    horizon_s: int
+    pages: Ids
+    mean: Floats
+    low: Floats
+    high: Floats
+    rivals: Floats  # [baseline, page]
+    actual: Floats
+
+
+@dataclass
+class VisitTrials:
+    open: list[VisitTrial] = field(default_factory=list)
+
+    def advance(
+        self, end: int, requests: int, window: Window | None, in_outage: bool
+    ) -> list[VisitTrial]:
+        """Count the window that ends at `end`, and return the trials that are decided."""
+        if in_outage:
+            self.open = []
+        if not requests:
+            return []
+        for trial in self.open:
+            if window is not None and end <= trial.time + trial.horizon_s:
+                trial.actual += pick(*views_by_page(window), trial.pages)
+        decided = [trial for trial in self.open if trial.time + trial.horizon_s <= end]
+        self.open = [trial for trial in self.open if trial.time + trial.horizon_s > end]
+        return decided
+
+
+@dataclass
+class StepTrial:
+    """One step of a series, and the forecast that was made as it began."""
+
+    time: int
+    step_s: int
+    state: str
+    spike_threshold: float
+    steps: list[tuple[float, float, float, float]]  # mean, low, high, spike probability; by lead
+    actual: float = 0  # NaN in an outage
+
+
+@dataclass
+class StepTrials:
+    leads: tuple[int, ...]  # steps ahead, from 1
+    traffic: bool = False
+    open: list[StepTrial] = field(default_factory=list)
+
+    def advance(
+        self, counts: dict[int, int], end: int, in_outage: bool, records: list[SeriesRecord]
+    ) -> list[StepTrial]:
+        """Count the minutes up to `end`, and return the steps that are decided, in order."""
+        for record in records:
+            self.traffic = isinstance(record, Traffic)
+            chosen = [record.steps[lead - 1] for lead in self.leads if lead <= len(record.steps)]
+            steps = [(s.mean, s.low, s.high, s.spike_probability) for s in chosen]
+            time = int(record.time.timestamp())
+            self.open.append(
+                StepTrial(time, record.step_s, record.state, record.spike_threshold, steps)
+            )
+
+        at = len(self.open) - 1
+        for minute, count in reversed(counts.items()):
+            while at >= 0 and self.open[at].time > minute:
+                at -= 1
+            if at >= 0 and minute < self.open[at].time + self.open[at].step_s:
+                self.open[at].actual += count
+        if in_outage:
+            for trial in self.open:
+                trial.actual = nan if trial.time < end else 0
+        elif self.traffic and not any(counts.values()):
+            return []
+        decided = [trial for trial in self.open if trial.time + trial.step_s <= end]
+        del self.open[: len(decided)]
+        return decided

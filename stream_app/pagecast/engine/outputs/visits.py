@@ -1,0 +1,156 @@
+"""One site's visit forecasts, as records and as answers to queries."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from pagecast.engine.messages import Window
+from pagecast.records import Record
+from pagecast.records.base import State, header
+from pagecast.records.visits import Count, PageCount, Visits
+from pagecast.settings import Settings
+from pagecast_models.core.arrays import Floats, Ids, Ints
+from pagecast_models.stats.tally import ViewTally
+from pagecast_models.stats.trails import Trails, page_id
+from pagecast_models.visits import dwell, explain
+from pagecast_models.visits.answers import Flow, Forecast, Profile, Sources, Whereabouts
+from pagecast_models.visits.dispersion import central_interval
+from pagecast_models.visits.keys import largest
+from pagecast_models.visits.model import VisitModel
+
+READY_AFTER_WINDOWS = 60
+DECIMALS = 4
+
+_NO_VIEWS = ViewTally.count(0, Trails.empty())
+
+
+@dataclass
+class VisitForecaster:
+    """Only `advance` changes it. A query about an unknown page gives None."""
+
+    model: VisitModel = field(default_factory=VisitModel)
+
+    @property
+    def time(self) -> int:
+        return self.model.time
+
+    @property
+    def state(self) -> State:
+        if self.model.in_outage:
+            return "stale"
+        return "ready" if self.model.counts.windows >= READY_AFTER_WINDOWS else "learning"
+
+    def advance(
+        self,
+        site: str,
+        end: int,
+        window: Window | None,
+        announced: list[str],
+        in_outage: bool,
+        settings: Settings,
+    ) -> list[Record]:
+        """Learn the window that ends at `end`, unless it is part of an outage."""
+        wanted = settings.forecast
+        if in_outage:
+            self.model.skip(end)
+        else:
+            tally, names = (window.tally, window.names) if window else (_NO_VIEWS, {})
+            self.model.learn(
+                end, tally, names, announced, wanted.max_pages, wanted.session_timeout_s
+            )
+        if end % wanted.every_s or "visits" not in wanted.emit:
+            return []
+        return self._records(site, wanted.horizons_s, wanted.top)
+
+    def forecast(self, horizons_s: Sequence[int]) -> Forecast:
+        """The expected views of every page, for any horizons up to an hour."""
+        pages = self.model.counts.pages
+        return Forecast(pages.ids, pages.names, np.array(self.model.forecast(horizons_s)))
+
+    def variance(self, mean: Floats, horizon_s: int) -> Floats:
+        """The variance of pages' counts with these means."""
+        return self.model.variance(mean, horizon_s)
+
+    def interval(self, mean: Floats, horizon_s: int) -> tuple[Ints, Ints]:
+        """The central 90% of pages' counts with these means."""
+        return central_interval(mean, self.variance(mean, horizon_s))
+
+    def total(self, horizon_s: int) -> Count:
+        mean, variance = self.model.total(horizon_s)
+        return Count(*map(next, _columns(np.array([mean]), np.array([variance]))))
+
+    def page(self, name: str, horizon_s: int) -> Count | None:
+        if (at := self._find(name)) is None:
+            return None
+        mean = self.model.forecast([horizon_s])[0][[at]]
+        return Count(*map(next, _columns(mean, self.variance(mean, horizon_s))))
+
+    def names(self, ids: Ids) -> list[str | None]:
+        pages = self.model.counts.pages
+        at, known = pages.find(ids)
+        found = iter(at.tolist())
+        return [pages.names[next(found)] if is_known else None for is_known in known.tolist()]
+
+    def sources(self, name: str, horizon_s: int, top: int = 20) -> Sources | None:
+        """Where a page's forecast views come from."""
+        if (at := self._find(name)) is None:
+            return None
+        mean = float(self.model.forecast([horizon_s])[0][at])
+        return explain.sources(self.model.outlook, at, horizon_s, mean, top)
+
+    def present(self, top: int | None = None) -> dict[str, float]:
+        """The visitors on each page who will click again."""
+        outlook = self.model.outlook
+        top = len(outlook.pages) if top is None else top
+        return explain.ranked(outlook, outlook.readers.sum(0), top)
+
+    def transition(self, name: str, t_s: float, top: int = 20) -> Whereabouts | None:
+        """Where a visitor is, `t_s` after opening a page."""
+        at = self._find(name)
+        return None if at is None else explain.whereabouts(self.model.outlook, at, t_s, top)
+
+    def flows(self, top: int = 20) -> list[Flow]:
+        return explain.flows(self.model.outlook, top)
+
+    def profile(self, name: str, top: int = 20) -> Profile | None:
+        at = self._find(name)
+        return None if at is None else explain.profile(self.model.outlook, at, top)
+
+    def dwell(self, name: str, t_s: Floats) -> Floats | None:
+        """The fitted chance of clicking on within each time, among those who do click on."""
+        at = self._find(name)
+        return None if at is None else dwell.distribution(self.model.outlook.phases[:, at], t_s)
+
+    def _find(self, name: str) -> int | None:
+        at, _ = self.model.counts.pages.find(np.array([page_id(name)], np.uint64))
+        return int(at[0]) if len(at) else None
+
+    def _records(self, site: str, horizons_s: Sequence[int], top: int) -> list[Record]:
+        model, names = self.model, self.model.counts.pages.names
+        listed, means, variances = [], [], []
+        for horizon_s, forecast in zip(horizons_s, model.forecast(horizons_s), strict=True):
+            at, (total, variance) = largest(forecast, top), model.total(horizon_s)
+            listed.append([names[i] for i in at.tolist()])
+            means += [np.array([total]), forecast[at]]
+            variances += [np.array([variance]), model.variance(forecast[at], horizon_s)]
+        # One call for all the intervals, as it costs little more than for one. Each record takes
+        # its total and then its pages from these.
+        columns = _columns(np.concatenate(means), np.concatenate(variances))
+        return [
+            Visits(
+                **header("visits", site, self.time, horizon_s),
+                state=self.state,
+                horizon_s=horizon_s,
+                total=Count(*map(next, columns)),
+                pages=list(map(PageCount, pages, *columns)),
+            )
+            for horizon_s, pages in zip(horizons_s, listed, strict=True)
+        ]
+
+
+def _columns(mean: Floats, variance: Floats) -> list[Iterator[Any]]:
+    """The fields of counts: their means, lows and highs."""
+    columns = mean.round(DECIMALS), *central_interval(mean, variance)
+    return [iter(column.tolist()) for column in columns]

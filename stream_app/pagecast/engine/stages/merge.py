@@ -1,0 +1,83 @@
+"""Add up the trackers' tallies, so that the number of trackers leaves no trace."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from pagecast.engine.messages import Counts, Tally, TickCounts, Window
+from pagecast.engine.outputs.public import Witnesses
+from pagecast_models.core.units import WINDOW_S
+from pagecast_models.stats.tally import ViewTally
+from pagecast_models.stats.trails import Trails
+from pagecast_models.warming.moves import Moves
+
+Timed = TypeVar("Timed", Window, TickCounts)
+
+
+@dataclass
+class Merger:
+    """One stream's tallies that are waiting for the slowest tracker."""
+
+    through: dict[int, int] = field(default_factory=dict)  # by tracker
+    counts: Counts = field(default_factory=Counts)
+    windows: list[Window] = field(default_factory=list)
+    pulses: list[TickCounts] = field(default_factory=list)
+    announced: list[tuple[float, str]] = field(default_factory=list)
+
+    def add(self, tally: Tally, parts: int) -> Tally | None:
+        """The sum of all trackers' tallies as far as they all go, if that is further now."""
+        if tally.through <= self.through.get(tally.part, 0):
+            return None  # seen before
+        before = self._reached(parts)
+        self.through[tally.part] = tally.through
+        self.counts.add(tally.counts)
+        self.windows += tally.windows
+        self.pulses += tally.pulses
+        self.announced += tally.announced
+        through = self._reached(parts)
+        if through == before:
+            return None
+
+        end = through // WINDOW_S * WINDOW_S
+        windows, self.windows = _due(self.windows, end)
+        pulses, self.pulses = _due(self.pulses, through)
+        announced = sorted(entry for entry in self.announced if entry[0] < through)
+        self.announced = [entry for entry in self.announced if entry[0] >= through]
+        return Tally(
+            tally.stream,
+            part=0,
+            through=through,
+            live=tally.live,
+            counts=self.counts.pop_before(end),
+            windows=[_merge_windows(same) for same in windows],
+            pulses=[_merge_pulses(same) for same in pulses],
+            announced=announced,
+        )
+
+    def _reached(self, parts: int) -> int:
+        return min(self.through.get(part, 0) for part in range(parts))
+
+
+def _due(items: list[Timed], end: int) -> tuple[list[list[Timed]], list[Timed]]:
+    """The items that start before `end`, grouped by start and in order; and the others."""
+    groups = defaultdict(list)
+    for item in items:
+        if item.start < end:
+            groups[item.start].append(item)
+    return [groups[start] for start in sorted(groups)], [i for i in items if i.start >= end]
+
+
+def _merge_windows(windows: list[Window]) -> Window:
+    if len(windows) == 1:
+        return windows[0]
+    names = {page: name for window in windows for page, name in window.names.items()}
+    tally = ViewTally.merge([window.tally for window in windows])
+    trails = Trails.concat([window.trails for window in windows])
+    witnesses = Witnesses.merge([window.witnesses for window in windows])
+    return Window(windows[0].start, names, tally, trails, witnesses)
+
+
+def _merge_pulses(pulses: list[TickCounts]) -> TickCounts:
+    if len(pulses) == 1:
+        return pulses[0]
+    return TickCounts(pulses[0].start, Moves.concat([pulse.moves for pulse in pulses]).summed())

@@ -1,0 +1,1 @@
+"""Uploads from RSS, Atom and sitemaps."""

@@ -1,0 +1,1 @@
+"""Reading and following files, through rotation and in time order."""

@@ -1,0 +1,159 @@
+"""Finite files, in any order, read as one stream in time order."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+from pagecast.errors import PagecastError
+from pagecast.events import Batch
+from pagecast.ingest.files.chunks import CHUNK_BYTES, STDIN, File, expand, first_line
+from pagecast.ingest.files.merge import Source, next_batch
+from pagecast.ingest.files.sources import LogSource, read_table
+from pagecast.ingest.formats.spread import spread
+from pagecast.ingest.homes import Homes
+from pagecast.ingest.reader import Reader
+from pagecast.settings import Settings
+
+log = logging.getLogger(__name__)
+
+PEEK_BYTES = 4096
+
+
+def read_history(
+    logs: Sequence[Path] | None,
+    uploads: Sequence[Path] | None,
+    traffic: Sequence[Path] | None,
+    settings: Settings,
+    progress: Callable[[int, int], object] | None = None,
+) -> Iterator[Batch]:
+    """Batches of bounded size. `progress` is given the bytes done and their total.
+
+    Logs are streamed. Files of uploads and traffic are read whole, because they may be unsorted.
+    Raises `PagecastError` for a file that is missing or in which nothing can be read.
+    """
+    reader = Reader(settings)
+    with ExitStack() as stack:
+        sources: list[_Log | _Table] = [
+            stack.enter_context(closing(_Log(path, reader))) for path in _distinct(_files(logs))
+        ]
+        for paths, kind in ((uploads, "upload"), (traffic, "traffic")):
+            sources += [_Table(path, kind, reader) for path in _distinct(paths or [])]
+        if logs and not any(source.waiting or source.more for source in sources):
+            raise PagecastError(f"{sources[0].name}: it is empty")
+        sources.sort(key=lambda source: (source.start, source.name))
+        homes = Homes() if uploads or traffic else None
+        for source in sources:
+            if homes and isinstance(source, _Log):
+                homes.preview(source)
+                source.rest()
+
+        total = sum(source.size for source in sources)
+        while sources := [source for source in sources if source.more or source.waiting]:
+            batch = next_batch(sources)
+            if progress:
+                progress(total - sum(source.left for source in sources), total)
+            if homes:
+                homes.place(batch.events, settings.input)
+            if batch.lines.read or len(batch.events):
+                yield batch
+
+
+def _size(path: Path) -> int:
+    return path.stat().st_size if path != STDIN and path.is_file() else 0
+
+
+def _files(logs: Sequence[Path] | None) -> list[Path]:
+    files = []
+    for path in map(Path, logs or []):
+        if not (found := expand(path)):
+            raise PagecastError(f"{path}: no file matches")
+        files += found
+    return files
+
+
+def _distinct(paths: Sequence[Path]) -> list[Path]:
+    """Without copies, whole or partial, such as a log beside its own gzipped form."""
+    by_start: dict[object, list[Path]] = defaultdict(list)
+    for path in dict.fromkeys(map(Path, paths)):
+        kept = by_start[_opening(path) if _size(path) else path]
+        for other in list(kept):
+            if copy := _copy_among(other, path):
+                original = path if copy == other else other
+                log.warning("%s is left out: %s holds all of it", copy, original)
+                if copy == path:
+                    break
+                kept.remove(other)
+        else:
+            kept.append(path)
+    return [path for kept in by_start.values() for path in kept]
+
+
+def _opening(path: Path) -> bytes:
+    with closing(File(path)) as file:
+        return first_line(file.read(PEEK_BYTES))
+
+
+def _copy_among(first: Path, second: Path) -> Path | None:
+    """The file that is only the start of the other, if one is. Of equals, the second."""
+    with closing(File(first)) as one, closing(File(second)) as two:
+        while (ours := one.read(PEEK_BYTES)) == (theirs := two.read(PEEK_BYTES)) and ours:
+            pass
+    return second if ours.startswith(theirs) else first if theirs.startswith(ours) else None
+
+
+def _warn_if_damaged(file: File) -> None:
+    if file.damaged:
+        log.warning("%s: the gzip data is cut off or damaged; only its start was read", file.name)
+
+
+class _Log(LogSource):
+    """Until its turn comes, a file is closed and holds only its first lines."""
+
+    def __init__(self, path: Path, reader: Reader) -> None:
+        self._path, self._file = path, File(path)
+        super().__init__(self._file.name, reader)
+        self.size = self.left = _size(path)
+        self._read(PEEK_BYTES)
+        self.rest()
+
+    def rest(self) -> None:
+        if self.size:  # a pipe cannot be opened again
+            self.close()
+
+    def fill(self) -> None:
+        if self._file.raw.closed:
+            self._file = File(self._path)
+            self._file.seek(self.chunker.offset)
+        self._read(CHUNK_BYTES)
+
+    def _read(self, size: int) -> None:
+        data = self._file.read(size)
+        self.more = len(data) == size
+        self.feed(data, final=not self.more)
+        self.left = max(self.size - self._file.raw.tell(), 0) if self.size and self.more else 0
+        if not self.more:
+            self.close()
+            _warn_if_damaged(self._file)
+            self.check_readable()
+
+    def close(self) -> None:
+        self._file.close()
+
+
+class _Table(Source):
+    def __init__(self, path: Path, kind: str, reader: Reader) -> None:
+        super().__init__(kind)
+        with closing(File(path)) as file:
+            data = file.read_table()
+        _warn_if_damaged(file)
+        if not data:
+            log.warning("%s: it is empty", file.name)
+        self.name, self.size, self.more = file.name, _size(path), False
+        self.add(spread(file.name, read_table(file.name, data, kind, reader))[0])
+        self._rows = max(self.waiting, 1)
+
+    @property
+    def left(self) -> int:
+        return self.size * self.waiting // self._rows

@@ -1,0 +1,216 @@
+"""pagecast's own JSON events, read and written."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from itertools import repeat
+from operator import attrgetter, sub
+from typing import Annotated, Any, ClassVar, TypeAlias
+
+import msgspec
+import numpy as np
+from msgspec import Meta
+
+from pagecast.events import Event, Events, Kind
+from pagecast.ingest.classify.agents import WARMER
+from pagecast.ingest.classify.filter import Sieve
+from pagecast.ingest.formats.times import epoch_seconds
+from pagecast.ingest.parsed import MAX_COUNT, Parsed, Reason
+from pagecast_models.core.arrays import Floats, Ints
+
+MAX_TITLE_LENGTH = 1000  # the rest is cut off
+_EPOCH = datetime.fromtimestamp(0, UTC)
+
+Time: TypeAlias = float | Annotated[datetime, Meta(tz=True)]
+Count: TypeAlias = Annotated[int, Meta(ge=0, le=MAX_COUNT)]
+Text: TypeAlias = Annotated[str, Meta(min_length=1)]
+Site: TypeAlias = Annotated[str, Meta(max_length=253)]
+
+
+class Request(msgspec.Struct, tag="request", omit_defaults=True, gc=False):
+    """A view, unless its method, status or user agent says otherwise."""
+
+    kind: ClassVar[int] = Kind.VIEW
+    time: Time
+    visitor: Text
+    page: Text
+    site: Site = ""
+    referrer: str | None = ""
+    method: str = ""
+    status: int = 0
+    user_agent: str | None = ""
+
+
+class Prefetch(Request, tag="prefetch", gc=False):
+    kind: ClassVar[int] = Kind.PREFETCH
+
+
+class Upload(msgspec.Struct, tag="upload", omit_defaults=True, gc=False):
+    kind: ClassVar[int] = Kind.UPLOAD
+    time: Time
+    count: Count = 1
+    page: str = ""
+    site: Site = ""
+    title: str = ""
+
+
+class Update(Upload, tag="update", gc=False):
+    kind: ClassVar[int] = Kind.UPDATE
+
+
+class Traffic(Upload, tag="traffic", gc=False):
+    kind: ClassVar[int] = Kind.TRAFFIC
+
+
+Native: TypeAlias = Request | Prefetch | Upload | Update | Traffic
+TYPES: dict[str, type[Native]] = {
+    str(kind.__struct_config__.tag): kind for kind in (Request, Prefetch, Upload, Update, Traffic)
+}
+decode = msgspec.json.Decoder(Native).decode
+
+
+def from_object(found: dict[str, Any], untyped: str, sieve: Sieve) -> Native | None:
+    """An event that may be spelled loosely: nulls, numbers as text, any kind of time."""
+    name = found.get("type") or untyped
+    if not isinstance(name, str) or not (kind := TYPES.get(name.strip().lower())):
+        return None
+    try:
+        return msgspec.convert(found, kind)
+    except msgspec.ValidationError:
+        pass
+    loose = {
+        name.lower(): str(value).removesuffix(".0") if type(value) in (int, float) else value
+        for name, value in found.items()
+        if value is not None and value != ""
+    }
+    if not isinstance(time := loose.get("time"), str):
+        return None
+    loose |= {"type": kind.__struct_config__.tag, "time": sieve.time[time]}
+    try:
+        return msgspec.convert(loose, kind, strict=False)
+    except msgspec.ValidationError:
+        return None
+
+
+def read_events(events: Sequence[Native], sieve: Sieve) -> Parsed:
+    parsed = Parsed.skipped(len(events), Reason.NONE)
+    if len(set(map(type, events))) == 1:
+        parsed.kind.fill(events[0].kind)
+    else:
+        parsed.kind[:] = [event.kind for event in events]
+    parsed.time = _times([event.time for event in events])
+    parsed.site = sieve.pages.site.column([event.site for event in events])
+    parsed.page = sieve.pages.page.column([event.page for event in events])
+
+    counted = parsed.kind > Kind.PREFETCH
+    if counted.any():
+        counts = [event for event in events if isinstance(event, Upload)]
+        parsed.amount[counted] = [event.count for event in counts]
+        parsed.title[counted] = np.fromiter([event.title for event in counts], object)
+        find_updates(parsed, sieve)
+        events = [event for event in events if isinstance(event, Request)]
+    if events:
+        _add_requests(parsed, np.flatnonzero(~counted), events, sieve)  # type: ignore[arg-type]
+    if not all(map(str.isprintable, set(parsed.site.tolist()))):
+        parsed.drop(~np.fromiter(map(str.isprintable, parsed.site), bool), Reason.MALFORMED)
+    return parsed.check_times()
+
+
+def find_updates(parsed: Parsed, sieve: Sieve) -> None:
+    """Tell by its title that an upload only revises an earlier one."""
+    for row in np.flatnonzero(parsed.title != "").tolist():
+        title = parsed.title[row] = parsed.title[row][:MAX_TITLE_LENGTH]
+        if title.startswith(sieve.settings.update_titles) and parsed.kind[row] == Kind.UPLOAD:
+            parsed.kind[row] = Kind.UPDATE
+
+
+def _times(times: list[Any]) -> Floats:
+    try:
+        since = map(sub, times, repeat(_EPOCH))  # three times as fast as `timestamp`
+        return np.fromiter(map(timedelta.total_seconds, since), float, len(times))
+    except TypeError:
+        pass
+    try:
+        seconds = np.fromiter(times, float, len(times))
+    except TypeError:
+        seconds = np.array([time if type(time) is float else time.timestamp() for time in times])
+    if len(small_units := np.flatnonzero(seconds > 1e12)):  # below it, the clock is just wrong
+        seconds[small_units] = list(map(epoch_seconds, seconds[small_units].tolist()))
+    return seconds
+
+
+def _add_requests(parsed: Parsed, rows: Ints, requests: Sequence[Request], sieve: Sieve) -> None:
+    parsed.visitor[rows] = np.fromiter([request.visitor for request in requests], object)
+    says_more = any([r.referrer or r.user_agent or r.status or r.method for r in requests])  # noqa: C419
+    if not says_more and (parsed.kind[rows] == Kind.VIEW).all() and parsed.page[rows].all():
+        return
+    if any(referrers := [request.referrer or "" for request in requests]):
+        parsed.referrer[rows] = sieve.referrers(referrers, parsed.site[rows])
+
+    reason = np.where(parsed.page[rows] == "", int(Reason.BAD_URL), 0)
+    if any(agents := [request.user_agent or "" for request in requests]):
+        reason = np.where(reason, reason, sieve.tests["agent"].codes(agents))
+    if not {request.status for request in requests} <= {0, 200, 304}:
+        statuses = [str(request.status or 200) for request in requests]
+        reason[sieve.tests["status"].codes(statuses) > 0] = Reason.STATUS
+    if not {request.method for request in requests} <= {"", "GET"}:
+        reason[[request.method.upper() not in ("", "GET") for request in requests]] = Reason.METHOD
+
+    parsed.reason[rows] = reason
+    noise = rows[reason > 0]
+    parsed.kind[noise] = Kind.NOISE
+    parsed.page[noise] = parsed.visitor[noise] = parsed.referrer[noise] = ""
+    parsed.reason[parsed.kind == Kind.PREFETCH] = Reason.PREFETCH
+    if WARMER in "".join(agents):
+        parsed.drop(rows[[WARMER in agent for agent in agents]], Reason.WARMING)
+
+
+def to_json(events: Events) -> list[bytes]:
+    """Native events, without newlines, that give the engine what `events` would.
+
+    Requests that are no views become counts of traffic, most of each second's in one.
+    """
+    encode, lines = msgspec.json.Encoder().encode, []
+    columns = attrgetter(*Event._fields)(_sum_noise(events))
+    for time, kind, count, site, visitor, page, referrer, title in zip(
+        *(column.tolist() for column in columns), strict=True
+    ):
+        moment = datetime.fromtimestamp(time, UTC)
+        event: Native
+        if kind <= Kind.PREFETCH:
+            request = Request if kind == Kind.VIEW else Prefetch
+            event = request(moment, visitor or "-", page, site, referrer)
+        else:
+            event = _COUNTED[kind](moment, count, page, site, title)
+        lines.append(encode(event))
+    return lines
+
+
+_COUNTED = {Kind.NOISE: Traffic, Kind.TRAFFIC: Traffic, Kind.UPLOAD: Upload, Kind.UPDATE: Update}
+
+
+def _sum_noise(events: Events) -> Events:
+    """Within each run of a site's requests in one second.
+
+    The first rows of a run stay as they are: they are the witnesses that move the engine's clock.
+    """
+    if not (events.kind == Kind.NOISE).any():
+        return events
+    rows = np.flatnonzero(events.kind < Kind.UPLOAD)
+    numbers = {site: number for number, site in enumerate(set(events.site.tolist()))}
+    site = np.fromiter(map(numbers.__getitem__, events.site[rows].tolist()), np.int64)
+    order = np.argsort(site, kind="stable")
+    rows, site = rows[order], site[order]
+    run = np.cumsum(
+        (np.diff(events.time[rows] // 1, prepend=-1) != 0) | (np.diff(site, prepend=-1) != 0)
+    )
+    summed = events.kind[rows] == Kind.NOISE
+    summed[:2] = False
+    summed[2:] &= run[2:] == run[:-2]
+    rows, firsts = rows[summed], np.flatnonzero(np.diff(run[summed], prepend=-1))
+
+    kept = np.ones(len(events), bool)
+    kept[rows], kept[rows[firsts]] = False, True
+    amount = events.amount.copy()
+    amount[rows[firsts]] = np.add.reduceat(amount[rows], firsts)
+    return replace(events, amount=amount)[kept]
