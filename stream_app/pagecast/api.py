@@ -8,7 +8,7 @@ import msgspec
 
 from pagecast.engine.messages import Arrival
 from pagecast.engine.pipeline import Pipeline
-from pagecast.engine.stages.requests import NEED_VISITS, RequestForecaster
+from pagecast.engine.stages.requests import RequestForecaster
 from pagecast.engine.stages.tracker import FRESH_S
 from pagecast.errors import PagecastError
 from pagecast.events import Batch
@@ -64,9 +64,10 @@ class Engine:
         """The views that a page will get, from the last closed window on. None if it is unknown."""
         if not 15 <= horizon_s <= 3600:
             raise PagecastError(f"horizon_s is from 15 to 3600, not {horizon_s}")
-        if not self.settings.forecast.emit & NEED_VISITS:
+        visits = self._site(site).visits
+        if not visits.is_needed(self.settings):
             raise PagecastError("visits are not being learned; add visits to forecast.emit")
-        return self._site(site).visits.page(self._pages([page])[0], horizon_s)
+        return visits.page(self._pages([page])[0], horizon_s)
 
     def next_page(
         self, path: Sequence[str], waited_s: float = 0, site: str | None = None
@@ -74,10 +75,9 @@ class Engine:
         """Where a visitor goes who has opened `path` and been `waited_s` on its last page."""
         if not path:
             raise PagecastError("the path needs at least one page")
-        forecast = self.settings.forecast
-        if not (forecast.learn_next_page or "next_page" in forecast.emit):
-            raise PagecastError("next pages are not being learned; set forecast.learn_next_page")
         stream = self._site(site)
+        if not stream.next_pages.is_needed(self.settings):
+            raise PagecastError("next pages are not being learned; set forecast.learn_next_page")
         pages = self._pages([path] if isinstance(path, str) else path)
         answer = stream.next_pages.ask(stream.site, stream.time, pages, waited_s)
         held_up = stream.clock - stream.time > FRESH_S  # a silence that is keeping its windows open

@@ -5,11 +5,14 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from pagecast.engine.messages import Counts
 from pagecast.engine.outputs.accuracy import Scorer
+from pagecast.engine.outputs.protocol import Span
 from pagecast.records import Traffic, Uploads, Visits
 from pagecast.records.base import header
 from pagecast.records.series import Step
 from pagecast.records.visits import Count, PageCount
+from pagecast.settings import Settings
 from pagecast.support.codec import decode, encode
 from pagecast_models.stats.trails import page_id
 from tests.analysis.histories import MONDAY
@@ -33,7 +36,7 @@ def uploads(hours, chunk_s):
             for time in (minute + 60 for minute in minutes)
             if time % 3600 == 0
         ]
-        written += scorer.advance("a", counts, None, end, False, records)
+        written += scorer.advance(Span("a", end, Counts(counts), records=records), Settings())
         scorer = decode(encode(scorer), Scorer)
     return scorer, written
 
@@ -58,9 +61,9 @@ def requests(minutes, silent=range(0), in_outage=range(0)):
         if end % 300 == 0:
             records.append(series(Traffic, end, 300, [23], state))
         window = SimpleNamespace(tally=tally) if heard else None
-        written += scorer.advance(
-            "a", {end - 60: 4 * heard}, window, end, minute in in_outage, records
-        )
+        span = Span("a", end, Counts({end - 60: 4 * heard}), window, records=records)
+        span.in_outage = minute in in_outage
+        written += scorer.advance(span, Settings())
     return scorer, written
 
 

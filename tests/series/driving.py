@@ -4,6 +4,8 @@ from datetime import UTC, datetime
 
 import numpy as np
 
+from pagecast.engine.messages import Counts
+from pagecast.engine.outputs.protocol import Span
 from pagecast.engine.outputs.series import STEP_S, Series
 from pagecast.settings import Settings
 
@@ -28,7 +30,11 @@ def run(totals, kind="uploads", start=MONDAY, on=None, **settings):
     step_s = STEP_S[kind]
     series = on or Series(kind)
     counts, end = by_minute(totals, start, step_s), start + len(totals) * step_s
-    return series.advance("site", counts, end, Settings(**settings))
+    return advance(series, counts, end, Settings(**settings))
+
+
+def advance(series, counts, end, settings, updates=None, **facts):
+    return series.advance(Span("site", end, Counts(counts, updates or {}), **facts), settings)
 
 
 def ahead(records, field="mean", step=0):

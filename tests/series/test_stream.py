@@ -15,7 +15,19 @@ from pagecast.engine.outputs.series import DORMANT_AFTER_S, STEP_S, Series
 from pagecast.settings import Settings
 from pagecast.support.codec import decode, encode
 from pagecast_models.series.history import History
-from tests.series.driving import DAY, HOUR, MONDAY, ahead, at, by_minute, poisson, rms, run, wave
+from tests.series.driving import (
+    DAY,
+    HOUR,
+    MONDAY,
+    advance,
+    ahead,
+    at,
+    by_minute,
+    poisson,
+    rms,
+    run,
+    wave,
+)
 
 DEFAULTS = Settings()
 
@@ -32,7 +44,7 @@ def assert_sound(records):
 
 
 def test_little_data():
-    assert Series("uploads").advance("site", {}, MONDAY, DEFAULTS) == []
+    assert advance(Series("uploads"), {}, MONDAY, DEFAULTS) == []
     five, zeros = run([3, 0, 7, 1, 4]), run([0] * 200)
     assert_sound(five + zeros)
     assert [record.state for record in five] == ["learning"] * 5
@@ -64,13 +76,13 @@ def test_neither_batches_nor_restarts_nor_emit_change_the_records(kind, steps):
     totals = poisson(wave(15, 30)[:steps])
     totals[100::37] *= 9
     counts, end = by_minute(totals, start, step_s), start + steps * step_s
-    whole = Series(kind).advance("site", counts, end, DEFAULTS)
+    whole = advance(Series(kind), counts, end, DEFAULTS)
 
     series, pieces, quiet = Series(kind), [], Settings(forecast={"emit": {"visits"}})
     cuts = np.unique(np.random.default_rng(0).integers(1, steps * step_s // 60, 200)) * 60 + start
     for begin, until in zip([start, *cuts.tolist()], [*cuts.tolist(), end], strict=True):
         batch = {time: counts[time] for time in range(begin, until, 60) if time in counts}
-        pieces += series.advance("site", batch, until, quiet if until < cuts[20] else DEFAULTS)
+        pieces += advance(series, batch, until, quiet if until < cuts[20] else DEFAULTS)
         series = decode(encode(series), Series)
     assert 0.8 * steps < len(pieces) < steps
     assert pieces == whole[-len(pieces) :]
@@ -79,14 +91,14 @@ def test_neither_batches_nor_restarts_nor_emit_change_the_records(kind, steps):
 
 def test_a_partial_first_step_is_not_learned_as_a_whole_one():
     counts = dict.fromkeys(range(MONDAY + 3000, MONDAY + 3 * HOUR, 60), 2)
-    records = Series("uploads").advance("site", counts, MONDAY + 3 * HOUR, DEFAULTS)
+    records = advance(Series("uploads"), counts, MONDAY + 3 * HOUR, DEFAULTS)
     assert ahead(records) == pytest.approx([120] * 3, abs=1)
 
 
 def test_updates_are_reported_and_never_forecast():
     counts, end = by_minute([10] * 5), MONDAY + 5 * HOUR
-    plain = Series("uploads").advance("site", counts, end, DEFAULTS)
-    updated = Series("uploads").advance("site", counts, end, DEFAULTS, updates={MONDAY + HOUR: 900})
+    plain = advance(Series("uploads"), counts, end, DEFAULTS)
+    updated = advance(Series("uploads"), counts, end, DEFAULTS, updates={MONDAY + HOUR: 900})
     assert [record.updates for record in updated] == [0, 900, 0, 0, 0]
     assert [record.steps for record in updated] == [record.steps for record in plain]
 
@@ -95,7 +107,7 @@ def test_an_outage_is_stale_and_not_learned():
     series, rates = Series("traffic"), wave(3, per_day=288)
     before = run(poisson(rates[:500]), "traffic", on=series)
     back = MONDAY + 700 * 300
-    during = series.advance("site", {}, back, DEFAULTS, in_outage=True)
+    during = advance(series, {}, back, DEFAULTS, in_outage=True)
     after = run(poisson(rates[700:]), "traffic", back, series)
     assert [{r.state for r in part} for part in (before[-1:], during, after)] == [
         {"ready"},
@@ -115,7 +127,7 @@ def test_traffic_is_sensible_in_its_first_hours():
 @pytest.mark.parametrize("kind", STEP_S)
 def test_a_long_silence_makes_it_dormant_until_the_next_row(kind):
     series, step_s, later = Series(kind), STEP_S[kind], MONDAY + 9000 * DAY
-    records = series.advance("site", {MONDAY: 5}, later, DEFAULTS)
+    records = advance(series, {MONDAY: 5}, later, DEFAULTS)
     assert len(records) == DORMANT_AFTER_S[kind] // step_s
     woken = run([20] * 30, kind, later, series)
     assert [record.time.timestamp() - later for record in woken[:2]] == [step_s, 2 * step_s]
@@ -134,9 +146,7 @@ def revisions(series, start, minutes):
     records = []
     for i, count in enumerate(minutes):
         time = start + 60 * i
-        records += series.advance(
-            "site", {time: count} if count else {}, time + 60, DEFAULTS, live=True
-        )
+        records += advance(series, {time: count} if count else {}, time + 60, DEFAULTS, live=True)
     return [record for record in records if record.type == "uploads_revision"]
 
 
@@ -158,7 +168,7 @@ def test_the_open_hour_is_revised_as_uploads_arrive():
 
 def test_an_hourly_export_does_not_teach_that_uploads_come_on_the_hour():
     series, now = Series("uploads"), MONDAY + 100 * HOUR
-    series.advance("site", dict.fromkeys(range(MONDAY, now, HOUR), 60), now, DEFAULTS)
+    advance(series, dict.fromkeys(range(MONDAY, now, HOUR), 60), now, DEFAULTS)
     assert revisions(series, now, [1] * 10)[-1].step.mean == pytest.approx(60, abs=3)
 
 

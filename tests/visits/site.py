@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from pagecast.engine.messages import Window
+from pagecast.engine.outputs.protocol import Span
 from pagecast.engine.outputs.visits import VisitForecaster
 from pagecast.engine.stages.sessions import Sessions
 from pagecast.settings import Settings
@@ -64,9 +65,8 @@ class Site:
         )
         self.tally = ViewTally.count(self.time, viewed)
         window = Window(start, {page_id(page): page for page in pages}, self.tally, viewed)
-        return self.visits.advance(
-            "site", self.time, window, list(uploaded), in_outage, self.settings
-        )
+        span = Span("site", self.time, window=window, announced=[*uploaded], in_outage=in_outage)
+        return self.visits.advance(span, self.settings)
 
     def run(self, minutes, per_minute=20):
         records = []

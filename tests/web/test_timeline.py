@@ -4,8 +4,11 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pagecast.engine.messages import Counts
 from pagecast.engine.outputs.history import PAGES, History
+from pagecast.engine.outputs.protocol import Span
 from pagecast.events import Event, Kind
+from pagecast.settings import Settings
 from pagecast.support import codec
 from tests.web.helper import NOW, START, SURGE_PAGE, HandHost, news_events, serving
 
@@ -63,9 +66,11 @@ def test_a_page_outside_a_minutes_busiest_is_unknown_not_zero():
 @given(st.lists(st.tuples(st.integers(1, 900), st.booleans()), min_size=1, max_size=8))
 def test_history_is_bounded_and_keeps_the_span_before_the_last_event(stretches):
     history, end, heard = History(series_span_s=3600), START, []
+    settings = Settings()
     for minutes, busy in stretches:
         for _ in range(minutes):
-            history.add({end: 5 * busy}, None, end + 60, not busy and bool(heard), [])
+            span = Span("a", end + 60, Counts({end: 5 * busy}), in_outage=not busy and bool(heard))
+            history.advance(span, settings)
             heard += [end] * busy
             end += 60
         assert len(history.counts) <= 80

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 from pagecast.engine.alerts.ledger import Ledger, Outlook, key
 from pagecast.engine.alerts.pages import PageWatch
 from pagecast.engine.alerts.traffic import TrafficWatch
-from pagecast.engine.messages import Window
+from pagecast.engine.outputs.protocol import Span
 from pagecast.engine.outputs.visits import VisitForecaster
-from pagecast.records import Alert
+from pagecast.records import Alert, Record
 from pagecast.records.alerts import Source
 from pagecast.settings import Settings
 from pagecast_models.core.units import WINDOW_S
@@ -25,17 +25,18 @@ class RequestAlerts(Ledger):
     pages: PageWatch = field(default_factory=PageWatch)
     busy_windows: int = 0
 
-    def advance(
-        self,
-        site: str,
-        end: int,
-        requests: int,
-        window: Window | None,
-        outage: OutageDetector,
-        visits: VisitForecaster,
-        all_settings: Settings,
+    def is_needed(self, settings: Settings) -> bool:
+        return "alert" in settings.forecast.emit
+
+    def advance(self, span: Span, settings: Settings) -> list[Record]:
+        assert span.visits is not None
+        return [*self._judge_minute(span, span.visits, settings)]
+
+    def _judge_minute(
+        self, span: Span, visits: VisitForecaster, all_settings: Settings
     ) -> list[Alert]:
-        """Take the window that ends at `end`."""
+        site, end, window, outage = span.site, span.end, span.window, span.outage
+        requests = sum(span.counts.events.values())
         self.busy_windows += requests > 0
         alerts, settings = self.feed(site, end, outage, all_settings), all_settings.alerts
         traffic = self.traffic.observe(end - WINDOW_S, requests, outage.ongoing, settings.traffic)

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from pagecast.engine.alerts.ledger import Ledger, Outlook
+from pagecast.engine.outputs.protocol import Span
 from pagecast.records import Alert, Record, Uploads
+from pagecast.settings import Settings
 from pagecast.settings.alerts import AlertsSettings
 from pagecast_models.core.units import WINDOW_S
 
@@ -17,10 +19,15 @@ class UploadAlerts(Ledger):
     hour: Uploads | None = None  # the forecast made as the open hour began
     so_far: int = 0
 
-    def advance(
+    def is_needed(self, settings: Settings) -> bool:
+        return "alert" in settings.forecast.emit
+
+    def advance(self, span: Span, settings: Settings) -> list[Record]:
+        return [*self._judge_span(span.site, span.counts.events, span.records, settings.alerts)]
+
+    def _judge_span(
         self, site: str, counts: dict[int, int], records: list[Record], settings: AlertsSettings
     ) -> list[Alert]:
-        """Take uploads by minute, and the forecasts that were written over the same time."""
         starts = {int(r.time.timestamp()): r for r in records if isinstance(r, Uploads)}
         alerts: list[Alert] = []
         for time in sorted({*starts, *(start + WINDOW_S for start in counts)}):

@@ -13,10 +13,12 @@ from pagecast.engine.outputs.outcomes import (
     VisitTrials,
     views_by_page,
 )
+from pagecast.engine.outputs.protocol import Span
 from pagecast.records import Accuracy, Record, Traffic, Visits
 from pagecast.records.accuracy import Score
 from pagecast.records.base import header
 from pagecast.records.series import SeriesRecord
+from pagecast.settings import Settings
 from pagecast_models.baselines.series import Naive, SeasonalNaive
 from pagecast_models.baselines.visits import HALF_LIVES_S, MovingAverages
 from pagecast_models.core.arrays import Floats
@@ -134,19 +136,13 @@ class Scorer:
     steps: StepTrials = field(default_factory=lambda: StepTrials(LEADS))
     series: SeriesScorer | None = None
 
-    def advance(
-        self,
-        site: str,
-        counts: dict[int, int],
-        window: Window | None,
-        end: int,
-        in_outage: bool,
-        records: list[Record],
-    ) -> list[Record]:
-        """Take what happened up to `end`, and the `records` written meanwhile.
+    def is_needed(self, settings: Settings) -> bool:
+        return "accuracy" in settings.forecast.emit
 
-        Requests come a window at a time, uploads in any number of minutes.
-        """
+    def advance(self, span: Span, settings: Settings) -> list[Record]:
+        """Score the forecasts that have come due, and note those that the span's records hold."""
+        site, end, window, in_outage = span.site, span.end, span.window, span.in_outage
+        counts, records = span.counts.events, span.records
         series = [record for record in records if isinstance(record, SeriesRecord)]
         visits = [record for record in records if isinstance(record, Visits)]
         if window is not None or visits or any(isinstance(record, Traffic) for record in series):

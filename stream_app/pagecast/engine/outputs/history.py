@@ -6,8 +6,10 @@ from typing import TypeAlias, TypeVar
 import numpy as np
 
 from pagecast.engine.messages import Window
+from pagecast.engine.outputs.protocol import Span
 from pagecast.records import Alert, Record, UploadsRevision, Visits
 from pagecast.records.series import SeriesRecord
+from pagecast.settings import Settings
 from pagecast_models.core.arrays import Ids, Ints
 from pagecast_models.core.units import WINDOW_S
 
@@ -67,27 +69,25 @@ class History:
         """The views of each window."""
         return {start: window.total for start, window in self.views.items()}
 
-    def add(
-        self,
-        counts: dict[int, int],
-        window: Window | None,
-        end: int,
-        in_outage: bool,
-        records: list[Record],
-    ) -> None:
-        """Take the windows up to `end`, and the records that they led to."""
-        for start, count in counts.items():
+    def is_needed(self, settings: Settings) -> bool:
+        return True
+
+    def advance(self, span: Span, settings: Settings) -> list[Record]:
+        """Note the span and its records. It writes none of its own."""
+        end, window = span.end, span.window
+        for start, count in span.counts.events.items():
             self.began_at = self.began_at or start
             if count:
                 self.counts[start], self.heard_until = count, start + WINDOW_S
         if window is not None and len(window.tally.pages):
             self.views[window.start] = Views.of(window)
-        if in_outage:
+        if span.in_outage:
             self.outages[end] = self.outages.pop(end - WINDOW_S, self.heard_until)
-        for record in records:
+        for record in span.records:
             self._note(record)
         if end - self.trimmed_at >= TRIM_EVERY_S:
             self._trim(end)
+        return []
 
     def _note(self, record: Record) -> None:
         if isinstance(record, Visits):

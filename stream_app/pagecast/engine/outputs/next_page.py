@@ -1,6 +1,6 @@
 """A site's next-page answers: a record for each view, or one for a path that is asked about."""
 
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import TypeAlias
@@ -8,6 +8,7 @@ from typing import TypeAlias
 import numpy as np
 
 from pagecast.engine.messages import Window
+from pagecast.engine.outputs.protocol import Span
 from pagecast.errors import PagecastError
 from pagecast.records import Record
 from pagecast.records.base import State, header
@@ -41,21 +42,24 @@ class NextPages:
             return "stale"
         return "ready" if self.model.ready else "learning"
 
-    def advance(
-        self, site: str, window: Window, in_outage: bool, settings: Settings, public: Container[int]
-    ) -> list[Record]:
+    def is_needed(self, settings: Settings) -> bool:
+        return settings.forecast.learn_next_page or "next_page" in settings.forecast.emit
+
+    def advance(self, span: Span, settings: Settings) -> list[Record]:
         """Answer for each view if next_page records are wanted, then learn the window."""
+        if (window := span.window) is None:
+            return []
         forecast, wanted = settings.forecast, "next_page" in settings.forecast.emit
-        records: list[Record] = list(self._answer(site, window)) if wanted else []
-        self.in_outage = in_outage
-        if in_outage:
+        records: list[Record] = list(self._answer(span.site, window)) if wanted else []
+        self.in_outage = span.in_outage
+        if span.in_outage:
             self.model.interrupt()
-        elif wanted or forecast.learn_next_page:
+        else:
             self.model.learn(
                 window.start + WINDOW_S,
                 window.trails,
                 window.names,
-                public,
+                span.public,
                 forecast.session_timeout_s,
                 forecast.max_pages,
             )

@@ -7,6 +7,7 @@ from functools import lru_cache
 import numpy as np
 from msgspec.structs import replace
 
+from pagecast.engine.outputs.protocol import Span
 from pagecast.records import Record
 from pagecast.records.base import State, header, moment
 from pagecast.records.series import Step, Traffic, Uploads, UploadsRevision
@@ -39,24 +40,15 @@ class Series:
     in_outage: bool = False
     revised_at: int = 0
 
-    def advance(
-        self,
-        site: str,
-        counts: dict[int, int],
-        end: int,
-        settings: Settings,
-        *,
-        in_outage: bool = False,
-        updates: dict[int, int] | None = None,
-        live: bool = False,
-    ) -> list[Record]:
-        """Take the minutes up to `end`: `counts` by minute start, absent = 0.
+    def is_needed(self, settings: Settings) -> bool:
+        return self.kind == "uploads" or bool(settings.forecast.emit & {"traffic", "accuracy"})
 
-        `counts` is in ascending order. Only uploads have `updates`,
-        and only `live` ones get revisions.
-        """
+    def advance(self, span: Span, settings: Settings) -> list[Record]:
+        """Take the span's minutes. Their counts are in ascending order, and an absent one is 0."""
+        site, end, in_outage = span.site, span.end, span.in_outage
+        counts, updates = span.counts.events, span.counts.updates
+        span.series[self.kind] = self
         records: list[Record] = []
-        updates = updates or {}
         for minute in sorted(counts.keys() | updates.keys()) if updates else counts:
             records += self._pass(site, minute, in_outage, settings)
             count = counts.get(minute, 0)
@@ -68,7 +60,7 @@ class Series:
                 self.minutes[minute] = count
             self.updates += updates.get(minute, 0)
         records += self._pass(site, end, in_outage, settings)
-        if live and "uploads_revision" in settings.forecast.emit:
+        if span.live and "uploads_revision" in settings.forecast.emit:
             records += self._revise(site, any(counts.values()))
         return records
 

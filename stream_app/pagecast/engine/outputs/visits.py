@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pagecast.engine.messages import Window
+from pagecast.engine.outputs.protocol import Span
 from pagecast.records import Record
 from pagecast.records.base import State, header
 from pagecast.records.visits import Count, PageCount, Visits
@@ -42,27 +42,23 @@ class VisitForecaster:
             return "stale"
         return "ready" if self.model.counts.windows >= READY_AFTER_WINDOWS else "learning"
 
-    def advance(
-        self,
-        site: str,
-        end: int,
-        window: Window | None,
-        announced: list[str],
-        in_outage: bool,
-        settings: Settings,
-    ) -> list[Record]:
-        """Learn the window that ends at `end`, unless it is part of an outage."""
-        wanted = settings.forecast
-        if in_outage:
+    def is_needed(self, settings: Settings) -> bool:
+        return not settings.forecast.emit.isdisjoint(("visits", "alert", "accuracy"))
+
+    def advance(self, span: Span, settings: Settings) -> list[Record]:
+        """Learn a minute, unless it is part of an outage."""
+        wanted, end, window = settings.forecast, span.end, span.window
+        span.visits = self
+        if span.in_outage:
             self.model.skip(end)
         else:
             tally, names = (window.tally, window.names) if window else (_NO_VIEWS, {})
             self.model.learn(
-                end, tally, names, announced, wanted.max_pages, wanted.session_timeout_s
+                end, tally, names, span.announced, wanted.max_pages, wanted.session_timeout_s
             )
         if end % wanted.every_s or "visits" not in wanted.emit:
             return []
-        return self._records(site, wanted.horizons_s, wanted.top)
+        return self._records(span.site, wanted.horizons_s, wanted.top)
 
     def forecast(self, horizons_s: Sequence[int]) -> Forecast:
         """The expected views of every page, for any horizons up to an hour."""

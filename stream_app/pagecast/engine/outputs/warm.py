@@ -6,6 +6,7 @@ from itertools import compress, islice, repeat, tee
 import numpy as np
 
 from pagecast.engine.messages import TickCounts
+from pagecast.engine.outputs.protocol import Span
 from pagecast.engine.outputs.public import PublicPages
 from pagecast.engine.outputs.url_policy import fetchable
 from pagecast.records import Record, Warm
@@ -28,17 +29,13 @@ class WarmRanker:
     demand: Demand = field(default_factory=Demand)
     latest: Warm | None = None  # also when it lists no page
 
-    def tick(
-        self,
-        site: str,
-        time: int,
-        pulse: TickCounts | None,
-        uploaded: list[str],
-        public: PublicPages,
-        in_outage: bool,
-        settings: Settings,
-    ) -> list[Record]:
-        """The tick that ends at `time` is over."""
+    def is_needed(self, settings: Settings) -> bool:
+        return "warm" in settings.forecast.emit
+
+    def advance(self, span: Span, settings: Settings) -> list[Record]:
+        """Take one tick."""
+        site, time, pulse, uploaded = span.site, span.end, span.tick, span.announced
+        public, in_outage = span.public, span.in_outage
         pages: list[WarmPage] = []
         if pulse or uploaded or not in_outage:
             moves, new = pulse.moves if pulse else None, [page_id(page) for page in uploaded]

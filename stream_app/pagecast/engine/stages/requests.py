@@ -4,11 +4,12 @@ from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
 from pagecast.engine.alerts import RequestAlerts
-from pagecast.engine.messages import Tally, Window
+from pagecast.engine.messages import Counts, Tally, Window
 from pagecast.engine.outputs import series
 from pagecast.engine.outputs.accuracy import Scorer
 from pagecast.engine.outputs.history import History
 from pagecast.engine.outputs.next_page import NextPages
+from pagecast.engine.outputs.protocol import Span, write
 from pagecast.engine.outputs.public import PublicPages
 from pagecast.engine.outputs.series import Series
 from pagecast.engine.outputs.visits import VisitForecaster
@@ -19,13 +20,11 @@ from pagecast_models.core.units import TICK_S, WINDOW_S
 from pagecast_models.stats.outage import OutageDetector
 
 DORMANT_AFTER_S = series.DORMANT_AFTER_S["traffic"]  # so long silent, a site writes nothing
-NEED_VISITS = {"visits", "alert", "accuracy"}
-NEED_TRAFFIC = {"traffic", "accuracy"}
 
 
 @dataclass
 class RequestForecaster:
-    """A part that no wanted record depends on is not run."""
+    """What has been observed of a site, and the outputs that read it."""
 
     site: str
     time: int = 0  # everything before it has been learned
@@ -71,11 +70,10 @@ class RequestForecaster:
             if self.time % WINDOW_S == 0:
                 start = self.time - WINDOW_S
                 records += self._close(start, requests.get(start, 0), windows.get(start), settings)
-            if "warm" in settings.forecast.emit:
-                pulse, in_outage = pulses.get(tick), self.outage.ongoing
-                records += self.warm.tick(
-                    self.site, self.time, pulse, uploaded, self.public, in_outage, settings
-                )
+            if self.warm.is_needed(settings):
+                span = self._span(self.time)
+                span.tick, span.announced = pulses.get(tick), uploaded
+                records += self.warm.advance(span, settings)
         return records
 
     def wait(self, until: int, settings: Settings) -> list[Record]:
@@ -84,7 +82,7 @@ class RequestForecaster:
         for start in range(self.time // WINDOW_S * WINDOW_S, until, WINDOW_S):
             outage.observe(start, 0)
             if alerts := self.alerts.feed(self.site, start + WINDOW_S, outage, settings):
-                self.history.add({}, None, self.time, False, [*alerts])
+                self.history.advance(Span(self.site, self.time, records=[*alerts]), settings)
                 return [*alerts]
             if self.alerts.feed_is_dead or start > self.time + DORMANT_AFTER_S:
                 break
@@ -93,31 +91,24 @@ class RequestForecaster:
     def _close(
         self, start: int, requests: int, window: Window | None, settings: Settings
     ) -> list[Record]:
-        site, end, wanted = self.site, start + WINDOW_S, settings.forecast.emit
+        """Add a minute to what has been observed, then pass it through the outputs."""
         if requests:
             self.heard_at = start
-        in_outage = self.outage.observe(start, requests)
-        announced, self.announced = self.announced, []
-
-        records: list[Record] = []
+        self.outage.observe(start, requests)
+        span = self._span(start + WINDOW_S)
+        span.counts, span.window = Counts({start: requests}), window
+        span.announced, self.announced = self.announced, []
         if window is not None:
             needed, limit = settings.warming.min_visitors, settings.forecast.max_pages
-            self.public.observe(end, window.witnesses, window.names, needed, limit)
-            records += self.next_pages.advance(site, window, in_outage, settings, self.public)
-        if wanted & NEED_VISITS:
-            records += self.visits.advance(site, end, window, announced, in_outage, settings)
-        if wanted & NEED_TRAFFIC:
-            records += self.traffic.advance(
-                site, {start: requests}, end, settings, in_outage=in_outage
-            )
-        elif self.traffic.latest:  # it was wanted once: do not learn this time as zeros
-            self.traffic.advance(site, {}, end, settings, in_outage=True)
-        if "alert" in wanted:
-            records += self.alerts.advance(
-                site, end, requests, window, self.outage, self.visits, settings
-            )
-        if "accuracy" in wanted:
-            records += self.scorer.advance(site, {start: requests}, window, end, in_outage, records)
-        self.history.add({start: requests}, window, end, in_outage, records)
+            self.public.observe(span.end, window.witnesses, window.names, needed, limit)
+        if self.traffic.latest and not self.traffic.is_needed(settings):
+            # It was wanted once, and must not learn this time as zeros.
+            self.traffic.advance(Span(self.site, span.end, in_outage=True), settings)
+        outputs = self.next_pages, self.traffic, self.visits, self.alerts, self.scorer, self.history
+        records = write(outputs, span, settings)
         self.visits.model.drop_caches()
         return records
+
+    def _span(self, end: int) -> Span:
+        in_outage = self.outage.ongoing
+        return Span(self.site, end, in_outage=in_outage, public=self.public, outage=self.outage)

@@ -6,6 +6,7 @@ from pagecast.engine.alerts import UploadAlerts
 from pagecast.engine.messages import Tally
 from pagecast.engine.outputs.accuracy import Scorer
 from pagecast.engine.outputs.history import History
+from pagecast.engine.outputs.protocol import Span, write
 from pagecast.engine.outputs.series import Series
 from pagecast.records import Record
 from pagecast.settings import Settings
@@ -26,17 +27,9 @@ class UploadForecaster:
         return self.time
 
     def advance(self, tally: Tally, settings: Settings) -> list[Record]:
-        site, counts, wanted = self.site, tally.counts.events, settings.forecast.emit
         end = tally.through // WINDOW_S * WINDOW_S
         if end == self.time:
             return []
         self.time = end
-        records = self.series.advance(
-            site, counts, end, settings, updates=tally.counts.updates, live=tally.live
-        )
-        if "alert" in wanted:
-            records += self.alerts.advance(site, counts, records, settings.alerts)
-        if "accuracy" in wanted:
-            records += self.scorer.advance(site, counts, None, end, False, records)
-        self.history.add(counts, None, end, False, records)
-        return records
+        span = Span(self.site, end, tally.counts, live=tally.live)
+        return write((self.series, self.alerts, self.scorer, self.history), span, settings)
