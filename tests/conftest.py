@@ -1,6 +1,7 @@
 """Rules for the whole suite."""
 
 import os
+import shutil
 
 import pytest
 from hypothesis import settings
@@ -15,6 +16,22 @@ settings.load_profile("seeded")
 def _no_settings_from_outside(monkeypatch):
     for name in [name for name in os.environ if name.startswith("PAGECAST_")]:
         monkeypatch.delenv(name)
+
+
+@pytest.fixture(scope="session")
+def program():
+    def find(name, package):
+        return shutil.which(name) or pytest.skip(f"no {name}: apt-get install {package}")
+
+    return find
+
+
+@pytest.fixture(scope="module")
+def browser(program):
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program("chromium", "chromium"))
 
 
 def _fail_if_skipped(report):

@@ -1,7 +1,5 @@
 import csv
 import re
-from base64 import b64decode
-from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -10,17 +8,13 @@ from pagecast import analysis
 from pagecast.demo.simulate import NewsSite, combined_log
 from pagecast.errors import PagecastError
 from tests.analysis.histories import MONDAY, as_json, command, newsroom, stamp, write_counts
+from tests.backtest.reports import drawings
 
 TOPICS = (
     "goal match striker league coach stadium referee season",
     "shares profit merger bank dividend investor earnings bond",
     "comet orbit telescope rocket planet galaxy launch crater",
 )
-
-
-def drawings(html):
-    found = re.findall(r'src="data:image/svg\+xml;base64,([^"]+)"', html)
-    return [ElementTree.fromstring(b64decode(drawing)) for drawing in found]
 
 
 def test_a_newsroom_is_described_and_modelled(tmp_path):

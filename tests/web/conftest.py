@@ -1,5 +1,3 @@
-import shutil
-
 import msgspec
 import pytest
 
@@ -26,11 +24,3 @@ def host(news):
 def client(host):
     with serving(host) as client:
         yield client
-
-
-@pytest.fixture(scope="session")
-def program():
-    def find(name, package):
-        return shutil.which(name) or pytest.skip(f"no {name}: apt-get install {package}")
-
-    return find

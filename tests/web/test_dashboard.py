@@ -5,7 +5,7 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from pagecast.events import Event, Kind
 from pagecast.web import server
@@ -15,12 +15,6 @@ from tests.web.helper import NOW, START, SURGE_PAGE, TOKEN, HandHost, serving
 MARKUP = "/<img/src=x/onerror=\"document.title='ran'\"><b>bold</b>&amp;"
 
 expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser(program):
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program("chromium", "chromium"))
 
 
 @pytest.fixture

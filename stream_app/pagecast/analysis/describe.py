@@ -6,9 +6,9 @@ from typing import Self
 import numpy as np
 from matplotlib.figure import Figure
 
-from pagecast.analysis.history import HourlyHistory
+from pagecast.analysis.history import CountHistory
 from pagecast.report import plots
-from pagecast.report.blocks import Block, Chart, Grid
+from pagecast.report.blocks import Block, Chart, Grid, Text
 from pagecast.support.wall_clock import is_weekend, weekday
 from pagecast_models.core.arrays import Bools, Floats
 from pagecast_models.core.units import DAY_S, HOUR_S
@@ -54,15 +54,16 @@ def _groups(values: Floats, weekend: Bools) -> dict[str, Floats]:
 class Description:
     title = "Overview"
 
-    def __init__(self, history: HourlyHistory) -> None:
+    def __init__(self, history: CountHistory) -> None:
         self.history = history
-        day = history.hours // DAY_S
-        whole = np.bincount(day - day[0]) == DAY_S // HOUR_S
+        day = history.starts // DAY_S
+        whole = np.bincount(day - day[0]) == DAY_S // history.step_s
         self.days = np.unique(day)[whole] * DAY_S
         self.daily = np.bincount(day - day[0], history.counts)[whole]
+        self.hourly = history.step_s == HOUR_S
         self.groups = {
             "per_day": _groups(self.daily, is_weekend(self.days)),
-            "per_hour": _groups(history.counts, history.weekend),
+            "per_hour": _groups(history.counts, history.weekend) if self.hourly else {},
         }
 
     def results(self) -> dict[str, dict[str, Statistics]]:
@@ -82,12 +83,19 @@ class Description:
             for period, counted in (("day", "whole days"), ("hour", "hours"))
             if (groups := results[f"per_{period}"])
         ]
-        if len(self.days) > 7:
+        if not self.history.total or np.sum(~np.isnan(self.history.counts)) < 2:
+            why = (
+                f"only one {self.history.step} is known"
+                if self.history.total
+                else "every count is 0"
+            )
+            return [*blocks, Text(f"There are no plots, since {why}.")]
+        if np.sum(~np.isnan(self.daily)) > 7 or not self.hourly:
             blocks.append(Chart(f"{unit} per day", self._draw_days, 2.6))
-        if len(self.history.hours) > 1 and self.groups["per_hour"]:
-            recent = ", in the last three weeks" if len(self.history.hours) > PLOTTED_HOURS else ""
+        if self.hourly:
+            recent = ", in the last three weeks" if len(self.history.starts) > PLOTTED_HOURS else ""
             blocks.append(Chart(f"{unit} per hour{recent}", self._draw_hours, 2.6))
-            blocks.append(Chart(f"How {unit.lower()} per hour are distributed", self._draw_spread))
+        blocks.append(Chart(f"How {self.history.rate} are distributed", self._draw_spread))
         return blocks
 
     def _draw_days(self, figure: Figure) -> None:
@@ -98,25 +106,24 @@ class Description:
             ("weekends", is_weekend(self.days)),
         ):
             axes.plot(plots.dates(self.days[rows]), self.daily[rows], ".", markersize=4, label=name)
-        axes.set_ylim(bottom=0)
+        axes.set(ylabel=f"{self.history.unit} per day", ylim=0)
         plots.legend(figure)
 
     def _draw_hours(self, figure: Figure) -> None:
         axes, rows = figure.subplots(), slice(-PLOTTED_HOURS, None)
-        axes.plot(plots.dates(self.history.hours[rows]), self.history.counts[rows], linewidth=1)
-        axes.set_ylim(bottom=0)
+        axes.plot(plots.dates(self.history.starts[rows]), self.history.counts[rows], linewidth=1)
+        axes.set(ylabel=self.history.rate, ylim=0)
 
     def _draw_spread(self, figure: Figure) -> None:
         shares, boxes = plots.panels(figure, 1, 2)
-        for name, values in self.groups["per_hour"].items():
+        for name, values in self.groups[f"per_{self.history.step}"].items():
             if name != "overall":
                 shares.ecdf(values, compress=True, label=name, color=f"C{int(name == 'weekends')}")
-        shares.set(
-            title="Share of hours with at most this many", xlabel=self.history.unit, ylim=(0, 1.02)
-        )
+        ylabel = f"share of {self.history.step}s with at most that many"
+        shares.set(xlabel=self.history.rate, ylabel=ylabel, ylim=(0, 1.02))
         shares.legend(loc="lower right")
-        counts, day = self.history.counts, weekday(self.history.hours)
+        counts, day = self.history.counts, weekday(self.history.starts)
         by_day = [counts[(day == number) & ~np.isnan(counts)] for number in range(7)]
         outliers = {"marker": ".", "markersize": 2, "markeredgecolor": plots.FAINT}
         boxes.boxplot(by_day, tick_labels=DAYS, flierprops=outliers, medianprops={"color": "C0"})
-        boxes.set(title="By day of the week", ylabel=self.history.unit)
+        boxes.set(xlabel="day of the week", ylabel=self.history.rate)

@@ -1,4 +1,4 @@
-"""Events as one series of hourly counts on the site's clock."""
+"""Events as one series of counts by the hour, or by the day, on the site's clock."""
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable
@@ -7,32 +7,47 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
+from pagecast.analysis.gaps import request_gaps, runs, upload_gaps
 from pagecast.errors import PagecastError
 from pagecast.events import Batch, Events, Kind, Lines
 from pagecast.support.wall_clock import is_weekend, local_seconds
 from pagecast_models.core.arrays import Bools, Floats, Ints
 from pagecast_models.core.units import DAY_S, HOUR_S, WINDOW_S
-from pagecast_models.stats.outage import OutageDetector
 
 STRAY_S = 366 * DAY_S  # a gap this long separates the history from wrongly dated rows
 MAX_TITLES = 1_000_000  # the last that were read
+NAMED_GAPS = 5  # the longest
 
 
 @dataclass(frozen=True)
-class HourlyHistory:
+class CountHistory:
     site: str
     unit: str  # uploads or requests
     zone: str
     total: int
-    hours: Ints  # consecutive, in seconds on the site's clock
-    counts: Floats  # NaN in an outage
+    step_s: int  # an hour; a day if the events have dates but no times
+    starts: Ints  # of consecutive steps, in seconds on the site's clock
+    counts: Floats  # NaN in a gap
     title_times: Ints
     titles: list[str]
     notes: list[str]
 
     @property
     def weekend(self) -> Bools:
-        return is_weekend(self.hours)
+        return is_weekend(self.starts)
+
+    @property
+    def step(self) -> str:
+        return "hour" if self.step_s == HOUR_S else "day"
+
+    @property
+    def rate(self) -> str:
+        """The unit of `counts`, for an axis."""
+        return f"{self.unit} per {self.step}"
+
+    def when(self, start: int) -> str:
+        """A step's start, as precisely as it is known."""
+        return _when(start, self.step_s)
 
 
 @dataclass
@@ -48,7 +63,7 @@ class _Stream:
         self.titles += zip(titled.time.tolist(), titled.title.tolist(), strict=True)
 
 
-def collect(batches: Iterable[Batch], site: str | None, zone: ZoneInfo | None) -> HourlyHistory:
+def collect(batches: Iterable[Batch], site: str | None, zone: ZoneInfo | None) -> CountHistory:
     """The uploads of `site`, or of the busiest one; its requests if there are no uploads."""
     streams: dict[tuple[str, str], _Stream] = defaultdict(_Stream)
     lines, updates, sites = Lines(), 0, set()
@@ -82,26 +97,32 @@ def collect(batches: Iterable[Batch], site: str | None, zone: ZoneInfo | None) -
         notes.append(f"Updates to existing pages are left out: {updates:,}.")
     if len(sites) > 1 and not site:
         notes.append(f"Of {len(sites):,} sites this is {name}; --site chooses another.")
-    return _hourly(name, unit, streams[unit, name], zone, notes)
+    return _counted(name, unit, streams[unit, name], zone, notes)
 
 
-def _hourly(
+def _counted(
     site: str, unit: str, stream: _Stream, zone: ZoneInfo | None, notes: list[str]
-) -> HourlyHistory:
+) -> CountHistory:
     rows = np.array(sorted(stream.minutes.items()))
     stretches = np.split(rows, np.flatnonzero(np.diff(rows[:, 0]) > STRAY_S) + 1)
     minutes, totals = max(stretches, key=len).T
     if strays := int(rows[:, 1].sum() - totals.sum()):
         notes.append(f"Left out as dated more than a year from the rest: {strays:,} {unit}.")
 
-    local = local_seconds(minutes, zone) // HOUR_S
-    first = int(local.min())
-    counts = np.bincount(local - first, totals).astype(float)
-    if unit == "requests":
-        in_outage = local_seconds(_outages(minutes, totals), zone) // HOUR_S - first
+    local = local_seconds(minutes, zone)
+    step_s = DAY_S if len(local) > 1 and not np.any(np.diff(local) % DAY_S) else HOUR_S
+    first = int(local.min()) // step_s
+    counts = np.bincount(local // step_s - first, totals).astype(float)
+    starts = (first + np.arange(len(counts))) * step_s
+    if step_s == DAY_S:
+        notes.append("The rows have no times of day, so the history is studied by the day.")
+    if unit == "uploads" or step_s == DAY_S:
+        counts[upload_gaps(counts, step_s)] = np.nan
+    else:
+        in_outage = local_seconds(request_gaps(minutes, totals), zone) // HOUR_S - first
         seen = 1 - np.bincount(in_outage, minlength=len(counts)) * WINDOW_S / HOUR_S
-        if step_s := min(int(np.gcd.reduce(np.diff(minutes))), HOUR_S):
-            begins, ends = local_seconds(minutes[[0, -1]] + [0, step_s], zone)
+        if row_s := min(int(np.gcd.reduce(np.diff(minutes))), HOUR_S):
+            begins, ends = local_seconds(minutes[[0, -1]] + [0, row_s], zone)
             seen[0] -= begins % HOUR_S / HOUR_S
             seen[-1] -= -ends % HOUR_S / HOUR_S
         counts = np.where(seen >= 0.5, counts / np.maximum(seen, 0.5), np.nan)
@@ -110,23 +131,25 @@ def _hourly(
                 f"Hours cut short by an outage or the file's ends: {np.sum(seen < 0.5):,} left "
                 f"out, {np.sum((seen >= 0.5) & (seen < 1)):,} scaled up."
             )
+    notes += _describe_gaps(starts, counts, step_s)
 
     titled = sorted(row for row in stream.titles if minutes[0] <= row[0] < minutes[-1] + WINDOW_S)
     title_times = local_seconds(np.array([time for time, _ in titled]), zone)
-    hours, titles = (first + np.arange(len(counts))) * HOUR_S, [title for _, title in titled]
-    return HourlyHistory(
-        site, unit, str(zone or "UTC"), int(totals.sum()), hours, counts, title_times, titles, notes
+    titles, total = [title for _, title in titled], int(totals.sum())
+    return CountHistory(
+        site, unit, str(zone or "UTC"), total, step_s, starts, counts, title_times, titles, notes
     )
 
 
-def _outages(minutes: Ints, totals: Ints) -> Ints:
-    """The minutes of each silence that the engine would take for a dead feed."""
-    detector = OutageDetector()
-    busy = minutes[totals > 0].tolist()
-    in_outage: list[int] = []
-    for minute, total, resumed in zip(busy, totals[totals > 0].tolist(), busy[1:], strict=False):
-        detector.observe(minute, total)
-        silence = range(minute + WINDOW_S, resumed, WINDOW_S)
-        if any(detector.observe(start, 0) for start in silence):
-            in_outage += silence
-    return np.array(in_outage, np.int64)
+def _describe_gaps(starts: Ints, counts: Floats, step_s: int) -> list[str]:
+    gaps = [run for run in runs(np.isnan(counts)) if (run.stop - run.start) * step_s >= DAY_S]
+    longest = sorted(gaps, key=lambda run: run.start - run.stop)[:NAMED_GAPS]
+    named = [" to ".join(_when(start, step_s) for start in starts[run][[0, -1]]) for run in longest]
+    if more := len(gaps) - len(longest):
+        named.append(f"and {more:,} shorter ones")
+    return [f"Gaps in the history, which are left out: {', '.join(named)}."] if gaps else []
+
+
+def _when(start: int, step_s: int) -> str:
+    moment = np.datetime64(int(start), "s")
+    return str(np.datetime_as_string(moment, "m" if step_s < DAY_S else "D")).replace("T", " ")

@@ -7,14 +7,15 @@ from typing import get_args
 import numpy as np
 from matplotlib.figure import Figure
 
-from pagecast.analysis.modelled import HORIZONS, Modelled, Part
+from pagecast.analysis.modelled import Modelled, Part
 from pagecast.report import plots
-from pagecast.report.blocks import Block, Cell, Chart, Grid, Text, percent
+from pagecast.report.blocks import Block, Cell, Chart, Grid, Text, percent, span
 from pagecast_models.baselines.calzarossa.arma import SeasonalArma
 from pagecast_models.baselines.calzarossa.trigonometric import Trigonometric
 from pagecast_models.core.measures import Errors
+from pagecast_models.core.units import HOUR_S
 
-PLOTTED_HOURS = 240
+PLOTTED_STEPS = 240
 
 
 class Decomposition:
@@ -61,7 +62,7 @@ class Decomposition:
                 ["AR 1", "MA 1", "MA 2", "seasonal AR 1"],
                 [[arma.ar, *arma.ma, arma.seasonal_ar]],
             ),
-            Chart("The parts over the last five periods of training", self._draw_parts, 5.5),
+            Chart("The parts over the last five periods of training", self._draw_parts, 6),
             Chart("The trend over the whole training part", self._draw_trend, 2.6),
         ]
 
@@ -72,18 +73,18 @@ class Decomposition:
             {"adjusted": fit.adjusted, **self.parts},
             plots.panels(figure, 4, sharex=True),
         )
+        self.modelled.label(all_axes[-1], steps)
         for axes, (name, values) in zip(all_axes, parts.items(), strict=True):
             axes.plot(steps, values[steps], label="series and Loess")
-            axes.set_ylabel(name)
+            axes.set(title=name, ylabel=self.modelled.history.rate.replace(" ", "\n", 1))
         all_axes[2].plot(steps, fit.season(steps), label="trigonometric fit")
-        self.modelled.label_days(all_axes[-1], steps)
         plots.legend(figure)
 
     def _draw_trend(self, figure: Figure) -> None:
         axes, fit, steps = figure.subplots(), self.modelled.fit, np.arange(self.modelled.train)
         axes.plot(steps, fit.loess_trend, linewidth=1, label="Loess")
         axes.plot(steps, fit.trend(steps), label="trigonometric fit")
-        self.modelled.label_days(axes, steps)
+        self.modelled.label(axes, steps)
         plots.legend(figure)
 
 
@@ -110,17 +111,22 @@ class Forecasts:
         parts = [modelled.scored(part) for part in get_args(Part)]
         return [
             HorizonErrors(
-                h, *(Errors.of(modelled.counts[s], modelled.ahead(s, h)[0]) for s in parts)
+                modelled.hours(h),
+                *(Errors.of(modelled.counts[s], modelled.ahead(s, h)[0]) for s in parts),
             )
-            for h in HORIZONS
+            for h in modelled.horizons
         ]
 
     def results(self) -> list[HorizonErrors]:
         return self._errors
 
     def blocks(self) -> list[Block]:
+        history = self.modelled.history
         rows: list[list[Cell]] = [
-            [f"{part}, {errors.horizon_hours} h ahead", *vars(getattr(errors, part)).values()]
+            [
+                f"{part}, {span(errors.horizon_hours * HOUR_S)} ahead",
+                *vars(getattr(errors, part)).values(),
+            ]
             for part in get_args(Part)
             for errors in self._errors
         ]
@@ -129,9 +135,13 @@ class Forecasts:
                 "The sum of the trend, seasonal, irregular and spike models. This is the published "
                 "method, not pagecast's online forecaster; the backtest command compares the two."
             ),
-            Grid("Errors by horizon", ["", "ME", "MAD", "MAPE %", "MSE", "RMSE"], rows),
+            Grid(
+                f"Errors in {history.rate}; nearer 0 is better",
+                ["", "ME", "MAD", "MAPE %", "MSE", "RMSE"],
+                rows,
+            ),
             *(
-                Chart(f"One hour ahead, in the {part} part", partial(self._draw, part))
+                Chart(f"One {history.step} ahead, in the {part} part", partial(self._draw, part))
                 for part in get_args(Part)
             ),
         ]
@@ -139,8 +149,7 @@ class Forecasts:
     def _draw(self, part: Part, figure: Figure) -> None:
         axes, modelled = figure.subplots(), self.modelled
         scored = modelled.scored(part)
-        steps = np.arange(scored[0], scored[-1] + 1)[-PLOTTED_HOURS:]
-        actual = np.where(modelled.known[steps], modelled.counts[steps], np.nan)
-        plots.against_actual(axes, steps, actual, modelled.ahead(steps, 1)[0])
-        modelled.label_days(axes, steps)
+        steps = np.arange(scored[0], scored[-1] + 1)[-PLOTTED_STEPS:]
+        plots.against_actual(axes, steps, modelled.observed[steps], modelled.ahead(steps, 1)[0])
+        modelled.label(axes, steps)
         plots.legend(figure)

@@ -5,14 +5,13 @@ from typing import Protocol
 import numpy as np
 
 from pagecast.analysis.describe import Description
-from pagecast.analysis.history import HourlyHistory
+from pagecast.analysis.history import CountHistory
 from pagecast.analysis.model import Decomposition, Forecasts
-from pagecast.analysis.modelled import DAY, LEAST_HOURS, MAX_HOURS, Modelled
+from pagecast.analysis.modelled import Modelled, NothingToModel
 from pagecast.analysis.periods import Periods
 from pagecast.analysis.spikes import Spikes
 from pagecast.analysis.titles import Titles
 from pagecast.report.blocks import Block, Chapter, Text
-from pagecast_models.baselines.calzarossa.model import weekends_differ
 
 PARTS = ("statistics", "periodicity", "spikes", "decomposition", "forecast_errors", "titles")
 
@@ -26,7 +25,7 @@ class Part(Protocol):
 
 
 class Study:
-    def __init__(self, history: HourlyHistory, topics: int = 3) -> None:
+    def __init__(self, history: CountHistory, topics: int = 3) -> None:
         self.history, self.notes = history, list(history.notes)
         self.parts: dict[str, Part] = {"statistics": Description(history)}
         self.split: dict[str, object] | None = None
@@ -35,37 +34,28 @@ class Study:
             self.parts["titles"] = Titles(history, topics)
 
     def _model(self) -> None:
-        history = self.history
-        known = ~np.isnan(history.counts)
-        enough = np.sum(known & ~history.weekend) >= LEAST_HOURS
-        weekdays_only = bool(enough) and weekends_differ(history.counts, history.weekend)
-        rows = np.flatnonzero(~(history.weekend & weekdays_only))[-MAX_HOURS:]
-        counts = history.counts[rows]
-        if known[rows].sum() < LEAST_HOURS:
-            self.notes.append(
-                f"Periods, spikes and the model need {LEAST_HOURS // DAY} days of history."
-            )
+        try:
+            modelled = Modelled.of(self.history)
+        except NothingToModel as reason:
+            self.notes.append(str(reason))
             return
-        if np.nanmin(counts) == np.nanmax(counts):
-            self.notes.append("Every hour has the same count, so there is nothing to model.")
-            return
-
-        modelled = Modelled.of(history.hours[rows], counts)
-        train, validation = modelled.train, len(rows) - modelled.train
+        train, weekdays_only = int(modelled.known[: modelled.train].sum()), modelled.weekdays_only
+        validation = int(modelled.known.sum()) - train
         self.split = {
             "weekdays_only": weekdays_only,
-            "training_hours": train,
-            "validation_hours": validation,
+            "training_hours": modelled.hours(train),
+            "validation_hours": modelled.hours(validation),
         }
         if weekdays_only:
             self.notes.append(
                 "Weekends are under half as busy, so the model leaves them out: its week has 120 h."
             )
         self.notes.append(
-            f"The model is fitted to {train:,} hours and tried on the next {validation:,}."
+            f"The model is fitted to {train:,} {self.history.step}s "
+            f"and tried on the next {validation:,}."
         )
         self.parts |= {
-            "periodicity": Periods(modelled.counts),
+            "periodicity": Periods(modelled),
             "spikes": Spikes(modelled),
             "decomposition": Decomposition(modelled),
             "forecast_errors": Forecasts(modelled),
@@ -73,13 +63,16 @@ class Study:
 
     def results(self) -> dict[str, object]:
         history = self.history
-        first, last = np.datetime_as_string(history.hours[[0, -1]].astype("datetime64[s]")).tolist()
+        first, last = np.datetime_as_string(
+            history.starts[[0, -1]].astype("datetime64[s]")
+        ).tolist()
         return {
             "site": history.site,
             "unit": history.unit,
             "timezone": history.zone,
             "first_hour": first,
             "last_hour": last,
+            "step_s": history.step_s,
             "total": history.total,
             "notes": self.notes,
             "modelled": self.split,
@@ -87,7 +80,7 @@ class Study:
 
     def chapters(self) -> list[Chapter]:
         history = self.history
-        first, last = history.hours[[0, -1]].astype("datetime64[s]").astype("datetime64[D]")
+        first, last = history.starts[[0, -1]].astype("datetime64[s]").astype("datetime64[D]")
         total = f"{history.total:,} {history.unit}"
         opening = Text(" ".join([f"{total} from {first} to {last} ({history.zone}).", *self.notes]))
         overview, *rest = (Chapter(part.title, part.blocks()) for part in self.parts.values())

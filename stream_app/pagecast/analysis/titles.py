@@ -12,7 +12,7 @@ from sklearn.decomposition import LatentDirichletAllocation
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, CountVectorizer
 
 from pagecast.analysis.describe import Statistics
-from pagecast.analysis.history import HourlyHistory
+from pagecast.analysis.history import CountHistory
 from pagecast.report import plots
 from pagecast.report.blocks import Block, Chart, Grid, Text, percent
 from pagecast_models.core.arrays import Ints
@@ -20,7 +20,7 @@ from pagecast_models.core.units import HOUR_S
 
 WORD = re.compile(r"\w+(?:['\u2019]\w+)*")
 TOP_STEMS = 30
-PLOTTED_HOURS = 168
+PLOTTED_STEPS = 168
 STEMS_A_TOPIC = 8
 LABELLED = 60_000  # the latest titles get a topic
 FITTED = 1500  # of those, evenly spaced
@@ -45,7 +45,7 @@ def stems(title: str) -> list[str]:
 class Topic:
     stems: list[str]
     share: float  # of the labelled titles
-    by_hour_of_day: list[float]  # mean uploads
+    by_hour_of_day: list[float]  # mean uploads; empty if the rows have no times of day
 
 
 @dataclass(frozen=True)
@@ -83,26 +83,29 @@ def find_topics(titles: list[str], topics: int) -> tuple[list[list[str]], Ints]:
 class Titles:
     title = "Titles"
 
-    def __init__(self, history: HourlyHistory, topics: int) -> None:
+    def __init__(self, history: CountHistory, topics: int) -> None:
         self.lengths = np.array([len(title.split()) for title in history.titles], float)
         self.stems = Counter(stem for title in history.titles for stem in stems(title))
         names, labels = find_topics(history.titles[-LABELLED:], topics)
-        hour = history.title_times[-LABELLED:] // HOUR_S
-        first = hour.min()
-        self.hours = np.arange(first, hour.max() + 1)
+        step = (history.title_times[-LABELLED:] - history.starts[0]) // history.step_s
+        titled = slice(step.min(), step.max() + 1)
+        self.history, self.starts = history, history.starts[titled]
+        self.known = ~np.isnan(history.counts[titled])
         self.counts = [
-            np.bincount(hour[labels == topic] - first, minlength=len(self.hours))
+            np.bincount(step[labels == topic] - titled.start, minlength=len(self.starts))
             for topic in range(len(names))
         ]
-        days = np.maximum(np.bincount(self.hours % 24, minlength=24), 1)
         self.topics = [
-            Topic(
-                leading,
-                float(counts.sum() / np.sum(labels >= 0)),
-                (np.bincount(self.hours % 24, counts, 24) / days).round(3).tolist(),
-            )
+            Topic(leading, float(counts.sum() / np.sum(labels >= 0)), self._by_hour(counts))
             for leading, counts in zip(names, self.counts, strict=True)
         ]
+
+    def _by_hour(self, counts: Ints) -> list[float]:
+        if self.history.step_s != HOUR_S:
+            return []
+        hour = self.starts // HOUR_S % 24
+        days = np.maximum(np.bincount(hour, self.known, 24), 1)
+        return list((np.bincount(hour, counts, 24) / days).round(3).tolist())
 
     def results(self) -> TitleResults:
         top = dict(self.stems.most_common(TOP_STEMS))
@@ -123,14 +126,14 @@ class Titles:
         return [
             *blocks,
             Grid("Topics, by latent Dirichlet allocation", ["leading stems", "titles"], rows),
-            Chart("Uploads per hour by topic", self._draw_topics, 3.2),
+            Chart(f"{self.history.rate.capitalize()} by topic", self._draw_topics, 3.2),
         ]
 
     def _draw_words(self, figure: Figure) -> None:
         lengths, common = plots.panels(figure, 1, 2, width_ratios=[1, 2.5])
         lengths.bar(*np.unique(self.lengths, return_counts=True))
         lengths.set(xlabel="words", ylabel="titles")
-        top = self.stems.most_common(TOP_STEMS)
+        top = self.stems.most_common(min(TOP_STEMS, 3 * plots.room_for_labels(common)))
         common.bar(range(len(top)), [count for _, count in top])
         common.set_xticks(
             range(len(top)),
@@ -139,15 +142,19 @@ class Titles:
             ha="right",
             rotation_mode="anchor",
         )
-        common.set_ylabel("uses")
+        common.set(xlabel="stem", ylabel="uses")
 
     def _draw_topics(self, figure: Figure) -> None:
-        recent, daily = plots.panels(figure, 1, 2, width_ratios=[2.5, 1])
-        rows = slice(-PLOTTED_HOURS, None)
+        widths = [2.5, 1] if self.history.step_s == HOUR_S else [1]
+        recent, *daily = plots.panels(figure, 1, len(widths), width_ratios=widths)
+        rows = slice(-PLOTTED_STEPS, None)
         names = [f"{n}: {', '.join(t.stems[:2])[:24]}" for n, t in enumerate(self.topics, 1)]
-        times = plots.dates(self.hours[rows] * HOUR_S)
+        times = plots.dates(self.starts[rows])
         recent.stackplot(times, [counts[rows] for counts in self.counts], labels=names, linewidth=0)
-        for topic in self.topics:
-            daily.plot(topic.by_hour_of_day)
-        daily.set(title="Mean by hour of day", xticks=range(0, 24, 6), ylim=0)
+        recent.set_ylabel(self.history.rate)
+        for axes in daily:
+            for topic in self.topics:
+                axes.plot(topic.by_hour_of_day)
+            ylabel = f"mean {self.history.rate}"
+            axes.set(xlabel="hour of the day", ylabel=ylabel, xticks=range(0, 24, 6), ylim=0)
         plots.legend(figure)

@@ -13,13 +13,27 @@ if TYPE_CHECKING:
 
 INK = "#39434e"  # what happened, as against what was modelled
 FAINT = "#9aa3ad"
+PAGE_IN, PHONE_IN = 8.5, 3.9  # each chart is drawn at both widths
+LABEL_IN = 1.0  # the width of a date with its margins
+LEGEND_ENTRY_IN = 1.9
+LEGEND_ROW_IN = 0.2
+STACKED_PANEL_IN = 2.6  # its least height
 
 
 def dates(seconds: Floats | Ints) -> Any:
     return seconds.astype("datetime64[s]")
 
 
+def room_for_labels(axes: "Axes") -> int:
+    """How many dates fit side by side."""
+    return int(axes.figure.figure.get_figwidth() / LABEL_IN)
+
+
 def panels(figure: "Figure", rows: int = 1, columns: int = 1, **shared: Any) -> list["Axes"]:
+    """On a phone, panels stand below each other instead of side by side."""
+    if figure.get_figwidth() < PAGE_IN and columns > 1:
+        figure.set_figheight(max(figure.get_figheight() / rows, STACKED_PANEL_IN) * rows * columns)
+        rows, columns, shared = rows * columns, 1, shared | {"width_ratios": None}
     return list(figure.subplots(rows, columns, squeeze=False, **shared).flat)
 
 
@@ -29,7 +43,9 @@ def legend(figure: "Figure") -> None:
     for axes in figure.axes:
         handles, labels = axes.get_legend_handles_labels()
         named |= dict(zip(labels, handles, strict=True))
-    figure.legend(handles=named.values(), loc="outside lower center", ncols=6)
+    columns = int(figure.get_figwidth() / LEGEND_ENTRY_IN)
+    figure.set_figheight(figure.get_figheight() + LEGEND_ROW_IN * (len(named) // columns))
+    figure.legend(handles=named.values(), loc="outside lower center", ncols=columns)
 
 
 def against_actual(

@@ -46,9 +46,13 @@ class Fit:
 
     @classmethod
     def of(cls, counts: Floats, day: int) -> Self:
-        """Fit at least `LEAST_CYCLES` days of `day` steps. A day is the period if none shows."""
+        """Fit at least `LEAST_CYCLES` days of `day` steps. A day is the period if none shows.
+
+        A count that is NaN is filled in, but has no part in what a spike is.
+        """
+        observed, counts = counts, fill_gaps(counts, day)
         period = (Spectrum.of(counts).period if np.ptp(counts) else None) or day
-        limits = mad_limits(counts, period)
+        limits = mad_limits(observed, period)
         spikes = counts > np.resize(limits, len(counts))
         adjusted = interpolate(counts, spikes)
         jump = max(period // 10, 1)

@@ -24,7 +24,7 @@ class Peak:
 class Spectrum:
     autocorrelation: Floats  # by lag, from 0
     frequencies: Floats  # cycles a step
-    power: Floats  # shares of the variance
+    shares: Floats  # of the variance, in the three frequencies over which the window spreads each
     peaks: list[Peak]  # strongest first
 
     @classmethod
@@ -36,13 +36,13 @@ class Spectrum:
         height = np.maximum(noise * np.log(len(power) / FALSE_PEAK), 1e-3)
         padded = np.append(power, 0)  # so that a period of two steps can be a peak
         found, _ = signal.find_peaks(padded, np.append(height, 1), distance=3)
-        peaks = []
+        shares, peaks = np.convolve(power, np.ones(3), "same"), []
         for at in found[found >= LEAST_CYCLES]:
             lobe = slice(at - 1, at + 2)
             frequency = np.average(frequencies[lobe], weights=power[lobe])
-            peaks.append(Peak(float(1 / frequency), float(power[lobe].sum())))
+            peaks.append(Peak(float(1 / frequency), float(shares[at])))
         peaks.sort(key=lambda peak: -peak.share)
-        return cls(acf(counts, nlags=len(counts) // 2), frequencies, power, peaks)
+        return cls(acf(counts, nlags=len(counts) // 2), frequencies, shares, peaks)
 
     @property
     def period(self) -> int | None:

@@ -19,11 +19,13 @@ SHAPES = ("single", "tailing", "fronting", "split")
 
 
 def mad_limits(counts: Floats, period: int) -> Floats:
-    """For each step of the period, the count above which it is a spike.
+    """For each step of the period, the count above which it is a spike. NaN is left out.
 
     The spread is at least that of counting noise, or any event in a sparse series would be one.
     """
-    phases = [counts[phase::period] for phase in range(period)]
+    known = ~np.isnan(counts)
+    phases = [counts[phase::period][known[phase::period]] for phase in range(period)]
+    phases = [phase if len(phase) else counts[known] for phase in phases]
     median = np.array([np.median(phase) for phase in phases])
     spread = np.array([stats.median_abs_deviation(phase, scale="normal") for phase in phases])
     limits: Floats = median + MAD_LIMIT * np.maximum(spread, np.sqrt(median + 1))
