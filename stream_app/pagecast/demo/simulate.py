@@ -1,6 +1,6 @@
 """A simulated news site: a daily rhythm, new articles that fade, and one surge."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
@@ -27,6 +27,11 @@ def rhythm(time: float) -> float:
     return float(1 + 0.7 * np.cos(2 * np.pi * (time / 86_400 - 14 / 24)))
 
 
+def rise_and_fall(minutes: Floats) -> Floats:
+    """Grow by 45% a minute for 12 minutes, hold for 5, then fall by 20% a minute."""
+    return 1.45 ** (np.clip(minutes, 0, 12) - 12) * 0.8 ** np.maximum(minutes - 17, 0)
+
+
 @dataclass
 class NewsSite:
     """Call `until` with rising times. The events depend on the seed, not on those times."""
@@ -35,9 +40,11 @@ class NewsSite:
     seed: int = 0
     sessions_per_minute: float = 30
     uploads_per_hour: float = 6
-    surge_at: int | None = None  # one story's readers then grow by 45% a minute
+    surge_at: int | None = None  # when readers from outside start to rush to one story
     site: str = DEFAULT_SITE
     surge_page: str = "/science/comet-sighted"
+    surge_shape: Callable[[Floats], Floats] = rise_and_fall  # share of its peak, by minute
+    surge_size: float = 10  # its peak, as a multiple of `sessions_per_minute`
     _future: Events = field(default_factory=lambda: Events.of([]))
 
     def __post_init__(self) -> None:
@@ -83,11 +90,11 @@ class NewsSite:
         return [Events.of(uploads), *self._browse(time, page)]
 
     def _rush(self, start: int, surge_at: int) -> Floats:
-        """Arrivals that grow for 12 minutes, hold for 5, then fall by a fifth a minute."""
+        """The times at which the surge's sessions begin."""
         second = np.arange(start, start + BLOCK_S)
         minutes = (second - surge_at) / 60
-        height = 1.45 ** (np.clip(minutes, 0, 12) - 12) * 0.8 ** np.maximum(minutes - 17, 0)
-        rate = np.where(minutes >= 0, height * 10 * self.sessions_per_minute / 60, 0)
+        height = self.surge_shape(np.maximum(minutes, 0))
+        rate = np.where(minutes >= 0, height * self.surge_size * self.sessions_per_minute / 60, 0)
         return np.repeat(second, self._rng.poisson(rate)).astype(float)
 
     def _publish(self, times: Floats, name: str | None = None) -> list[Event]:
