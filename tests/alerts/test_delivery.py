@@ -13,10 +13,10 @@ from aiohttp import web
 
 from pagecast.alerts import destinations
 from pagecast.alerts.notifier import notify
-from pagecast.engine.alerts.ledger import Outlook
 from pagecast.engine.stages.requests import RequestForecaster
 from pagecast.host import Published
 from pagecast.settings import Settings
+from tests.alerts.ledgers import judge
 from tests.services.server import Server, free_ports
 
 PAGE = "/a<!channel>&@here"
@@ -25,21 +25,21 @@ PAGE = "/a<!channel>&@here"
 class Host:
     def __init__(self, **alerts):
         self.settings, self.notes, self.leader = Settings(alerts=alerts), {}, True
-        self.stream = RequestForecaster("shop", time=int(time.time()))
+        self.rounds = 0
+        self.stream = RequestForecaster("shop", time=int(time.time()) - 10)
         self.sites, self.now = {"shop": Published(self.stream)}, time.time
 
     def forecast(self, views):
-        outlook = Outlook("page", PAGE, 300, 10, 100, 0, views, float(views >= 100))
-        self.stream.time = (
-            max(int(time.time()), self.stream.time) if self.live else self.stream.time
-        )
-        return self.stream.alerts.judge("shop", self.stream.time, outlook, 0.8, 0)
+        self.stream.time += 1
+        judge(self.stream.alerts, self.stream.time, views, page=PAGE)
 
-    @property
-    def live(self):
-        return self.stream.time > time.time() - 600
+    async def settled(self):
+        """Wait until the notifier has gone through a whole round that began after this call."""
+        rounds = self.rounds
+        await until(lambda: self.rounds >= rounds + 2)
 
     async def leads(self, duty):
+        self.rounds += 1
         return self.leader
 
     async def recall(self, name):
@@ -96,7 +96,7 @@ async def test_flapping_and_a_lost_post_give_one_firing_and_one_resolution(recei
         for views in 99, 102, 98, 70:
             host.forecast(views)
         await until(lambda: len(receiver.bodies) == 2)
-        await asyncio.sleep(1)
+        await host.settled()
     assert [(b["status"], b["page"]) for b in receiver.bodies] == [
         ("firing", PAGE),
         ("resolved", PAGE),
@@ -110,7 +110,7 @@ async def test_a_restart_repeats_nothing_and_forgets_nothing(receiver):
     host.forecast(150)
     async with notifying(host):
         await until(lambda: receiver.bodies)
-        await asyncio.sleep(0.5)
+        await host.settled()
     host.forecast(0)
     async with notifying(host):
         await until(lambda: len(receiver.bodies) == 2)
@@ -124,7 +124,7 @@ async def test_nothing_is_sent_while(receiver, excuse):
     host.stream.time -= 3600 * host.leader
     host.forecast(150)
     async with notifying(host):
-        await asyncio.sleep(1.2)
+        await host.settled()
         assert receiver.times == []
         host.leader, host.stream.time = True, int(time.time())
         await until(lambda: receiver.bodies)

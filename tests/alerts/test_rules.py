@@ -3,9 +3,12 @@
 import numpy as np
 import pytest
 
-from pagecast.engine.alerts.ledger import Ledger, Outlook
-from pagecast.events import Event, Kind
+from pagecast.engine.alerts.ledger import Ledger
+from pagecast.engine.messages import Arrival
+from pagecast.engine.pipeline import Pipeline
+from pagecast.events import Batch, Event, Kind
 from pagecast.settings import Settings
+from tests.alerts.ledgers import judge
 from tests.engine.drive import NOON, replay, view
 
 HOUR, DAY = 3600, 86_400
@@ -44,8 +47,7 @@ def daily(days, peak=600):
 def test_flapping_gives_one_firing_and_one_resolution():
     ledger, found = Ledger(), []
     for n, forecast in enumerate([101, 99, 102, 98, 70]):
-        outlook = Outlook("traffic", None, 300, 40, 100, 0, forecast, float(forecast >= 100))
-        found += [(n, a.status, a.since) for a in ledger.judge("s", 60 * n, outlook, 0.8, 0)]
+        found += [(n, a.status, a.since) for a in judge(ledger, 60 * n, forecast)]
     assert [(n, status) for n, status, _ in found] == [(0, "firing"), (4, "resolved")]
     assert found[0][2] == found[1][2]
 
@@ -128,3 +130,15 @@ def test_a_host_that_a_scanner_made_up_has_no_feed_alert():
     burst = [event._replace(site="203.0.113.7") for event in requests([300] * 15 + [0] * 60)]
     assert alerts(burst) == []
     assert [alert.subject for alert in alerts(burst, site="203.0.113.7")] == ["feed"]
+
+
+@pytest.mark.parametrize(
+    "change", [{"alerts": {"traffic": {"floor": 1e6}}}, {"forecast": {"emit": ["visits"]}}]
+)
+def test_an_open_alert_is_resolved_whatever_settings_change(change):
+    events, pipeline = requests([200] * 120 + [3000] * 60), Pipeline()
+    pipeline.handle(Arrival(Batch.of(events[:135])), Settings())
+    ledger = pipeline.forecaster.requests["default"].alerts
+    (firing,) = ledger.firing
+    pipeline.handle(Arrival(Batch.of(events[135:])), Settings(**change))
+    assert (ledger.firing, [alert.since for alert in ledger.resolved]) == ([], [firing.since])

@@ -11,7 +11,7 @@ from pagecast.settings.alerts import AlertsSettings
 
 RENEW_S = 30
 SLACK_TEXT = 3000  # characters in a section
-NUMBERS = "usual", "current", "forecast", "probability"
+NUMBERS = "usual", "threshold", "current", "forecast", "low", "high", "peak", "probability"
 
 
 @dataclass(frozen=True)
@@ -60,6 +60,7 @@ def alertmanager(alert: Alert, now: float) -> object:
         "summary": headline(alert),
         "description": detail(alert),
         "phase": alert.phase,
+        "easing": str(alert.easing).lower(),
         "expected_at": alert.expected_at.isoformat(),
         **{name: f"{getattr(alert, name):g}" for name in NUMBERS},
     }

@@ -3,11 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from msgspec.structs import replace
-
-from pagecast.engine.alerts.ledger import Ledger, key
+from pagecast.engine.alerts.ledger import Ledger, key, resolution
 from pagecast.records import Alert
-from pagecast.records.base import header
 
 GIVE_UP_S = 6 * 3600
 REPEAT_RESOLVED_S = 300
@@ -55,6 +52,4 @@ def _resolution(firing: Alert, resolved: Iterable[Alert], time: int) -> Alert:
     for alert in resolved:
         if (alert.subject, alert.page, alert.since) == (firing.subject, firing.page, firing.since):
             return alert
-    # It ended so long ago that the engine no longer has it.
-    ended = header("alert", firing.site, time, "resolved", key(firing.subject, firing.page))
-    return replace(firing, **ended, status="resolved")
+    return resolution(firing, time)  # it ended so long ago that the ledger no longer has it

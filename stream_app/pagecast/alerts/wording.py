@@ -1,42 +1,99 @@
-"""An alert in a sentence."""
+"""An alert in a headline and a few sentences."""
+
+from typing import NamedTuple
 
 from pagecast.records import Alert
+from pagecast.records.alerts import Subject
 
-UNITS = {"page": "views", "traffic": "requests", "uploads": "uploads", "feed": "requests"}
-RISING = 1.1
+
+class Words(NamedTuple):
+    unit: str
+    predicted: str
+    under_way: str
+    easing: str
+    resolved: str
+
+
+def _spike(unit: str) -> Words:
+    stages = "predicted", "under way", "is easing", "is over"
+    return Words(unit, *(f"spike of {{}} {stage}" for stage in stages))
+
+
+def _fault(unit: str, firing: str, easing: str, resolved: str) -> Words:
+    return Words(unit, firing, firing, easing, resolved)
+
+
+WORDS: dict[Subject, Words] = {
+    "page": _spike("views"),
+    "traffic": _spike("requests"),
+    "uploads": _spike("uploads"),
+    "feed": _fault("requests", "requests have stopped", "requests are back", "requests are back"),
+    "drop": _fault(
+        "requests", "traffic has dropped", "traffic is recovering", "traffic is back to normal"
+    ),
+    "errors": _fault(
+        "server errors", "requests are failing", "errors are easing", "errors are back to normal"
+    ),
+    "capacity": Words(
+        "requests",
+        "traffic will pass its capacity",
+        "traffic is above its capacity",
+        "traffic is now less likely to pass its capacity",
+        "traffic is no longer expected to pass its capacity",
+    ),
+}
 
 
 def headline(alert: Alert) -> str:
-    if alert.subject == "feed":
-        what = "requests have stopped" if alert.status == "firing" else "requests are back"
+    words = WORDS[alert.subject]
+    if alert.status == "resolved":
+        what = words.resolved
     else:
-        stage = {"predicted": "predicted", "under_way": "under way"}[alert.phase]
-        subject = alert.page or alert.subject
-        what = f"spike of {subject} {stage if alert.status == 'firing' else 'is over'}"
-    return f"{alert.site}: {what}"
+        what = words.easing if alert.easing else getattr(words, alert.phase)
+    return f"{alert.site}: {what.format(alert.page or alert.subject)}"
 
 
 def detail(alert: Alert) -> str:
-    span = f"{UNITS[alert.subject]} in {alert.window_s // 60} min"
+    per = f"{WORDS[alert.subject].unit} in {alert.window_s // 60} min"
     if alert.status == "resolved":
-        return f"It lasted {(alert.time - alert.since).total_seconds() // 60:.0f} min."
+        return _outcome(alert, per)
     if alert.subject == "feed":
-        return f"Usually {alert.usual:,.0f} {span}. Forecasts are stale until they return."
-    sentences = [_size(alert, span)]
-    if alert.phase == "predicted":
+        return f"Usually {alert.usual:,.0f} {per}. Forecasts are stale until they return."
+    if alert.subject == "capacity":
+        return _overload(alert, per)
+    now = "So far" if alert.subject == "uploads" else "Now"
+    sentences = [f"{now} {alert.current:,.0f} {per}, against a usual {alert.usual:,.0f}."]
+    if alert.easing and alert.phase == "under_way" and alert.subject != "drop":
+        sentences.append(f"The peak was {alert.peak:,.0f}.")
+    if alert.high:
+        ahead = "in the hour" if alert.subject == "uploads" else "next"
+        sentences.append(f"Expect {_expected(alert)} {ahead}.")
+    if alert.phase == "predicted" and alert.easing:
+        sentences.append("A spike is no longer likely.")
+    elif alert.phase == "predicted":
         sentences.append(
-            f"A spike is {alert.probability:.0%} likely, at {alert.expected_at:%H:%M} UTC."
+            f"Over {alert.threshold:,.0f} is {alert.probability:.0%} likely,"
+            f" at {alert.expected_at:%H:%M} UTC."
         )
     if sources := [f"{one.share:.0%} {one.page or 'new arrivals'}" for one in alert.sources]:
         sentences.append(f"From: {', '.join(sources)}.")
     return " ".join(sentences)
 
 
-def _size(alert: Alert, span: str) -> str:
-    """What was measured comes first: a rush may level off far below its forecast."""
-    usual = f"against a usual {alert.usual:,.0f}"
-    if alert.subject == "uploads":
-        return f"About {alert.forecast:,.0f} {span}, {usual}."
-    rising = alert.forecast > RISING * alert.current
-    ahead = f"; {alert.forecast:,.0f} if the rise goes on" if rising else ""
-    return f"Now {alert.current:,.0f} {span}, {usual}{ahead}."
+def _expected(alert: Alert) -> str:
+    return f"{alert.forecast:,.0f} ({alert.low:,.0f} to {alert.high:,.0f})"
+
+
+def _overload(alert: Alert, per: str) -> str:
+    return (
+        f"Expect up to {alert.high:,.0f} {per}, against a capacity of {alert.threshold:,.0f},"
+        f" from {alert.expected_at:%a %d %b %H:%M} UTC."
+    )
+
+
+def _outcome(alert: Alert, per: str) -> str:
+    lasted = f"It lasted {(alert.time - alert.since).total_seconds() // 60:,.0f} min"
+    if alert.subject in ("feed", "drop", "capacity") or not alert.peak:
+        return f"{lasted}."
+    peak = f"{lasted}, and peaked at {alert.peak:,.0f} {per}, against a usual {alert.usual:,.0f}."
+    return peak if alert.phase == "under_way" else f"{peak} The predicted spike did not come."

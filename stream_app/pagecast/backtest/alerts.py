@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pagecast.backtest.section import Minute, Section
-from pagecast.engine.alerts.requests import TRAFFIC_CALM_S
+from pagecast.engine.alerts.rules import TRAFFIC
 from pagecast.records import Alert, Record
 from pagecast.report.blocks import Block, Grid, Text, percent
 from pagecast.settings import Settings
@@ -122,7 +122,7 @@ class AlertsSection(Section):
         edges = [*self._edges, len(counts)]
         ours = _judge(list(zip(edges[::2], edges[1::2], strict=False)), spikes, days)
 
-        rate, calm = _trailing(counts, CURRENT_RATE), TRAFFIC_CALM_S // WINDOW_S
+        rate, calm = _trailing(counts, CURRENT_RATE), TRAFFIC.calm_s // WINDOW_S
         rivals = [
             (_judge(_spans(rate, threshold, recover * threshold, calm), spikes, days), threshold)
             for threshold in np.linspace(rate.max(), min(height / 2, rate.max()), 200).tolist()

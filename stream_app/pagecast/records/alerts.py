@@ -1,4 +1,4 @@
-"""A spike, or a dead feed, beginning or ending."""
+"""A spike, a drop, a run of errors, a dead feed or a coming overload: beginning or ending."""
 
 from datetime import datetime
 from typing import Literal, TypeAlias
@@ -7,7 +7,7 @@ import msgspec
 
 from pagecast.records.base import Record
 
-Subject: TypeAlias = Literal["page", "traffic", "uploads", "feed"]
+Subject: TypeAlias = Literal["page", "traffic", "uploads", "feed", "drop", "errors", "capacity"]
 Phase: TypeAlias = Literal["predicted", "under_way"]
 
 
@@ -19,7 +19,7 @@ class Source(msgspec.Struct, frozen=True):
 
 
 class Alert(Record, tag="alert", frozen=True):
-    """`usual`, `current` and `forecast` are counts over `window_s`.
+    """All counts are over `window_s`.
 
     A firing and its resolution have the same `site`, `subject`, `page` and `since`.
     """
@@ -27,12 +27,17 @@ class Alert(Record, tag="alert", frozen=True):
     status: Literal["firing", "resolved"]
     subject: Subject
     page: str | None
-    phase: Phase
+    phase: Phase  # `under_way` once the threshold has been passed
     since: datetime
     expected_at: datetime
     window_s: int
-    usual: float
-    forecast: float
+    usual: float  # as it was when the alert fired
+    forecast: float  # the expected count in the next window
     probability: float
     sources: list[Source] = msgspec.field(default_factory=list)
-    current: float = 0  # at the present rate, whereas `forecast` carries a rise on
+    current: float = 0  # at the present rate
+    low: float = 0  # with `high`, the central 90% of `forecast`
+    high: float = 0
+    peak: float = 0  # the most seen in a window since it fired
+    threshold: float = 0
+    easing: bool = False  # it is past its worst, or what was predicted is no longer likely

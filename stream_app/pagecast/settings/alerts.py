@@ -5,7 +5,7 @@ from pydantic import Field, HttpUrl, Secret
 from pagecast.settings.section import Section
 
 
-class Rule(Section):
+class SpikeLimits(Section):
     """A spike is above both `floor` and `rise` times the usual, or else above `capacity`."""
 
     floor: float = Field(gt=0)
@@ -16,21 +16,21 @@ class Rule(Section):
         return min(max(self.floor, self.rise * usual), self.capacity or float("inf"))
 
 
-class PageRule(Rule):
+class PageLimits(SpikeLimits):
     """Views a minute."""
 
     floor: float = Field(10, gt=0)
     rise: float = Field(4, gt=1)
 
 
-class TrafficRule(Rule):
+class TrafficLimits(SpikeLimits):
     """Requests a minute."""
 
     floor: float = Field(100, gt=0)
     rise: float = Field(2, gt=1)
 
 
-class UploadsRule(Rule):
+class UploadsLimits(SpikeLimits):
     """Uploads an hour."""
 
     floor: float = Field(20, gt=0)
@@ -38,9 +38,9 @@ class UploadsRule(Rule):
 
 
 class AlertsSettings(Section):
-    page: PageRule = PageRule()
-    traffic: TrafficRule = TrafficRule()
-    uploads: UploadsRule = UploadsRule()
+    page: PageLimits = PageLimits()
+    traffic: TrafficLimits = TrafficLimits()
+    uploads: UploadsLimits = UploadsLimits()
     recover: float = Field(0.8, gt=0, le=1)  # the share of its threshold at which an alert ends
     feed_after_s: int = Field(600, ge=60)
     webhook: Secret[HttpUrl] | None = None

@@ -1,6 +1,1 @@
-"""When alerts fire and resolve. `pagecast.alerts` delivers them."""
-
-from pagecast.engine.alerts.requests import RequestAlerts
-from pagecast.engine.alerts.uploads import UploadAlerts
-
-__all__ = ["RequestAlerts", "UploadAlerts"]
+"""When alerts fire and resolve. `rules.py` is the table of rules; `pagecast.alerts` delivers."""

@@ -1,106 +1,107 @@
-"""Which alerts are firing, and the rule by which one starts and ends."""
+"""One stream's open and resolved alerts."""
 
+from collections.abc import Container
 from dataclasses import dataclass, field
-from typing import Any
 
 from msgspec.structs import replace
 
+from pagecast.engine.alerts.assessment import Assessment, Verdict
 from pagecast.records import Alert
-from pagecast.records.alerts import Source, Subject
+from pagecast.records.alerts import Subject
 from pagecast.records.base import header, moment
 
-LIKELY = 0.5
 KEPT_RESOLVED = 50
 
 
-@dataclass(frozen=True)
-class Outlook:
-    """One subject at one time. The numbers are counts over `window_s`."""
-
-    subject: Subject
-    page: str | None
-    window_s: int
-    usual: float
-    threshold: float
-    current: float
-    forecast: float
-    probability: float  # that the threshold will be passed
-    in_s: int = 0  # when
-
-    @property
-    def alarming(self) -> bool:
-        return self.probability >= LIKELY
-
-
 @dataclass
-class Open:
-    alert: Alert
-    calm_since: int | None = None
+class OpenAlert:
+    alert: Alert  # with the latest numbers
+    expires_at: int
 
 
 @dataclass
 class Ledger:
-    """An alert ends only well below the level that starts it, and only after staying there."""
+    """An open alert is a lease: it resolves unless its rule keeps renewing it.
 
-    open: dict[str, Open] = field(default_factory=dict)  # by `key`
+    So every alert is resolved in the end, even if its rule, its page or its settings have gone.
+    """
+
+    open: dict[str, OpenAlert] = field(default_factory=dict)  # by `key`
     resolved: list[Alert] = field(default_factory=list)  # the latest
 
     @property
     def firing(self) -> list[Alert]:
         return [entry.alert for entry in self.open.values()]
 
-    def fire(self, site: str, time: int, outlook: Outlook, sources: list[Source]) -> Alert:
-        under_way = outlook.current >= outlook.threshold
-        alert = Alert(
-            **header("alert", site, time, "firing", key(outlook.subject, outlook.page)),
-            status="firing",
-            subject=outlook.subject,
-            page=outlook.page,
-            phase="under_way" if under_way else "predicted",
-            since=moment(time),
-            expected_at=moment(time if under_way else time + outlook.in_s),
-            window_s=outlook.window_s,
-            sources=sources,
-            **_numbers(outlook),
-        )
-        self.open[key(alert.subject, alert.page)] = Open(alert)
-        return alert
+    def find(self, subject: Subject, page: str | None = None) -> Alert | None:
+        entry = self.open.get(key(subject, page))
+        return entry.alert if entry else None
 
-    def review(self, time: int, outlook: Outlook, recover: float, calm_s: int) -> list[Alert]:
-        """Resolve an open alert that has stayed under `recover` of its threshold for `calm_s`."""
-        name = key(outlook.subject, outlook.page)
-        entry = self.open[name]
-        phase = "under_way" if outlook.current >= outlook.threshold else entry.alert.phase
-        entry.alert = replace(entry.alert, phase=phase, **_numbers(outlook))
-        if max(outlook.current, outlook.forecast) >= recover * outlook.threshold:
-            entry.calm_since = None
+    def enter(self, site: str, subject: Subject, found: Assessment, calm_s: int) -> list[Alert]:
+        """Fire an alert, bring an open one up to date, or do neither. Returns what fired."""
+        name, expires_at = key(subject, found.page), found.time + calm_s
+        if entry := self.open.get(name):
+            entry.alert = _updated(entry.alert, found)
+            if found.verdict > Verdict.CALM:
+                entry.expires_at = max(entry.expires_at, expires_at)
             return []
-        if entry.calm_since is None:
-            entry.calm_since = time
-        if time - entry.calm_since < calm_s:
+        if found.verdict < Verdict.PREDICTED:
             return []
-        ended = header("alert", entry.alert.site, time, "resolved", name)
-        alert = replace(self.open.pop(name).alert, **ended, status="resolved")
-        self.resolved = [*self.resolved[1 - KEPT_RESOLVED :], alert]
-        return [alert]
+        self.open[name] = OpenAlert(_updated(_opened(site, subject, found), found), expires_at)
+        return [self.open[name].alert]
 
-    def judge(
-        self, site: str, time: int, outlook: Outlook, recover: float, calm_s: int
-    ) -> list[Alert]:
-        """Fire, resolve or do neither."""
-        if key(outlook.subject, outlook.page) in self.open:
-            return self.review(time, outlook, recover, calm_s)
-        return [self.fire(site, time, outlook, [])] if outlook.alarming else []
+    def resolve(self, time: int, subjects: Container[Subject] = ()) -> list[Alert]:
+        """Resolve the alerts that have expired by `time`, and all those of `subjects`."""
+        ended = []
+        for name, entry in list(self.open.items()):
+            if entry.expires_at <= time or entry.alert.subject in subjects:
+                del self.open[name]
+                ended.append(resolution(entry.alert, time))
+        if ended:
+            self.resolved = [*self.resolved, *ended][-KEPT_RESOLVED:]
+        return ended
 
 
 def key(subject: Subject, page: str | None = None) -> str:
     return subject if page is None else f"{subject}:{page}"
 
 
-def _numbers(outlook: Outlook) -> dict[str, Any]:
-    return {
-        "usual": round(outlook.usual, 1),
-        "current": round(outlook.current, 1),
-        "forecast": round(outlook.forecast, 1),
-        "probability": round(outlook.probability, 3),
-    }
+def resolution(alert: Alert, time: int) -> Alert:
+    ended = header("alert", alert.site, time, "resolved", key(alert.subject, alert.page))
+    return replace(alert, **ended, status="resolved", easing=False)
+
+
+def _opened(site: str, subject: Subject, found: Assessment) -> Alert:
+    return Alert(
+        **header("alert", site, found.time, "firing", key(subject, found.page)),
+        status="firing",
+        subject=subject,
+        page=found.page,
+        phase="predicted",
+        since=moment(found.time),
+        expected_at=moment(found.time),
+        window_s=found.window_s,
+        usual=round(found.usual, 1),
+        forecast=0,
+        probability=0,
+    )
+
+
+def _updated(alert: Alert, found: Assessment) -> Alert:
+    """`usual` stays as it was, and so does `expected_at` once the alert is under way."""
+    if alert.phase == "predicted" and found.verdict == Verdict.UNDER_WAY:
+        alert = replace(alert, phase="under_way", expected_at=moment(found.time))
+    elif alert.phase == "predicted" and found.verdict == Verdict.PREDICTED:
+        alert = replace(alert, expected_at=moment(found.time + found.in_s))
+    return replace(
+        alert,
+        threshold=round(found.threshold, 1),
+        current=round(found.current, 1),
+        forecast=found.forecast,
+        low=found.low,
+        high=found.high,
+        peak=max(alert.peak, found.seen),
+        probability=round(found.probability, 3),
+        sources=found.sources or alert.sources,
+        easing=found.verdict < Verdict.PREDICTED or found.falling,
+    )

@@ -1,23 +1,36 @@
 """Is the whole site's traffic about to spike?"""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from statistics import fmean, median
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.special import ndtr
 
-from pagecast.engine.alerts.ledger import Outlook
-from pagecast.engine.alerts.rates import outlook
-from pagecast.settings.alerts import Rule
+from pagecast.engine.alerts.assessment import Assessment, Verdict
+from pagecast.engine.alerts.rates import assess_rate
+from pagecast.engine.outputs.protocol import Span
+from pagecast.settings import Settings
+from pagecast.settings.alerts import AlertsSettings, SpikeLimits
 from pagecast_models.core.arrays import Floats
 from pagecast_models.core.units import WINDOW_S
 from pagecast_models.surge.dispersion import Dispersion
 from pagecast_models.surge.shapes import AHEAD, PAST
 from pagecast_models.surge.usual_traffic import UsualTraffic
 
+if TYPE_CHECKING:
+    from pagecast.engine.alerts.alerter import Alerter
+
 SWELL_MINUTES = 20
 SWELL_AHEAD_S = (900, 1800, 2700, 3600)
 SWELL_SPREAD = 0.2  # of the logarithm of a rate that far ahead
+
+
+def assess(span: Span, alerts: "Alerter", settings: Settings) -> Iterator[Assessment]:
+    start, requests = span.end - WINDOW_S, sum(span.counts.events.values())
+    if found := alerts.traffic.observe(start, requests, span.in_outage, settings.alerts):
+        yield found
 
 
 @dataclass
@@ -27,10 +40,14 @@ class TrafficWatch:
     usual: UsualTraffic = field(default_factory=UsualTraffic)
     recent: Floats = field(default_factory=lambda: np.zeros(SWELL_MINUTES))
     minutes: int = 0  # since the start or the last outage
+    busy_minutes: int = 0
     dispersion: Dispersion = field(default_factory=Dispersion)
 
-    def observe(self, start: int, requests: int, in_outage: bool, rule: Rule) -> Outlook | None:
+    def observe(
+        self, start: int, requests: int, in_outage: bool, settings: AlertsSettings
+    ) -> Assessment | None:
         """Take a minute. There is no outlook until something is known to compare with."""
+        rule, self.busy_minutes = settings.traffic, self.busy_minutes + (requests > 0)
         self.usual.learn(start, None if in_outage else requests)
         self.minutes = 0 if in_outage else self.minutes + 1
         self.recent = recent = np.concatenate([self.recent[1:], [requests]])
@@ -40,10 +57,17 @@ class TrafficWatch:
         if usual is None or 0 < self.minutes < PAST:
             return None
         threshold = rule.threshold(usual)
-        rush = outlook("traffic", None, recent[-PAST:], self.dispersion.value, usual, threshold)
-        return rush if rush.alarming else self._swell(start, rush, rule)
+        rush = assess_rate(
+            start + WINDOW_S,
+            recent[-PAST:],
+            self.dispersion.value,
+            usual,
+            threshold,
+            settings.recover,
+        )
+        return rush if rush.verdict >= Verdict.PREDICTED else self._swell(start, rush, rule)
 
-    def _swell(self, start: int, rush: Outlook, rule: Rule) -> Outlook:
+    def _swell(self, start: int, rush: Assessment, rule: SpikeLimits) -> Assessment:
         """Traffic that stays above the usual is likely to go on rising as the usual does."""
         before = self.usual.at(start - SWELL_MINUTES * WINDOW_S // 2)
         if not (before and self.usual.knows(start)) or self.minutes < SWELL_MINUTES:
@@ -59,9 +83,10 @@ class TrafficWatch:
             if rate > threshold:
                 return replace(
                     rush,
+                    verdict=Verdict.PREDICTED,
                     usual=AHEAD * usual,
                     threshold=AHEAD * threshold,
-                    forecast=AHEAD * rate,
+                    forecast=round(AHEAD * rate, 1),
                     probability=float(ndtr(np.log(rate / threshold) / SWELL_SPREAD)),
                     in_s=in_s,
                 )

@@ -1,69 +1,70 @@
-"""Is this hour's count of uploads about to spike?"""
+"""The `uploads` rule: this hour's count is, or will be, a spike."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pagecast.engine.alerts.ledger import Ledger, Outlook
+from pagecast.engine.alerts.assessment import Assessment, Verdict, spike_verdict
 from pagecast.engine.outputs.protocol import Span
-from pagecast.records import Alert, Record, Uploads
+from pagecast.records import Uploads
 from pagecast.settings import Settings
 from pagecast.settings.alerts import AlertsSettings
 from pagecast_models.core.units import WINDOW_S
 
+if TYPE_CHECKING:
+    from pagecast.engine.alerts.alerter import Alerter
+
 
 @dataclass
-class UploadAlerts(Ledger):
-    """Judged when an hour begins, by its forecast, and whenever its count passes the threshold."""
-
+class UploadWatch:
     hour: Uploads | None = None  # the forecast made as the open hour began
     so_far: int = 0
 
-    def is_needed(self, settings: Settings) -> bool:
-        return "alert" in settings.forecast.emit
 
-    def advance(self, span: Span, settings: Settings) -> list[Record]:
-        return [*self._judge_span(span.site, span.counts.events, span.records, settings.alerts)]
+def assess(span: Span, alerts: "Alerter", settings: Settings) -> Iterator[Assessment]:
+    """When an hour begins, by its forecast, and whenever its count passes the threshold."""
+    watch, counts, limits = alerts.uploads, span.counts.events, settings.alerts
+    starts = {int(r.time.timestamp()): r for r in span.records if isinstance(r, Uploads)}
+    for time in sorted({*starts, *(start + WINDOW_S for start in counts)}):
+        watch.so_far += counts.get(time - WINDOW_S, 0)
+        if watch.hour and not alerts.open and watch.so_far >= _threshold(watch.hour, limits):
+            yield _assess(time, watch.hour, watch.so_far, limits)
+        if time in starts:
+            last, seen = watch.hour, watch.so_far
+            watch.hour, watch.so_far = starts[time], 0
+            found = _assess(time, watch.hour, 0, limits)
+            if last and seen >= limits.recover * _threshold(last, limits):
+                found = replace(found, verdict=max(found.verdict, Verdict.NEAR))
+            yield replace(found, seen=seen if alerts.open else 0)
 
-    def _judge_span(
-        self, site: str, counts: dict[int, int], records: list[Record], settings: AlertsSettings
-    ) -> list[Alert]:
-        starts = {int(r.time.timestamp()): r for r in records if isinstance(r, Uploads)}
-        alerts: list[Alert] = []
-        for time in sorted({*starts, *(start + WINDOW_S for start in counts)}):
-            self.so_far += counts.get(time - WINDOW_S, 0)
-            if self.hour and not self.open and self.so_far >= self._threshold(self.hour, settings):
-                alerts += self._judge(site, time, self.hour, settings)
-            if time in starts:
-                passed = self.hour and self.so_far >= settings.recover * self._threshold(
-                    self.hour, settings
-                )
-                self.hour, self.so_far = starts[time], 0
-                if not (passed and self.open):
-                    alerts += self._judge(site, time, self.hour, settings)
-        return alerts
 
-    def _threshold(self, hour: Uploads, settings: AlertsSettings) -> float:
-        rule, step = settings.uploads, hour.steps[0]
-        if hour.state == "learning":
-            return rule.capacity or np.inf
-        # An hour that the forecaster itself would not call a spike is no news.
-        return min(max(rule.threshold(step.usual), hour.spike_threshold), rule.capacity or np.inf)
+def _threshold(hour: Uploads, settings: AlertsSettings) -> float:
+    rule, step = settings.uploads, hour.steps[0]
+    if hour.state == "learning":
+        return rule.capacity or np.inf
+    # An hour that the forecaster itself would not call a spike is no news.
+    return min(max(rule.threshold(step.usual), hour.spike_threshold), rule.capacity or np.inf)
 
-    def _judge(self, site: str, time: int, hour: Uploads, settings: AlertsSettings) -> list[Alert]:
-        step, threshold = hour.steps[0], self._threshold(hour, settings)
-        left = 1 - (time - hour.time.timestamp()) / hour.step_s
-        quantiles = [step.low, step.mean, max(step.high, step.mean), 2 * step.high + 1]
-        chance = float(np.interp(threshold, quantiles, [0.95, 0.5, 0.05, 0]))
-        outlook = Outlook(
-            "uploads",
-            None,
-            hour.step_s,
-            step.usual,
-            threshold,
-            current=self.so_far,
-            forecast=self.so_far + left * step.mean,
-            probability=1 if self.so_far >= threshold else chance,
-            in_s=int(hour.step_s * min(threshold / max(step.mean, 1), 1)),
-        )
-        return self.judge(site, time, outlook, settings.recover, 0)
+
+def _assess(time: int, hour: Uploads, so_far: int, settings: AlertsSettings) -> Assessment:
+    step, threshold = hour.steps[0], _threshold(hour, settings)
+    left = 1 - (time - hour.time.timestamp()) / hour.step_s
+    quantiles = [step.low, step.mean, max(step.high, step.mean), 2 * step.high + 1]
+    chance = float(np.interp(threshold, quantiles, [0.95, 0.5, 0.05, 0]))
+    chance, forecast = 1 if so_far >= threshold else chance, so_far + left * step.mean
+    return Assessment(
+        time=time,
+        verdict=spike_verdict(threshold, so_far, forecast, chance, settings.recover),
+        window_s=hour.step_s,
+        usual=step.usual,
+        threshold=threshold if threshold < np.inf else 0,
+        seen=so_far,
+        current=so_far,
+        forecast=round(forecast, 1),
+        low=round(so_far + left * step.low, 1),
+        high=round(so_far + left * step.high, 1),
+        probability=chance,
+        in_s=int(hour.step_s * min(threshold / max(step.mean, 1), 1)),
+    )

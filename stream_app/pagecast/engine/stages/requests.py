@@ -3,7 +3,8 @@
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
-from pagecast.engine.alerts import RequestAlerts
+from pagecast.engine.alerts.alerter import Alerter
+from pagecast.engine.alerts.rules import FEED
 from pagecast.engine.messages import Counts, Tally, Window
 from pagecast.engine.outputs import series
 from pagecast.engine.outputs.accuracy import Scorer
@@ -36,7 +37,7 @@ class RequestForecaster:
     traffic: Series = field(default_factory=lambda: Series("traffic"))
     public: PublicPages = field(default_factory=PublicPages)
     warm: WarmRanker = field(default_factory=WarmRanker)
-    alerts: RequestAlerts = field(default_factory=RequestAlerts)
+    alerts: Alerter = field(default_factory=Alerter)
     scorer: Scorer = field(default_factory=Scorer)
     history: History = field(default_factory=History)
     announced: list[str] = field(default_factory=list)  # uploaded in the open window
@@ -81,10 +82,11 @@ class RequestForecaster:
         self.silent_until, outage = until, replace(self.outage)
         for start in range(self.time // WINDOW_S * WINDOW_S, until, WINDOW_S):
             outage.observe(start, 0)
-            if alerts := self.alerts.feed(self.site, start + WINDOW_S, outage, settings):
-                self.history.advance(Span(self.site, self.time, records=[*alerts]), settings)
-                return [*alerts]
-            if self.alerts.feed_is_dead or start > self.time + DORMANT_AFTER_S:
+            silence = replace(self._span(start + WINDOW_S), outage=outage)
+            if alerts := self.alerts.apply(FEED, silence, settings):
+                self.history.advance(Span(self.site, self.time, records=alerts), settings)
+                return alerts
+            if self.alerts.find("feed") or start > self.time + DORMANT_AFTER_S:
                 break
         return []
 

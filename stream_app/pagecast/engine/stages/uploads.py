@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from pagecast.engine.alerts import UploadAlerts
+from pagecast.engine.alerts.alerter import Alerter
 from pagecast.engine.messages import Tally
 from pagecast.engine.outputs.accuracy import Scorer
 from pagecast.engine.outputs.history import History
@@ -18,7 +18,7 @@ class UploadForecaster:
     site: str
     time: int = 0  # everything before it has been learned
     series: Series = field(default_factory=lambda: Series("uploads"))
-    alerts: UploadAlerts = field(default_factory=UploadAlerts)
+    alerts: Alerter = field(default_factory=lambda: Alerter(stream="uploads"))
     scorer: Scorer = field(default_factory=Scorer)
     history: History = field(default_factory=History)
 

@@ -1,0 +1,43 @@
+"""The output that runs the table of rules for one stream."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from pagecast.engine.alerts.ledger import Ledger
+from pagecast.engine.alerts.pages import PageWatch
+from pagecast.engine.alerts.rules import RULES, AlertRule
+from pagecast.engine.alerts.traffic import TrafficWatch
+from pagecast.engine.alerts.uploads import UploadWatch
+from pagecast.engine.outputs.protocol import Span
+from pagecast.records import Record
+from pagecast.settings import Settings
+
+
+@dataclass
+class Alerter(Ledger):
+    stream: Literal["requests", "uploads"] = "requests"
+    traffic: TrafficWatch = field(default_factory=TrafficWatch)
+    pages: PageWatch = field(default_factory=PageWatch)
+    uploads: UploadWatch = field(default_factory=UploadWatch)
+
+    def is_needed(self, settings: Settings) -> bool:
+        return "alert" in settings.forecast.emit or bool(self.open)
+
+    def advance(self, span: Span, settings: Settings) -> list[Record]:
+        """If alerts are no longer wanted, no rule runs, and the open ones expire."""
+        records: list[Record] = []
+        for rule in RULES if "alert" in settings.forecast.emit else ():
+            if rule.stream == self.stream:
+                records += self.apply(rule, span, settings)
+        return [*records, *self.resolve(span.end)]
+
+    def apply(self, rule: AlertRule, span: Span, settings: Settings) -> list[Record]:
+        records: list[Record] = []
+        for found in rule.assess(span, self, settings):
+            fired = self.enter(span.site, rule.subject, found, rule.calm_s)
+            if fired and rule.ends:
+                records += self.resolve(found.time, rule.ends)
+            records += fired
+            if found.time < span.end:  # a span of uploads may hold several alerts in turn
+                records += self.resolve(found.time)
+        return records
