@@ -10,6 +10,7 @@ from pagecast.engine.outputs.visits import VisitForecaster
 from pagecast.engine.stages.sessions import Sessions
 from pagecast.settings import Settings
 from pagecast.settings.forecast import ForecastSettings
+from pagecast_models.stats.site import SiteStats
 from pagecast_models.stats.tally import ViewTally
 from pagecast_models.stats.trails import page_id
 
@@ -35,12 +36,16 @@ def ids(names):
 class Site:
     settings: Settings = field(default_factory=settings)
     visits: VisitForecaster = field(default_factory=VisitForecaster)
+    stats: SiteStats = field(default_factory=SiteStats)
     sessions: Sessions = field(default_factory=Sessions)
     rng: np.random.Generator = field(default_factory=lambda: np.random.default_rng(1))
     time: int = START
     visitors: int = 0
     future: list = field(default_factory=list)
     tally: ViewTally | None = None
+
+    def __post_init__(self):
+        self.visits.model.read(self.stats)
 
     def arrive(self, page, count, chain=CHAIN):
         """Begin sessions within the next minute."""
@@ -65,7 +70,13 @@ class Site:
         )
         self.tally = ViewTally.count(self.time, viewed)
         window = Window(start, {page_id(page): page for page in pages}, self.tally, viewed)
+        if in_outage:
+            self.stats.skip(self.time)
+        else:
+            limit = self.settings.forecast.max_pages
+            self.stats.observe(self.time, self.tally, window.names, uploaded, limit, 1800)
         span = Span("site", self.time, window=window, announced=[*uploaded], in_outage=in_outage)
+        span.stats = self.stats
         return self.visits.advance(span, self.settings)
 
     def run(self, minutes, per_minute=20):

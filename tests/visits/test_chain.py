@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy.linalg import expm
 
+from pagecast_models.stats.pages import PHASES_S
 from pagecast_models.visits.chain import Chain
-from pagecast_models.visits.pages import PHASES_S
 
 PAGES, PHASES = 12, len(PHASES_S)
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from pagecast.support import codec
-from pagecast_models.visits.pages import section_of
+from pagecast_models.stats.pages import section_of
 from tests.visits.site import CHAIN, Site, ids, settings
 
 
@@ -109,7 +109,7 @@ def test_a_flood_neither_fills_memory_nor_pushes_real_pages_out(site):
         site.arrive("/news/scoop", 3 * (minute >= 25))
         site.run(1)
         assert len(site.visits.forecast([60]).ids) <= 40
-        sizes.append(len(codec.encode(site.visits.model.counts)))
+        sizes.append(len(codec.encode(site.visits.stats)))
     assert None not in site.visits.names(ids([*CHAIN, "/rarely", "/news/scoop"]))
     assert site.mean("/", 600) == pytest.approx(210, rel=0.25)
     assert site.visits.total(60).mean == pytest.approx(250, rel=0.25)
@@ -127,12 +127,12 @@ def test_a_new_page_gets_into_a_full_model_at_once():
 
 
 def test_what_has_faded_is_forgotten(site):
-    site.visits.model.counts.silent = 20 * 1440
+    site.visits.stats.silent = 20 * 1440
     site.future = []
     site.arrive("/pricing", 1)
     site.minute()
     assert site.visits.forecast([60]).names == ["/pricing"]
-    assert not len(site.visits.model.counts.links.keys)
+    assert not len(site.visits.stats.transitions.keys)
 
 
 def test_a_page_that_appears_late_in_a_window(site):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import nbinom
 
-from pagecast_models.visits.dispersion import Dispersion, central_interval
+from pagecast_models.core.distributions import Dispersion, central_interval
 
 
 @pytest.mark.parametrize(("clumping", "doubt"), [(1.01, 0), (1.3, 0.02), (3, 0.1), (8, 0)])

@@ -3,7 +3,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from pagecast_models.visits.keys import unite, widen
+from pagecast_models.core.keys import unite, widen
 
 
 @pytest.mark.parametrize("seed", range(3))

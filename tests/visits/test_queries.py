@@ -94,7 +94,10 @@ def test_queries_and_restarts_leave_no_trace():
         assert calm.minute(uploaded, in_outage) == busy.minute(uploaded, in_outage)
         if minute % 2:
             busy.visits = codec.decode(codec.encode(busy.visits), VisitForecaster)
+            busy.stats = codec.decode(codec.encode(busy.stats), type(busy.stats))
+            busy.visits.model.read(busy.stats)
         busy.visits.forecast([15, 1200])
         busy.visits.sources("/", 90)
         assert calm.run(1) == busy.run(1)
+    assert codec.encode(calm.stats) == codec.encode(busy.stats)
     assert codec.encode(calm.visits) == codec.encode(busy.visits)

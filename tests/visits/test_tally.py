@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from pagecast.engine.stages.sessions import Sessions
 from pagecast.support import codec
+from pagecast_models.core.keys import unpack
 from pagecast_models.stats.tally import SLOT_S, ViewTally
-from pagecast_models.visits.keys import unpack
 from tests.visits.site import Site, ids
 
 PAGES = ids(["/a", "/b", "/c", "/d"])
@@ -32,7 +32,7 @@ def test_merged_parts_equal_the_whole(views, parts):
 def test_presence_is_the_open_sessions():
     site = Site()
     site.run(45)
-    counts, still_open = site.visits.model.counts, site.sessions.open
+    counts, still_open = site.visits.stats, site.sessions.open
     page, slot = unpack(counts.presence.keys)
     rows = zip(counts.pages.ids[page].tolist(), (slot.max() - slot).tolist(), strict=True)
     slots = (still_open.time // SLOT_S).astype(int)

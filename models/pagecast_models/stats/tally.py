@@ -96,3 +96,6 @@ class ViewTally:
             waits=Pairs.concat([t.waits for t in tallies]).summed(),
             presence=Pairs.concat([t.presence for t in tallies]).summed(),
         )
+
+
+NO_VIEWS = ViewTally.count(0, Trails.empty())

@@ -3,13 +3,8 @@
 import numpy as np
 
 from pagecast_models.core.arrays import Floats
-from pagecast_models.visits.memory import (
-    DAY,
-    QUARTER,
-    Drift,
-    excess,
-    surprise,
-)
+from pagecast_models.stats.half_lives import DAY, QUARTER
+from pagecast_models.visits.drift import Drift, excess, surprise
 
 LEVEL_ROUNDS = 2
 OUT_OF_STEP = 3.0  # standard deviations

@@ -5,11 +5,13 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from pagecast_models.core.arrays import Floats, Ids, Ints
-from pagecast_models.visits.dispersion import Dispersion, tamed
+from pagecast_models.core.decay import decay
+from pagecast_models.core.distributions import Dispersion, winsorised
+from pagecast_models.core.keys import values_at
+from pagecast_models.core.ridge import Ridge
 from pagecast_models.visits.hints import PRIORS
-from pagecast_models.visits.keys import values_at
 
-KEEP = 0.5 ** (1 / 1000)  # by lesson
+KEEP = decay(1, half_life=1000)  # by lesson
 LEAST_VARIANCE = 0.02
 LEVERAGE = 0.005
 UNLISTED_STEP = 0.01
@@ -35,8 +37,7 @@ class Blend:
 
     horizon_s: int
     weights: Floats = field(default_factory=lambda: PRIORS[:, 0].copy())
-    gram: Floats = field(default_factory=lambda: np.zeros((len(PRIORS), len(PRIORS))))
-    moment: Floats = field(default_factory=lambda: np.zeros(len(PRIORS)))
+    ridge: Ridge = field(default_factory=lambda: Ridge.of(len(PRIORS)))
     pages: Dispersion = field(default_factory=Dispersion)
     total: Dispersion = field(default_factory=Dispersion)
     unlisted: float = 0.0  # the share by which the site gets more than its pages' forecasts
@@ -55,17 +56,13 @@ class Blend:
 
     def _learn_weights(self, lesson: Lesson) -> None:
         variance = self.pages.variance(lesson.mean) + LEAST_VARIANCE
-        target = lesson.mean + tamed(lesson.actual - lesson.mean, variance, 5) - lesson.chain
+        target = lesson.mean + winsorised(lesson.actual - lesson.mean, variance, 5) - lesson.chain
         # A hint far larger than the noise is an outlier, which may not settle a weight alone.
-        weighted = lesson.hints / (variance + LEVERAGE * np.square(lesson.hints).max(0))
-        self.gram = self.gram * KEEP + weighted @ lesson.hints.T
-        self.moment = self.moment * KEEP + weighted @ target
-        prior, precision = PRIORS[:, 0], PRIORS[:, 1] ** -2
-        self.weights = np.linalg.solve(
-            self.gram + np.diag(precision), self.moment + precision * prior
-        )
+        weight = 1 / (variance + LEVERAGE * np.square(lesson.hints).max(0))
+        self.ridge.learn(lesson.hints.T, target, weight, KEEP)
+        self.weights = self.ridge.solve(PRIORS[:, 1] ** -2, prior=PRIORS[:, 0])
 
     def _learn_total(self, mean: Floats, actual: Floats) -> None:
-        error = tamed(actual - mean, self.total.variance(mean), 3)[0]
+        error = winsorised(actual - mean, self.total.variance(mean), 3)[0]
         self.unlisted = max(self.unlisted + UNLISTED_STEP * float(error / (mean[0] + 10)), 0.0)
         self.total.learn(mean, actual)

@@ -15,7 +15,7 @@ import numpy as np
 from scipy.special import pdtrc
 
 from pagecast_models.core.arrays import Floats
-from pagecast_models.visits.pages import PHASES_S
+from pagecast_models.stats.pages import PHASES_S
 
 TICKS_PER_S = 1 / PHASES_S.min()
 _LEAVES = PHASES_S.min() / PHASES_S  # the chance that a tick ends each phase

@@ -3,13 +3,12 @@
 import numpy as np
 
 from pagecast_models.core.arrays import Floats
+from pagecast_models.core.keys import largest, unpack
 from pagecast_models.core.units import WINDOW_S
+from pagecast_models.stats.half_lives import DAY, QUARTER
+from pagecast_models.stats.pages import PHASES_S
 from pagecast_models.visits.answers import Flow, Profile, Sources, Whereabouts
-from pagecast_models.visits.keys import largest, unpack
-from pagecast_models.visits.links import FIRST_PAGE
-from pagecast_models.visits.memory import DAY, QUARTER
 from pagecast_models.visits.outlook import Outlook
-from pagecast_models.visits.pages import PHASES_S
 
 NEGLIGIBLE = 1e-9
 
@@ -42,23 +41,22 @@ def whereabouts(outlook: Outlook, page: int, t_s: float, top: int) -> Whereabout
 
 def flows(outlook: Outlook, top: int) -> list[Flow]:
     """The busiest links of the last quarter of an hour or so."""
-    links, names = outlook.counts.links, outlook.pages.names
+    links, names = outlook.stats.transitions, outlook.pages.names
     target, source = unpack(links.keys)
-    rows = (source >= FIRST_PAGE).nonzero()[0]
-    rates = links.faded(outlook.counts.windows, QUARTER)[rows]
+    rates = links.faded(outlook.stats.windows, QUARTER)
     rates *= outlook.faded[QUARTER] * WINDOW_S / outlook.exposure_s[QUARTER]
     return [
-        Flow(names[source[rows[i]] - FIRST_PAGE], names[target[rows[i]]], float(rates[i]))
+        Flow(names[source[i]], names[target[i]], float(rates[i]))
         for i in largest(rates, top)
         if rates[i] > NEGLIGIBLE
     ]
 
 
 def profile(outlook: Outlook, page: int, top: int) -> Profile:
-    links, phases = outlook.counts.links, outlook.phases[:, page]
+    links, phases = outlook.stats.transitions, outlook.phases[:, page]
     target, source = unpack(links.keys)
-    mine = source == FIRST_PAGE + page
-    counts = links.faded(outlook.counts.windows, DAY)[mine]
+    mine = source == page
+    counts = links.faded(outlook.stats.windows, DAY)[mine]
     return Profile(
         views=round(float(outlook.pages.views[DAY, page]), 9),
         exit_probability=float(1 - phases.sum()),

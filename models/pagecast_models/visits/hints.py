@@ -7,8 +7,9 @@ import numpy as np
 
 from pagecast_models.core.arrays import Floats, Ints
 from pagecast_models.core.units import WINDOW_S
-from pagecast_models.visits.debuts import AGES, Debuts
-from pagecast_models.visits.memory import DAY, HOUR, HOURS, MINUTES, MOMENT, TRENDS, Drift
+from pagecast_models.stats.cold_start import AGES, ColdStart
+from pagecast_models.stats.half_lives import DAY, HOUR, HOURS, MINUTES, MOMENT
+from pagecast_models.visits.drift import TRENDS, Drift
 from pagecast_models.visits.outlook import Outlook
 from pagecast_models.visits.rhythm import Rhythm
 
@@ -70,7 +71,7 @@ class Prospect:
 
 
 class Hints:
-    def __init__(self, outlook: Outlook, debuts: Debuts, rhythm: Rhythm) -> None:
+    def __init__(self, outlook: Outlook, debuts: ColdStart, rhythm: Rhythm) -> None:
         self._outlook, self._rhythm = outlook, rhythm
         pages, routing, arrivals = outlook.pages, outlook.routing, outlook.arrivals
         self._of_clicks = _of_drift(routing.drift, _of_section(outlook)[None])

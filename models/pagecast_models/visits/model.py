@@ -7,18 +7,15 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from pagecast_models.core.arrays import Floats
+from pagecast_models.core.distributions import Amount, variance_of
+from pagecast_models.core.keys import largest
 from pagecast_models.core.units import WINDOW_S
+from pagecast_models.stats.half_lives import HOUR
+from pagecast_models.stats.site import StatsReader
 from pagecast_models.stats.tally import ViewTally
-from pagecast_models.stats.trails import page_id
 from pagecast_models.visits.blend import Blend, Lesson
-from pagecast_models.visits.counts import Counts
-from pagecast_models.visits.debuts import Debuts
-from pagecast_models.visits.dispersion import Amount, variance_of
 from pagecast_models.visits.hints import Hints, Prospect
-from pagecast_models.visits.keys import largest, values_at
-from pagecast_models.visits.memory import HOUR
 from pagecast_models.visits.outlook import Outlook
-from pagecast_models.visits.presence import Presence
 from pagecast_models.visits.rhythm import Rhythm
 
 LESSONS_S = {60: 600, 300: 600, 600: 600, 3600: 3600}  # horizon: time between its lessons
@@ -29,68 +26,38 @@ MOST_CORRECTION = 4  # the factor by which hints can lower a forecast
 
 
 @dataclass
-class VisitModel:
-    time: int = 0  # everything before it has been learned
-    in_outage: bool = False
-    counts: Counts = field(default_factory=Counts)
-    debuts: Debuts = field(default_factory=Debuts)
+class VisitModel(StatsReader):
+    time: int = 0  # the end of the latest window that it learned from
     rhythm: Rhythm = field(default_factory=Rhythm)
     blends: list[Blend] = field(default_factory=lambda: list(map(Blend, LESSONS_S)))
 
-    def learn(
-        self,
-        end: int,
-        tally: ViewTally,
-        names: dict[int, str],
-        uploaded: Sequence[str],
-        max_pages: int,
-        timeout_s: int,
-    ) -> None:
-        """Take the window that ends at `end`. `names` are those of the pages viewed in it."""
-        if end != self.time + WINDOW_S:
-            self._drop_lessons()
-        self.time, self.in_outage = end, False
+    def learn(self, tally: ViewTally) -> None:
+        """Learn from the window that the statistics have just counted."""
+        stats, end = self.stats, self.stats.time
         self.drop_caches()
-        counts, debuts = self.counts, self.debuts
-
-        announced = {page_id(name): name for name in uploaded}
-        counts.admit(names | announced)
-        if announced:
-            debuts.follow(np.array(list(announced), np.uint64), counts.pages)
-        if len(tally.pages):
-            counts.learn(tally, end)
-        else:
-            counts.silent += 1
-        counts.presence.expire(end, timeout_s)
-        counts.trim(max_pages, spared=debuts.followed.ids)
-        if len(debuts.followed):
-            debuts.learn(values_at(debuts.followed.ids, tally.pages, tally.views))
+        if stats.in_outage or end != self.time + WINDOW_S:
+            self._drop_lessons()
+        if stats.in_outage:
+            return
+        self.time = end
         self.rhythm.learn(end - WINDOW_S, int(tally.views.sum()))
 
         for blend in self.blends:
             blend.learn(end, tally.pages, tally.views)
-        haste = 2 if counts.windows < YOUNG_WINDOWS else 1
+        haste = 2 if stats.windows < YOUNG_WINDOWS else 1
         due = [blend for blend in self.blends if end * haste % LESSONS_S[blend.horizon_s] == 0]
-        if due and len(counts.pages):
+        if due and len(stats.pages):
             self._set_lessons(due)
-
-    def skip(self, end: int) -> None:
-        """Pass a window of an outage. It teaches nothing, nor does the silence that led to it."""
-        if not self.in_outage:
-            self.counts.silent, self.counts.presence = 0, Presence()
-            self._drop_lessons()
-            self.drop_caches()
-        self.time, self.in_outage = end, True
 
     @cached_property
     def outlook(self) -> Outlook:
-        return Outlook(self.counts, self.time)
+        return Outlook(self.stats)
 
     def forecast(self, horizons_s: Sequence[float]) -> list[Floats]:
         """For each horizon, the expected views of each page."""
         means = self._means
         if missing := set(horizons_s) - means.keys():
-            if self.in_outage:  # nobody is in sight, so the chain has nowhere to start
+            if self.stats.in_outage:  # nobody is in sight, so the chain has nowhere to start
                 means |= {horizon_s: self.outlook.rates[HOUR] * horizon_s for horizon_s in missing}
             else:
                 self._blend(sorted(missing.union(USUAL_HORIZONS_S) - means.keys()))
@@ -111,7 +78,7 @@ class VisitModel:
 
     @cached_property
     def _hints(self) -> Hints:
-        return Hints(self.outlook, self.debuts, self.rhythm)
+        return Hints(self.outlook, self.stats.cold_start, self.rhythm)
 
     @cached_property
     def _means(self) -> dict[float, Floats]:
@@ -128,7 +95,7 @@ class VisitModel:
 
     def _set_lessons(self, blends: list[Blend]) -> None:
         horizons_s: list[float] = sorted({*USUAL_HORIZONS_S, *(b.horizon_s for b in blends)})
-        prospect, ids = self._blend(horizons_s), self.counts.pages.ids
+        prospect, ids = self._blend(horizons_s), self.stats.pages.ids
         for blend in blends:
             horizon_s = blend.horizon_s
             mean, row = self._means[horizon_s], horizons_s.index(horizon_s)

@@ -7,21 +7,22 @@ import numpy as np
 
 from pagecast_models.core.arrays import Floats
 from pagecast_models.core.units import WINDOW_S
-from pagecast_models.visits import dwell
+from pagecast_models.stats import dwell
+from pagecast_models.stats.half_lives import BUSY_VIEWS, DAY, KEEP, MINUTES, MOMENT, exposure_s
+from pagecast_models.stats.site import SiteStats
 from pagecast_models.visits.arrivals import Arrivals
 from pagecast_models.visits.chain import Chain
-from pagecast_models.visits.counts import Counts
-from pagecast_models.visits.memory import BUSY_VIEWS, DAY, KEEP, MINUTES, MOMENT, Drift, exposure_s
+from pagecast_models.visits.drift import Drift
 from pagecast_models.visits.routing import Routing
 
 
 class Outlook:
     """Derived from the counts and never stored. Each part is worked out when first needed."""
 
-    def __init__(self, counts: Counts, time: int) -> None:
-        self.counts, self.pages, self.time = counts, counts.pages, time
-        self.faded: Floats = KEEP**counts.silent
-        self.exposure_s = exposure_s(counts.windows + counts.silent)
+    def __init__(self, stats: SiteStats) -> None:
+        self.stats, self.pages, self.time = stats, stats.pages, stats.time
+        self.faded: Floats = KEEP**stats.silent
+        self.exposure_s = exposure_s(stats.windows + stats.silent)
         self._clicks: dict[float, Floats] = {}
 
     @cached_property
@@ -32,7 +33,7 @@ class Outlook:
     @cached_property
     def beyond_per_s(self) -> float:
         """The views of pages that did not fit."""
-        views = max(self.counts.views[MINUTES] - self.pages.views[MINUTES].sum(), 0)
+        views = max(self.stats.views[MINUTES] - self.pages.views[MINUTES].sum(), 0)
         return float(views * self.faded[MINUTES] / self.exposure_s[MINUTES])
 
     @cached_property
@@ -46,7 +47,7 @@ class Outlook:
 
     @cached_property
     def routing(self) -> Routing:
-        return Routing(self.counts)
+        return Routing(self.stats)
 
     @cached_property
     def chain(self) -> Chain:
@@ -54,7 +55,7 @@ class Outlook:
 
     @cached_property
     def readers(self) -> Floats:
-        return self.counts.presence.readers(self.phases, self.time)
+        return self.stats.presence.readers(self.phases, self.time)
 
     @cached_property
     def arrivals(self) -> Arrivals:
@@ -78,6 +79,6 @@ class Outlook:
         factor, views = np.ones(len(self.pages)), self.pages.views[MOMENT]
         new = ((self.pages.windows == 1) & (views > BUSY_VIEWS)).nonzero()[0]
         if len(new):
-            age_s = self.counts.presence.longest_rest_s(new, self.time)
+            age_s = self.stats.presence.longest_rest_s(new, self.time)
             factor[new] += np.maximum(WINDOW_S / age_s - 1, 0) * (1 - BUSY_VIEWS / views[new])
         return factor

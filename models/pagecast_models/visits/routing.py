@@ -4,10 +4,16 @@ import numpy as np
 from scipy.sparse import csc_array, csr_array
 
 from pagecast_models.core.arrays import Floats, Ints
-from pagecast_models.visits.counts import Counts
-from pagecast_models.visits.keys import row_starts, unpack
-from pagecast_models.visits.links import FIRST_PAGE, SITE
-from pagecast_models.visits.memory import DAY, QUARTER, TINY, Drift
+from pagecast_models.core.keys import row_starts, unpack
+from pagecast_models.stats.half_lives import DAY, QUARTER, TINY
+from pagecast_models.stats.pages import SECTIONS
+from pagecast_models.stats.site import SiteStats
+from pagecast_models.visits.drift import Drift
+
+# Sources are numbered: the sections, the whole site, then the pages.
+SITE = SECTIONS
+FIRST_PAGE = SITE + 1
+POOLS = 3  # the sources that a click counts for: its section, the site and its page
 
 PRIOR_CLICKS = 3.0  # how much a page leans on its section, and a section on the site
 RECENT_PRIOR_CLICKS = 0.5  # how much a short memory leans on the longest
@@ -21,16 +27,17 @@ class Routing:
     and to the site, which are sources like any other, and the matrix stays sparse.
     """
 
-    def __init__(self, counts: Counts) -> None:
-        pages, keys = counts.pages, counts.links.keys
+    def __init__(self, stats: SiteStats) -> None:
+        pages, keys = stats.pages, stats.transitions.keys
         in_section = pages.by_section(pages.departures)
         made = np.concatenate([in_section, in_section.sum(1)[:, None], pages.departures], 1) + TINY
-        self._counts, self._handing = counts, _handing(made[DAY], pages.section)
+        self._stats, self._handing = stats, _handing(made[DAY], pages.section)
 
-        source = unpack(keys)[1]
-        shares = counts.links.faded(counts.windows, DAY) / made[DAY][source]
-        starts = row_starts(keys, len(pages))
-        self._into = csr_array((shares, source, starts), (len(pages), FIRST_PAGE + len(pages)))
+        # A transition has an entry for each of its sources. Entries in one cell add up.
+        source = self._handing.indices.reshape(-1, POOLS).take(unpack(keys)[1], 0)
+        shares = stats.transitions.faded(stats.windows, DAY)[:, None] / made[DAY].take(source)
+        entries = shares.ravel(), source.ravel(), POOLS * row_starts(keys, len(pages))
+        self._into = csr_array(entries, (len(pages), FIRST_PAGE + len(pages)))
         self._cap_sources()
 
         reached = np.maximum(pages.views - pages.entries, 0)
@@ -60,7 +67,7 @@ class Routing:
         sizes = matrix.indptr[drift.moved + 1] - starts
         links = np.arange(sizes.sum()) + np.repeat(starts - sizes.cumsum() + sizes, sizes)
         source, before = matrix.indices[links], matrix.data[links]
-        recent = self._counts.links.at(links, self._counts.windows).T
+        recent = self._stats.transitions.at(links // POOLS, self._stats.windows).T
         recent += RECENT_PRIOR_CLICKS * before
         recent /= made.take(source, 1) + RECENT_PRIOR_CLICKS
         after = (recent * np.repeat(drift.trust, sizes, 1)).sum(0)
@@ -85,9 +92,9 @@ def _handing(made: Floats, section: Ints) -> csc_array:
     """[source, page]: the shares of a page's clicks that follow its section, the site, itself."""
     own, pages = made / (made + PRIOR_CLICKS), len(section)
     lent, kept_by_section = 1 - own[FIRST_PAGE:], own[section]
-    shares, sources = np.empty((pages, 3)), np.empty((pages, 3), np.int64)
+    shares, sources = np.empty((pages, POOLS)), np.empty((pages, POOLS), np.int64)
     shares[:, 0], sources[:, 0] = lent * kept_by_section, section
     shares[:, 1], sources[:, 1] = lent * (1 - kept_by_section) * own[SITE], SITE
     shares[:, 2], sources[:, 2] = own[FIRST_PAGE:], np.arange(FIRST_PAGE, len(own))
-    starts = np.arange(0, shares.size + 1, 3)
+    starts = np.arange(0, shares.size + 1, POOLS)
     return csc_array((shares.ravel(), sources.ravel(), starts), (len(own), pages))

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csc_array
 
 from pagecast_models.core.arrays import Bools, Floats, Ints
-from pagecast_models.visits.keys import pack, row_starts, unite, unpack, widen
+from pagecast_models.core.keys import pack, row_starts, unite, unpack, widen
 
 HALF_LIVES_S = np.array([[1800.0], [3 * 86_400.0]])
 _PRIOR_CLICKS = 1

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from pagecast_models.core.arrays import Bools, Floats, Ints
-from pagecast_models.visits.keys import LOW_BITS, pack, unpack
+from pagecast_models.core.keys import LOW_BITS, pack, unpack
 from pagecast_models.warming.moves import FOLLOWED_TICKS
 
 AHEAD_TICKS = 4

@@ -6,8 +6,8 @@ import numpy as np
 from pagecast.engine.stages.requests import RequestForecaster
 from pagecast.records.visits import Count
 from pagecast.web.timeline import views_by_minute
+from pagecast_models.core.keys import largest
 from pagecast_models.core.units import WINDOW_S
-from pagecast_models.visits.keys import largest
 
 USUAL_OVER_S = 3600
 CANDIDATES = 300

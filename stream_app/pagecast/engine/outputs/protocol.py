@@ -9,6 +9,7 @@ from pagecast.engine.outputs.public import PublicPages
 from pagecast.records import Record
 from pagecast.settings import Settings
 from pagecast_models.stats.outage import OutageDetector
+from pagecast_models.stats.site import SiteStats
 
 if TYPE_CHECKING:
     from pagecast.engine.outputs.series import Series
@@ -33,6 +34,7 @@ class Span:
     live: bool = False  # `end` is close to the wall clock
 
     # All that has been observed of the site, this span included. Outputs only read it.
+    stats: SiteStats = field(default_factory=SiteStats)
     public: PublicPages = field(default_factory=PublicPages)
     outage: OutageDetector = field(default_factory=OutageDetector)
 

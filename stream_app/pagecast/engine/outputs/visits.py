@@ -12,18 +12,18 @@ from pagecast.records.base import State, header
 from pagecast.records.visits import Count, PageCount, Visits
 from pagecast.settings import Settings
 from pagecast_models.core.arrays import Floats, Ids, Ints
-from pagecast_models.stats.tally import ViewTally
-from pagecast_models.stats.trails import Trails, page_id
-from pagecast_models.visits import dwell, explain
+from pagecast_models.core.distributions import central_interval
+from pagecast_models.core.keys import largest
+from pagecast_models.stats import dwell
+from pagecast_models.stats.site import SiteStats
+from pagecast_models.stats.tally import NO_VIEWS
+from pagecast_models.stats.trails import page_id
+from pagecast_models.visits import explain
 from pagecast_models.visits.answers import Flow, Forecast, Profile, Sources, Whereabouts
-from pagecast_models.visits.dispersion import central_interval
-from pagecast_models.visits.keys import largest
 from pagecast_models.visits.model import VisitModel
 
 READY_AFTER_WINDOWS = 60
 DECIMALS = 4
-
-_NO_VIEWS = ViewTally.count(0, Trails.empty())
 
 
 @dataclass
@@ -33,36 +33,33 @@ class VisitForecaster:
     model: VisitModel = field(default_factory=VisitModel)
 
     @property
+    def stats(self) -> SiteStats:
+        return self.model.stats
+
+    @property
     def time(self) -> int:
-        return self.model.time
+        return self.stats.time
 
     @property
     def state(self) -> State:
-        if self.model.in_outage:
+        if self.stats.in_outage:
             return "stale"
-        return "ready" if self.model.counts.windows >= READY_AFTER_WINDOWS else "learning"
+        return "ready" if self.stats.windows >= READY_AFTER_WINDOWS else "learning"
 
     def is_needed(self, settings: Settings) -> bool:
         return not settings.forecast.emit.isdisjoint(("visits", "alert", "accuracy"))
 
     def advance(self, span: Span, settings: Settings) -> list[Record]:
         """Learn a minute, unless it is part of an outage."""
-        wanted, end, window = settings.forecast, span.end, span.window
-        span.visits = self
-        if span.in_outage:
-            self.model.skip(end)
-        else:
-            tally, names = (window.tally, window.names) if window else (_NO_VIEWS, {})
-            self.model.learn(
-                end, tally, names, span.announced, wanted.max_pages, wanted.session_timeout_s
-            )
+        wanted, end, span.visits = settings.forecast, span.end, self
+        self.model.learn(span.window.tally if span.window else NO_VIEWS)
         if end % wanted.every_s or "visits" not in wanted.emit:
             return []
         return self._records(span.site, wanted.horizons_s, wanted.top)
 
     def forecast(self, horizons_s: Sequence[int]) -> Forecast:
         """The expected views of every page, for any horizons up to an hour."""
-        pages = self.model.counts.pages
+        pages = self.stats.pages
         return Forecast(pages.ids, pages.names, np.array(self.model.forecast(horizons_s)))
 
     def variance(self, mean: Floats, horizon_s: int) -> Floats:
@@ -84,7 +81,7 @@ class VisitForecaster:
         return Count(*map(next, _columns(mean, self.variance(mean, horizon_s))))
 
     def names(self, ids: Ids) -> list[str | None]:
-        pages = self.model.counts.pages
+        pages = self.stats.pages
         at, known = pages.find(ids)
         found = iter(at.tolist())
         return [pages.names[next(found)] if is_known else None for is_known in known.tolist()]
@@ -120,11 +117,11 @@ class VisitForecaster:
         return None if at is None else dwell.distribution(self.model.outlook.phases[:, at], t_s)
 
     def _find(self, name: str) -> int | None:
-        at, _ = self.model.counts.pages.find(np.array([page_id(name)], np.uint64))
+        at, _ = self.stats.pages.find(np.array([page_id(name)], np.uint64))
         return int(at[0]) if len(at) else None
 
     def _records(self, site: str, horizons_s: Sequence[int], top: int) -> list[Record]:
-        model, names = self.model, self.model.counts.pages.names
+        model, names = self.model, self.stats.pages.names
         listed, means, variances = [], [], []
         for horizon_s, forecast in zip(horizons_s, model.forecast(horizons_s), strict=True):
             at, (total, variance) = largest(forecast, top), model.total(horizon_s)

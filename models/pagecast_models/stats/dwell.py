@@ -4,9 +4,9 @@ import numpy as np
 
 from pagecast_models.core.arrays import Floats, Ints
 from pagecast_models.core.units import WINDOW_S
+from pagecast_models.stats.half_lives import DAY
+from pagecast_models.stats.pages import PHASES_S, Pages
 from pagecast_models.stats.tally import WAIT_EDGES_S
-from pagecast_models.visits.memory import DAY
-from pagecast_models.visits.pages import PHASES_S, Pages
 
 PRIOR_VIEWS = 15.0  # how much a page leans on its section, and a section on the site
 PRIOR_PHASE = 0.5 / len(PHASES_S)

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from pagecast_models.core.arrays import Bools, Floats, Ints
+from pagecast_models.core.keys import pack, unite, unpack, widen
+from pagecast_models.stats.pages import PHASES_S
 from pagecast_models.stats.tally import SLOT_S
-from pagecast_models.visits.keys import pack, unite, unpack, widen
-from pagecast_models.visits.pages import PHASES_S
 
 OLDEST_SLOT = int(8 * PHASES_S[-1]) // SLOT_S  # past it, a session is surely over
 _STILL_THERE = np.exp(-(np.arange(OLDEST_SLOT + 1) + 0.5) * SLOT_S / PHASES_S[:, None])

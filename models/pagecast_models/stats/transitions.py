@@ -1,37 +1,30 @@
-"""Transition counts: the clicks to each page from each page, from each section and in all."""
+"""Transition counts: the clicks from each page to each page."""
 
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from pagecast_models.core.arrays import Bools, Floats, Ints
-from pagecast_models.visits.keys import pack, unite, unpack, widen
-from pagecast_models.visits.memory import DAY, KEEP, SCALES, TINY
-from pagecast_models.visits.pages import FORGOTTEN, SECTIONS
-
-# Sources are numbered: the sections, the whole site, then the pages.
-SITE = SECTIONS
-FIRST_PAGE = SITE + 1
+from pagecast_models.core.keys import pack, unite, unpack, widen
+from pagecast_models.stats.half_lives import DAY, KEEP, SCALES, TINY
+from pagecast_models.stats.pages import FORGOTTEN
 
 _LOG_KEEP = np.log(KEEP)
 
 
 @dataclass
-class Links:
-    """A link's counts are faded only when it is used, so a window costs what it changes."""
+class Transitions:
+    """Pages are given by position. A row is decayed only when it changes, to keep windows cheap."""
 
     keys: Ints = field(default_factory=lambda: np.zeros(0, np.int64))  # (target, source), sorted
     stamps: Ints = field(default_factory=lambda: np.zeros(0, np.int64))  # last used, in windows
     counts: Floats = field(default_factory=lambda: np.zeros((0, SCALES)))  # as they were then
 
-    def add(self, source: Ints, section: Ints, target: Ints, clicks: Ints, now: int) -> None:
-        """Count clicks between pages, given by position, in window number `now`."""
-        sources = np.array([source + FIRST_PAGE, section, np.full(len(source), SITE)])
-        self.keys, rows, at = unite(self.keys, pack(target, sources).ravel())
+    def add(self, source: Ints, target: Ints, clicks: Ints, now: int) -> None:
+        """Count clicks between distinct pairs of pages, in window number `now`."""
+        self.keys, rows, at = unite(self.keys, pack(target, source))
         self.stamps, self.counts = widen(self.stamps, rows), widen(self.counts, rows)
-        added = np.bincount(at, np.concatenate([clicks] * len(sources)))
-        at = (added > 0).nonzero()[0]
-        self.counts[at] = self.at(at, now) + added[at, None]
+        self.counts[at] = self.at(at, now) + clicks[:, None]
         self.stamps[at] = now
 
     def at(self, rows: Ints, now: int) -> Floats:
@@ -45,11 +38,8 @@ class Links:
     def renumber(self, position: Ints) -> None:
         """Follow the pages to their new positions; -1 is gone."""
         target, source = unpack(self.keys)
-        target = position[target]
-        moved = np.where(position < 0, -1, position + FIRST_PAGE)
-        source = np.concatenate([np.arange(FIRST_PAGE), moved])[source]
-        self.keys = pack(target, source)
-        self._keep((target >= 0) & (source >= 0))
+        self.keys = pack(position[target], position[source])
+        self._keep(self.keys >= 0)
 
     def prune(self, cap: int, now: int) -> None:
         """Forget the links that have faded, and the weakest beyond `cap`."""

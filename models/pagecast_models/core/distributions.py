@@ -7,9 +7,10 @@ import numpy as np
 from scipy.special import betainc, ndtri
 
 from pagecast_models.core.arrays import Floats, Ints
+from pagecast_models.core.decay import decay
 
 BOUNDS = np.array([[0.05], [0.95]])
-KEEP = 0.5 ** (1 / 50)  # by lesson
+KEEP = decay(1, half_life=50)  # of the evidence, for each batch of errors
 PRIOR = np.array([1.3, 0.02])
 PRIOR_WEIGHT = 2.0  # in errors seen
 LEAST = np.array([1.001, 1e-5])
@@ -18,7 +19,7 @@ CORRECTIONS = 4
 Amount = TypeVar("Amount", float, Floats)
 
 
-def tamed(error: Floats, variance: Floats, deviations: float) -> Floats:
+def winsorised(error: Floats, variance: Floats, deviations: float) -> Floats:
     """Cut errors to what noise could explain, so that one surge does not teach too much."""
     reach = deviations * (np.sqrt(variance) + 0.6)
     return np.minimum(np.maximum(error, -reach), reach)
@@ -37,11 +38,11 @@ class Dispersion:
     def learn(self, mean: Floats, actual: Floats) -> None:
         """Scale each term by how the squared errors compare with the variance where it rules."""
         variance = self.variance(mean) + 1e-9
-        over = tamed(actual - mean, variance, 3) ** 2 / variance - 1
-        # The square of a small count's error is the noisier, so it has less say.
-        say = self.terms[:, None] * np.array([mean, mean**2]) / (variance + 1)
-        self.evidence = self.evidence * KEEP + say.sum(1)
-        step = say @ over / (self.evidence + PRIOR_WEIGHT)
+        over = winsorised(actual - mean, variance, 3) ** 2 / variance - 1
+        # The square of a small count's error is the noisier, so it has less weight.
+        weight = self.terms[:, None] * np.array([mean, mean**2]) / (variance + 1)
+        self.evidence = self.evidence * KEEP + weight.sum(1)
+        step = weight @ over / (self.evidence + PRIOR_WEIGHT)
         self.terms = np.maximum(self.terms * np.exp(np.minimum(2 * step, 1)), LEAST)
 
 
@@ -71,3 +72,11 @@ def central_interval(mean: Floats, variance: Floats) -> tuple[Ints, Ints]:
             break
     low, high = bounds.astype(np.int64)
     return low, high
+
+
+def chance_above(level: Floats | float, mean: Floats, variance: Floats) -> Floats:
+    """P(count > level). A variance below the mean is taken for nearly Poisson's."""
+    mean = np.maximum(mean, 1e-9)
+    odds = np.maximum(variance / mean, LEAST[0]) - 1
+    tail = betainc(np.floor(np.maximum(level, 0)) + 1, mean / odds, odds / (1 + odds))
+    return np.where(np.less(level, 0), 1.0, tail)

@@ -7,10 +7,10 @@ from itertools import compress
 import numpy as np
 
 from pagecast_models.core.arrays import Bools, Floats, Ids, Ints
+from pagecast_models.core.keys import largest
 from pagecast_models.core.sorting import locate
+from pagecast_models.stats.half_lives import DAY, MINUTES, SCALES
 from pagecast_models.stats.trails import page_id
-from pagecast_models.visits.keys import largest
-from pagecast_models.visits.memory import DAY, MINUTES, SCALES
 
 SECTIONS = 509  # sections are hashed into this many, so that they need no cap of their own
 PHASES_S = np.array([25.0, 100.0, 500.0])  # the mean stay of each kind of reader
@@ -20,10 +20,14 @@ ROOM_SHARE = 0.05  # of the cap, for rising pages; and as much for brand-new one
 _SECTION = re.compile(r"(?:/[^/\d?]+(?=/[^?])){0,2}")
 
 
-def section_of(name: str) -> int:
+def section_name(page: str) -> str:
     """A page's first two folders, short of any with a digit, which is a date or an id."""
-    found = _SECTION.match(name)
-    return page_id(found[0] if found else "") % SECTIONS
+    found = _SECTION.match(page)
+    return found[0] if found else ""
+
+
+def section_of(page: str) -> int:
+    return page_id(section_name(page)) % SECTIONS
 
 
 @dataclass
@@ -32,7 +36,6 @@ class Pages:
 
     names: list[str] = field(default_factory=list)
     ids: Ids = field(default_factory=lambda: np.zeros(0, np.uint64))
-    section: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
     windows: Ints = field(default_factory=lambda: np.zeros(0, np.int64))  # that had a view of it
     views: Floats = field(default_factory=lambda: np.zeros((SCALES, 0)))
     entries: Floats = field(default_factory=lambda: np.zeros((SCALES, 0)))  # began a session
@@ -40,6 +43,10 @@ class Pages:
     # By phase: the departures, and the views whose click would be yet to come.
     stays: Floats = field(default_factory=lambda: np.zeros((len(PHASES_S), 0)))
     undecided: Floats = field(default_factory=lambda: np.zeros((len(PHASES_S), 0)))
+
+    def __post_init__(self) -> None:
+        # Not a field: it follows from the names, and its meaning depends on SECTIONS.
+        self.section: Ints = np.array(list(map(section_of, self.names)), np.int64)
 
     def __len__(self) -> int:
         return len(self.ids)

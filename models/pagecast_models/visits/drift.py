@@ -1,4 +1,4 @@
-"""Counts that fade at several speeds, and the choice of how far back to trust them.
+"""How far back to trust counts that are kept at several half-lives.
 
 The choice follows Lepski's rule: use the longest memory that no shorter one contradicts.
 """
@@ -9,24 +9,13 @@ from typing import Self
 import numpy as np
 
 from pagecast_models.core.arrays import Floats, Ints
-from pagecast_models.core.units import WINDOW_S
-
-HALF_LIVES_S = np.array([86_400, 14_400, 3600, 900, 180, 20])
-DAY, HOURS, HOUR, QUARTER, MINUTES, MOMENT = range(SCALES := len(HALF_LIVES_S))
-KEEP = 0.5 ** (WINDOW_S / HALF_LIVES_S)  # what is left of a count after a window
-TINY = 1e-30  # counts stop fading here: ratios stay finite, and denormal numbers are slow
+from pagecast_models.stats.half_lives import DAY, MOMENT, QUARTER, SCALES, TINY
 
 DOUBT_FROM = 2.5  # standard deviations at which a shorter memory starts to take over
 DOUBT_IN_FLUX = 0.3  # the same, for a rate that has just been seen to move
 DOUBT_SPAN = 2.0  # and how many more until it has taken over
 PRIOR_COUNT = 6.0
 TRENDS = 3
-BUSY_VIEWS = 10  # in a window: enough to tell a rate from
-
-
-def exposure_s(windows: int) -> Floats:
-    """The seconds that each memory holds after so many windows."""
-    return WINDOW_S * (1 - KEEP ** max(windows, 1)) / (1 - KEEP)  # type: ignore[no-any-return]
 
 
 def surprise(counts: Floats, expected: Floats) -> Floats:

@@ -1,0 +1,137 @@
+"""Everything that has been observed of one site's pages. Models read it and never change it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from pagecast_models.core.arrays import Floats, Ints
+from pagecast_models.core.keys import values_at
+from pagecast_models.stats import dwell
+from pagecast_models.stats.cold_start import ColdStart
+from pagecast_models.stats.half_lives import DAY, KEEP, SCALES, TINY
+from pagecast_models.stats.pages import Pages
+from pagecast_models.stats.presence import Presence
+from pagecast_models.stats.tally import ViewTally
+from pagecast_models.stats.trails import page_id
+from pagecast_models.stats.transitions import Transitions
+
+TRANSITIONS_PER_PAGE = 12  # their cap, as a multiple of the cap on pages
+LEAST_TRANSITIONS = 10_000  # the lowest that cap can be
+PRUNED_TO = 0.9  # of that cap, so that pruning is not needed in every window
+SWEEP_WINDOWS = 60  # between two searches for counts that have decayed to nothing
+
+
+@dataclass
+class SiteStats:
+    """The sufficient statistics of the site's Markov chain, updated once a window.
+
+    Windows without a view are only counted in `silent`. Their decay is applied when a view ends
+    the silence, since until then it may prove to be an outage, which must age nothing.
+    """
+
+    time: int = 0  # everything before it has been counted
+    in_outage: bool = False
+    pages: Pages = field(default_factory=Pages)
+    transitions: Transitions = field(default_factory=Transitions)
+    presence: Presence = field(default_factory=Presence)
+    cold_start: ColdStart = field(default_factory=ColdStart)
+    views: Floats = field(default_factory=lambda: np.zeros(SCALES))  # evicted pages' too
+    windows: int = 0  # up to the latest with a view, outages aside
+    silent: int = 0  # windows since then
+    swept: int = 0  # `windows` at the latest sweep
+
+    def observe(
+        self,
+        end: int,
+        tally: ViewTally,
+        names: dict[int, str],
+        uploaded: Sequence[str],
+        max_pages: int,
+        timeout_s: int,
+    ) -> None:
+        """Count the window that ends at `end`. `names` are those of the pages viewed in it."""
+        self.time, self.in_outage, cold_start = end, False, self.cold_start
+        announced = {page_id(name): name for name in uploaded}
+        if names or announced:
+            self._renumber(self.pages.admit(names | announced))
+        if announced:
+            cold_start.follow(np.array(list(announced), np.uint64), self.pages)
+        if len(tally.pages):
+            self._count(tally)
+        else:
+            self.silent += 1
+        self.presence.expire(end, timeout_s)
+        if len(cold_start.followed):
+            views = values_at(cold_start.followed.ids, tally.pages, tally.views)
+            cold_start.learn(views, self.pages)
+        self._trim(max_pages)
+
+    def skip(self, end: int) -> None:
+        """Pass a window of an outage. Neither it nor the silence that led to it ages a count."""
+        if not self.in_outage:
+            self.silent, self.presence = 0, Presence()
+        self.time, self.in_outage = end, True
+
+    def _count(self, tally: ViewTally) -> None:
+        self._decay(self.silent + 1)
+        pages = self.pages
+        viewed = pages.ids.searchsorted(tally.pages)
+        source, known = pages.find(tally.clicks.page)
+        target = tally.pages.searchsorted(tally.clicks.key.view(np.uint64))
+        clicks = tally.clicks.count
+
+        self.views += tally.views.sum()
+        pages.windows[viewed] += 1
+        pages.views[:, viewed] += tally.views
+        pages.entries[:, viewed] += tally.views - np.bincount(target, clicks, len(viewed))
+        pages.undecided[:, viewed] += tally.views * dwell.OUTLASTS_OWN_WINDOW
+        if len(source):
+            pages.departures += np.bincount(source, clicks[known], len(pages))
+            self.transitions.add(source, viewed[target[known]], clicks[known], self.windows)
+            left, known = pages.find(tally.waits.page)
+            dwell.learn_waits(pages, left, tally.waits.key[known], tally.waits.count[known])
+        page, known = pages.find(tally.presence.page)
+        changes = tally.presence.key[known], tally.presence.count[known]
+        self.presence.change(page, *changes, self.time)
+
+    def _decay(self, windows: int) -> None:
+        pages, keep = self.pages, KEEP[:, None] ** windows
+        self.windows, self.silent = self.windows + windows, 0
+        self.views *= keep[:, 0]
+        for counts, left in (
+            (pages.views, keep),
+            (pages.entries, keep),
+            (pages.departures, keep),
+            (pages.stays, keep[DAY]),
+            (pages.undecided, keep[DAY] * dwell.OUTLASTS_WINDOW**windows),
+        ):
+            counts *= left
+            counts += TINY
+
+    def _trim(self, max_pages: int) -> None:
+        """Keep within the caps, and now and then drop what has decayed to nothing."""
+        max_transitions = max(TRANSITIONS_PER_PAGE * max_pages, LEAST_TRANSITIONS)
+        if due := self.windows - self.swept >= SWEEP_WINDOWS:
+            self.swept = self.windows
+        if due or len(self.pages) > max_pages:
+            self._renumber(self.pages.evict(max_pages, spared=self.cold_start.followed.ids))
+        if due or len(self.transitions.keys) > max_transitions:
+            self.transitions.prune(int(PRUNED_TO * max_transitions), self.windows)
+
+    def _renumber(self, position: Ints | None) -> None:
+        if position is not None:
+            self.transitions.renumber(position)
+            self.presence.renumber(position)
+
+
+class StatsReader:
+    """A model of a site's pages. Its dataclass fields are its own weights, and may be dropped.
+
+    `stats` is not a field, so it is not stored with the model: its owner calls `read` again.
+    """
+
+    stats: SiteStats
+
+    def read(self, stats: SiteStats) -> None:
+        self.stats = stats
