@@ -19,6 +19,8 @@ from pagecast.records import Record
 from pagecast.settings import Settings
 from pagecast_models.core.units import TICK_S, WINDOW_S
 from pagecast_models.stats.outage import OutageDetector
+from pagecast_models.stats.site import SiteStats
+from pagecast_models.stats.tally import NO_VIEWS
 
 DORMANT_AFTER_S = series.DORMANT_AFTER_S["traffic"]  # so long silent, a site writes nothing
 
@@ -31,6 +33,7 @@ class RequestForecaster:
     time: int = 0  # everything before it has been learned
     heard_at: int = 0  # the last window with a request
     silent_until: int = 0  # see `wait`
+    stats: SiteStats = field(default_factory=SiteStats)
     outage: OutageDetector = field(default_factory=OutageDetector)
     visits: VisitForecaster = field(default_factory=VisitForecaster)
     next_pages: NextPages = field(default_factory=NextPages)
@@ -41,6 +44,9 @@ class RequestForecaster:
     scorer: Scorer = field(default_factory=Scorer)
     history: History = field(default_factory=History)
     announced: list[str] = field(default_factory=list)  # uploaded in the open window
+
+    def __post_init__(self) -> None:
+        self.visits.model.read(self.stats)
 
     @property
     def clock(self) -> int:
@@ -100,6 +106,12 @@ class RequestForecaster:
         span = self._span(start + WINDOW_S)
         span.counts, span.window = Counts({start: requests}), window
         span.announced, self.announced = self.announced, []
+        if span.in_outage:
+            self.stats.skip(span.end)
+        else:
+            tally, names = (window.tally, window.names) if window else (NO_VIEWS, {})
+            limits = settings.forecast.max_pages, settings.forecast.session_timeout_s
+            self.stats.observe(span.end, tally, names, span.announced, *limits)
         if window is not None:
             needed, limit = settings.warming.min_visitors, settings.forecast.max_pages
             self.public.observe(span.end, window.witnesses, window.names, needed, limit)
@@ -112,5 +124,6 @@ class RequestForecaster:
         return records
 
     def _span(self, end: int) -> Span:
-        in_outage = self.outage.ongoing
-        return Span(self.site, end, in_outage=in_outage, public=self.public, outage=self.outage)
+        span = Span(self.site, end, in_outage=self.outage.ongoing, stats=self.stats)
+        span.public, span.outage = self.public, self.outage
+        return span
