@@ -17,6 +17,7 @@ from pagecast.errors import PagecastError
 from pagecast.events import Batch, Event, Events
 from pagecast.settings import Settings
 from tests.analysis.histories import MONDAY, as_json, command, newsroom, write_counts
+from tests.backtest.reports import assert_readable
 
 HOUR_S = 3600
 
@@ -68,7 +69,7 @@ def test_sections_see_the_records_that_a_replay_writes():
     assert sites["default"].sections[0].records == replayed
 
 
-def test_a_log_gives_every_result_and_a_report(tmp_path):
+def test_a_log_gives_every_result_and_a_report(tmp_path, browser):
     log, report = tmp_path / "access.log", tmp_path / "report.html"
     log.write_text("".join(combined_log(simulated(2.5))))
     found = as_json("backtest", log, "--report", report)
@@ -91,6 +92,9 @@ def test_a_log_gives_every_result_and_a_report(tmp_path):
     }
     html = report.read_text()
     assert all(f"Chart: {name}" in html for name in ("Views of the", "Calibration", "Dwell"))
+    assert "Read from access.log." in html
+    assert "from 2026-03-02 00:00 to 2026-03-02 02:29 UTC" in html
+    assert_readable(html, browser)
 
 
 def test_an_outage_is_not_scored():
@@ -153,7 +157,8 @@ def test_the_table_says_when_a_baseline_wins(tmp_path):
     table = command(
         "backtest", "--traffic", path, "--baselines", "seasonal-naive", "--only", "traffic"
     )
-    assert "Traffic: seasonal naive beats pagecast at 5 min" in table
+    assert "Traffic: pagecast loses" in table
+    assert "It loses to seasonal naive on RMSE at 5 min" in table
     assert "Holt-Winters" not in table
 
 

@@ -1,7 +1,6 @@
 from base64 import b64decode
 from xml.etree import ElementTree
 
-from pagecast.backtest.baselines import verdicts
 from pagecast.report.blocks import Chapter, Chart, Grid, Text
 from pagecast.report.html import render
 from pagecast.report.terminal import print_chapters
@@ -26,11 +25,6 @@ def test_page_names_stay_text_in_a_terminal(capsys):
     assert capsys.readouterr().out.count(HOSTILE + "?[2J") == 5
 
 
-def test_a_baselines_win_is_said_plainly():
-    contests = {"at 1 h": {"pagecast": 1, "naive": 2}, "at 6 h": {"pagecast": 4, "naive": 3}}
-    assert verdicts("Pages", contests) == [
-        Text(
-            "Pages: pagecast beats the best baseline in 1 of 2 comparisons, with 50.0% less error."
-        ),
-        Text("Pages: naive beats pagecast at 6 h, with 25.0% less error.", warning=True),
-    ]
+def test_compared_figures_have_the_same_precision():
+    grid = Grid("", ["", "RMSE", "steps"], [["a", 9.987, 1200], ["b", 10.04, 3], ["c", None, 0]])
+    assert grid.texts == [["a", "9.99", "1,200"], ["b", "10.04", "3"], ["c", "-", "0"]]

@@ -1,8 +1,6 @@
-"""The names of the baselines, and who won."""
+"""The names of the baselines, and which did best."""
 
 from collections.abc import Mapping
-
-from pagecast.report.blocks import Text
 
 PRODUCT = "pagecast"
 BASELINES = {
@@ -33,27 +31,3 @@ def ratio(errors: Mapping[str, float]) -> float | None:
     """The product's error over the best baseline's."""
     best = best_baseline(errors)
     return errors[PRODUCT] / errors[best] if best and errors[best] else None
-
-
-def verdicts(subject: str, contests: Mapping[str, Mapping[str, float]]) -> list[Text]:
-    """Who had the least error in each contest, in plain words."""
-    gains, lost = [], []
-    for contest, errors in contests.items():
-        best = best_baseline(errors)
-        if best and errors[PRODUCT] < errors[best]:
-            gains.append(1 - errors[PRODUCT] / errors[best])
-        elif best and errors[best] < errors[PRODUCT]:
-            margin = f"{1 - errors[best] / errors[PRODUCT]:.1%} less error"
-            lost.append(
-                Text(f"{subject}: {label(best)} beats pagecast {contest}, with {margin}.", True)
-            )
-    if not gains:
-        return lost
-    share = (
-        "" if len(gains) == len(contests) else f" in {len(gains)} of {len(contests)} comparisons"
-    )
-    margin = " to ".join(dict.fromkeys(f"{gain:.1%}" for gain in (min(gains), max(gains))))
-    return [
-        Text(f"{subject}: pagecast beats the best baseline{share}, with {margin} less error."),
-        *lost,
-    ]

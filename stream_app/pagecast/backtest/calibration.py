@@ -1,10 +1,16 @@
 """Forecasts grouped by size, beside the outcomes of each group."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from pagecast.report.blocks import Block, Chart, Text
 from pagecast_models.core.arrays import Floats
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 PROBABILITY_EDGES = np.linspace(0.1, 0.9, 9)
 COUNT_EDGES = np.logspace(-5, 29, 35, base=2)
@@ -34,3 +40,9 @@ class Calibration:
 
 def points(groups: list[Group]) -> tuple[list[float], list[float]]:
     return [group.forecast for group in groups], [group.actual for group in groups]
+
+
+def chart(caption: str, draw: Callable[["Figure"], None], groups: list[Group]) -> Block:
+    if groups:
+        return Chart(f"Calibration: {caption}", draw)
+    return Text(f"Calibration is not plotted, since no {LEAST_FORECASTS} forecasts were alike.")

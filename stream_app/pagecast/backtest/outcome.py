@@ -9,12 +9,14 @@ from pagecast.backtest.next_page import NextPageSection
 from pagecast.backtest.run import SiteRun, run
 from pagecast.backtest.section import Contest, Section
 from pagecast.backtest.series import TrafficSection, UploadsSection
+from pagecast.backtest.verdicts import Verdict, judge, summary, table
 from pagecast.backtest.visits import VisitsSection
 from pagecast.backtest.warming import WarmingSection
 from pagecast.errors import PagecastError
 from pagecast.events import Batch
 from pagecast.records import Summary
-from pagecast.report.blocks import Chapter, Text, span
+from pagecast.records.base import moment
+from pagecast.report.blocks import Block, Chapter, Text, span
 from pagecast.settings import Settings
 
 NEEDED = "3.5 hours of page views, or 2 days of uploads or request counts"
@@ -28,11 +30,13 @@ _KINDS = (
 )
 SECTIONS: dict[str, type[Section]] = {kind.key: kind for kind in _KINDS}
 UNSCORED: dict[str, object] = dict.fromkeys(SECTIONS) | {"visits": [], "warming": []}
+NAMED_SITES = 20  # of those that are left out
 
 
 @dataclass(frozen=True)
 class Backtest:
     sites: dict[str, SiteRun]  # those with a result, the busiest first
+    left_out: dict[str, SiteRun]
     summary: Summary
 
     @classmethod
@@ -52,39 +56,81 @@ class Backtest:
                 if key in keys
             ]
 
-        sites, summary = run(batches, sections, settings)
+        runs, read = run(batches, sections, settings)
         # A count of alerts is no score, unless it is all that was asked for.
         scored = {
             name: [s for s in site.sections if s.result() and (s.key != "alerts" or len(keys) == 1)]
-            for name, site in sites.items()
+            for name, site in runs.items()
         }
-        sites = {name: site for name, site in sites.items() if scored[name]}
+        sites = {name: site for name, site in runs.items() if scored[name]}
         if not sites:
-            raise PagecastError(
-                f"too little history to score ({summary.views:,} views and {summary.uploads:,} "
-                f"uploads in {summary.lines:,} lines); a backtest needs {NEEDED}"
+            why = "".join(
+                f" {text.text}" for site in [*runs.values()][:1] for text in _unscored(site)
             )
-        return cls(sites, summary)
+            raise PagecastError(
+                f"too little history to score ({read.views:,} views and {read.uploads:,} "
+                f"uploads in {read.lines:,} lines); a backtest needs {NEEDED}.{why}"
+            )
+        return cls(sites, {name: site for name, site in runs.items() if name not in sites}, read)
 
     def results(self) -> dict[str, object]:
         """The busiest site's results, with those of the rest under `other_sites`."""
         first, *others = (
             {"site": name, "outage_s": site.outage_s, **UNSCORED}
             | {section.key: section.result() for section in site.sections}
+            | {"verdicts": _verdicts(site)}
             for name, site in self.sites.items()
         )
-        return first | {"other_sites": others, "summary": self.summary}
+        return first | {
+            "other_sites": others,
+            "left_out": [*self.left_out],
+            "summary": self.summary,
+        }
 
     def chapters(self) -> list[Chapter]:
-        chapters = []
+        chapters: list[Chapter] = []
         for name, site in self.sites.items():
             suffix = f": {name}" if len(self.sites) > 1 else ""
             scored = [section for section in site.sections if section.result()]
-            verdict = [text for section in scored for text in section.verdicts()]
+            verdicts = _verdicts(site)
+            opening: list[Block] = [Text(f"Site {name}: {_extent(site)}."), *summary(verdicts)]
+            opening += [text for section in scored for text in section.warnings()]
             if site.outage_s:
-                verdict.append(Text(f"Outages ({span(site.outage_s)} in all) are not scored."))
-            if idle := [section.title for section in site.sections if section not in scored]:
-                verdict.append(Text(f"Not scored: {', '.join(idle)}. A score needs {NEEDED}."))
-            chapters.append(Chapter("Verdict" + suffix, verdict))
+                opening.append(Text(f"Outages ({span(site.outage_s)} in all) are not scored."))
+            opening += _unscored(site)
+            if self.left_out and not chapters:
+                opening.append(self._name_left_out())
+            if verdicts:
+                opening.append(table(verdicts))
+            chapters.append(Chapter("Verdict" + suffix, opening))
             chapters += [Chapter(section.title + suffix, section.blocks()) for section in scored]
         return chapters
+
+    def _name_left_out(self) -> Text:
+        sites = [*self.left_out.items()]
+        named = [f"{name} ({_extent(site)})" for name, site in sites[:NAMED_SITES]]
+        if more := len(sites) - len(named):
+            named.append(f"{more:,} smaller sites, which --json names")
+        return Text(f"Left out, with too little history to score: {'; '.join(named)}.", True)
+
+
+def _verdicts(site: SiteRun) -> list[Verdict]:
+    scored = [section for section in site.sections if section.result()]
+    return [judge(comparison) for section in scored for comparison in section.comparisons()]
+
+
+def _unscored(site: SiteRun) -> list[Text]:
+    titles: dict[str, list[str]] = {}  # by reason
+    for section in site.sections:
+        if not section.result():
+            absent = f"the input has no {section.reads}"
+            reason = section.why_unscored() if site.seen[section.reads] else absent
+            titles.setdefault(reason, []).append(section.title)
+    return [Text(f"Not scored: {', '.join(names)}, since {why}.") for why, names in titles.items()]
+
+
+def _extent(site: SiteRun) -> str:
+    counts = ", ".join(f"{count:,} {kind}" for kind, count in site.seen.items() if count)
+    if not counts:
+        return "no events"
+    return f"{counts}, from {moment(site.first):%F %R} to {moment(site.last):%F %R} UTC"

@@ -1,8 +1,9 @@
 """Drive the production pipeline over a history, and let each site's sections watch."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from math import inf
 
 from pagecast.backtest.section import WARM_UP_S, Minute, Section
 from pagecast.engine.messages import Counts, Stream, Tally
@@ -23,13 +24,26 @@ SAVED_MINUTES, OWED_MINUTES = 60, 9
 @dataclass
 class SiteRun:
     sections: list[Section]
-    events: int = 0
+    seen: Counter[str] = field(default_factory=Counter)  # by what a section `reads`
+    first: float = inf  # the first and last minute with an event
+    last: float = -inf
     outage_s: int = 0
     time: int = 0  # of requests: the minutes before it have been watched
     heard_at: int = 0
     settled_at: int = 0
     answers_left: int = 0
     waiting: dict[int, Tally] = field(default_factory=dict)  # by the start of the minute
+
+    def count(self, tally: Tally) -> None:
+        counts = tally.counts.events
+        self.seen[tally.stream.kind] += sum(counts.values())
+        self.seen["page views"] += sum(int(window.tally.views.sum()) for window in tally.windows)
+        if counts:
+            self.first, self.last = min(self.first, *counts), max(self.last, *counts)
+
+    @property
+    def events(self) -> int:
+        return self.seen["requests"] + self.seen["uploads"]
 
     def minutes(self, tally: Tally) -> Iterator[Tally]:
         """A tally for each minute that has closed, save those in which the engine is dormant."""
@@ -76,7 +90,7 @@ class Watched(Forecaster):
 
     def handle(self, tally: Tally, settings: Settings) -> list[Record]:
         site = self.sites[tally.stream.site]
-        site.events += sum(tally.counts.events.values())
+        site.count(tally)
         if tally.stream.kind == "uploads":
             records, end = super().handle(tally, settings), tally.through // WINDOW_S * WINDOW_S
             for section in site.sections:

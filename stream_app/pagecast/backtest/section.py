@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
+from pagecast.backtest.verdicts import Comparison
 from pagecast.engine.messages import TickCounts, Window
 from pagecast.engine.stages.requests import RequestForecaster
 from pagecast.records import Record
@@ -38,6 +39,7 @@ class Section:
     key: ClassVar[str]  # of the result in the JSON object
     title: ClassVar[str]
     needs: ClassVar[frozenset[str]]  # record types
+    reads: ClassVar[str] = "page views"  # or "requests", or "uploads"
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
@@ -56,10 +58,18 @@ class Section:
         """The result for people. Called only if there is one."""
         raise NotImplementedError
 
-    def verdicts(self) -> list[Text]:
-        """Who won, for the top of the report. Called only if there is a result."""
+    def comparisons(self) -> list[Comparison]:
+        """What the verdict rests on. Called only if there is a result."""
+        return []
+
+    def warnings(self) -> list[Text]:
+        """Those among its blocks, to be repeated at the top of the report."""
         warnings = [block for block in self.blocks() if isinstance(block, Text) and block.warning]
         return [Text(f"{self.title}: {warning.text}", True) for warning in warnings]
+
+    def why_unscored(self) -> str:
+        """What the history lacks. Called only if there is no result, and the input has its kind."""
+        return "the history is too short"
 
 
 class Contest(Section):

@@ -11,8 +11,10 @@ import numpy as np
 
 from pagecast.backtest.baselines import PRODUCT, best_baseline, ratio
 from pagecast.backtest.calibration import Calibration, Group
+from pagecast.backtest.verdicts import Comparison
 from pagecast.engine.outputs.outcomes import StepTrial
 from pagecast.records.base import moment
+from pagecast.report.blocks import span
 from pagecast.support.wall_clock import is_weekend, local_seconds
 from pagecast_models.baselines.series import Naive, SeasonalNaive, SeriesModel
 from pagecast_models.core.arrays import Floats, Ints
@@ -23,6 +25,7 @@ LEADS = (1, 3, 6, 12, 24)  # steps ahead
 SCORED_S = 35 * DAY_S  # the end of the history, but no more than half of it
 LEAST_S = DAY_S  # scored
 MAX_STEPS = 20_000  # that the baselines learn from
+LEAST_SPIKES = 5  # runs of spike steps, for a verdict
 MAX_SCORED = 2016  # beyond that, evenly spaced steps
 
 
@@ -77,23 +80,44 @@ class Steps:
     def leads(self) -> tuple[int, ...]:
         return LEADS[: self.forecasts.shape[1]]
 
-    def score(self, baselines: frozenset[str], zone: ZoneInfo | None) -> SeriesScore | None:
+    def score(
+        self, part: str, baselines: frozenset[str], zone: ZoneInfo | None
+    ) -> tuple[SeriesScore | None, list[Comparison]]:
         """Every horizon and every model is scored on the same steps."""
         length, step_s = len(self.times), self.step_s
         scored = np.arange(max(length - SCORED_S // step_s, length // 2, self.leads[-1]), length)
         for lead in self.leads:  # neither in an outage, nor forecast from within one
             scored = scored[~np.isnan(self.actual[scored - lead + 1])]
         if len(scored) * step_s < LEAST_S:
-            return None
+            return None, []
         scored = scored[:: ceil(len(scored) / MAX_SCORED)]
 
         models = self._models(baselines, zone, learned=int(scored[0]))
         rivals = {name: self._roll(model, scored) for name, model in models.items()}
-        horizons = [self._horizon(column, scored, rivals) for column in range(len(self.leads))]
-        spikes, since = self.actual[scored] > self.threshold[scored], moment(self.times[scored[0]])
-        return SeriesScore(
-            step_s, len(scored), since, int(spikes.sum()), float(spikes.var()), horizons
+        horizons, comparisons, actual = [], [], self.actual[scored]
+        busy = int(np.count_nonzero(actual)), "steps with events"
+        for column, lead in enumerate(self.leads):
+            origins = scored - lead + 1
+            means = {PRODUCT: self.forecasts[origins, column, 0]}
+            means |= {name: rows[origins, column] for name, rows in rivals.items()}
+            horizons.append(self._horizon(column, scored, means))
+            squares = {name: (actual - mean) ** 2 for name, mean in means.items()}
+            comparisons.append(
+                Comparison(part, f"RMSE at {span(lead * step_s)}", squares, *busy, 0.5)
+            )
+
+        spikes, since = actual > self.threshold[scored], moment(self.times[scored[0]])
+        briers = {
+            PRODUCT: (self.forecasts[scored, 0, 3] - spikes) ** 2,
+            "a constant": (spikes.mean() - spikes) ** 2,
+        }
+        runs = int(np.sum(np.diff(spikes.astype(int), prepend=0) > 0))
+        name = f"Brier score at {span(step_s)}"
+        comparisons.append(
+            Comparison(f"Spikes of {part.lower()}", name, briers, runs, "spikes", 1, LEAST_SPIKES)
         )
+        found = int(spikes.sum()), float(spikes.var())
+        return SeriesScore(step_s, len(scored), since, *found, horizons), comparisons
 
     def _models(
         self, names: frozenset[str], zone: ZoneInfo | None, learned: int
@@ -123,10 +147,9 @@ class Steps:
             model.learn(count)
         return means
 
-    def _horizon(self, column: int, scored: Ints, rivals: dict[str, Floats]) -> HorizonScore:
+    def _horizon(self, column: int, scored: Ints, means: dict[str, Floats]) -> HorizonScore:
         actual, origins = self.actual[scored], scored - self.leads[column] + 1
-        mean, low, high, chance = self.forecasts[origins, column].T
-        means = {PRODUCT: mean} | {name: rows[origins, column] for name, rows in rivals.items()}
+        _, low, high, chance = self.forecasts[origins, column].T
         errors = {name: Errors.of(actual, values) for name, values in means.items()}
         rmse = {name: error.rmse for name, error in errors.items()}
         spikes, calibration = (actual > self.threshold[origins]).astype(float), Calibration()

@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pagecast.backtest.baselines import PRODUCT, best_baseline, label, ratio, verdicts
+from pagecast.backtest import calibration
+from pagecast.backtest.baselines import PRODUCT, best_baseline, label, ratio
 from pagecast.backtest.calibration import COUNT_EDGES, Calibration, Group, points
-from pagecast.backtest.section import Contest, Minute
+from pagecast.backtest.section import WARM_UP_S, Contest, Minute
+from pagecast.backtest.verdicts import Comparison
 from pagecast.engine.outputs.outcomes import VisitTrial, VisitTrials, views_by_page
 from pagecast.report import plots
-from pagecast.report.blocks import Block, Cell, Chart, Grid, Text, percent, span
+from pagecast.report.blocks import Block, Cell, Chart, Grid, Text, factor, percent, span
 from pagecast.settings import Settings
 from pagecast_models.baselines.huang import Huang, Views
 from pagecast_models.baselines.visits import HALF_LIVES_S, LastWindow, MovingAverages, pick
@@ -51,6 +53,8 @@ class Sums:
         self.errors: Floats = np.zeros((2, 1))  # [deviance or absolute error, model]
         self.totals = np.zeros(4)  # covered, interval score, actual, forecast
         self.calibration = Calibration(COUNT_EDGES)
+        self.deviances: list[Floats] = []  # of each origin, by model
+        self.viewed = 0  # origins that a view followed
 
     def add(self, trial: VisitTrial, rows: slice) -> None:
         actual, low, high = trial.actual[rows], trial.low[rows], trial.high[rows]
@@ -59,6 +63,8 @@ class Sums:
         self.forecasts += len(actual)
         errors = deviance(actual, means, trial.horizon_s), np.abs(actual - means)
         self.errors = self.errors + np.sum(errors, axis=2)
+        self.deviances.append(errors[0].sum(axis=1))
+        self.viewed += bool(actual.any())
         covered = (low <= actual) & (actual <= high)
         self.totals += np.sum([covered, interval_score(actual, low, high), actual, means[0]], 1)
         self.calibration.add(means[0], actual)
@@ -158,21 +164,36 @@ class VisitsSection(Contest):
         keys = sorted(enough, key=lambda key: key[::-1])
         return [self.sums[key].score(*key, self.models) for key in keys]
 
-    def verdicts(self) -> list[Text]:
-        scores = self.result()
-        contests = {f"on {s.pages} pages at {span(s.horizon_s)}": s.deviance for s in scores}
-        return verdicts(self.title, contests)
+    def why_unscored(self) -> str:
+        origins = max((sums.origins for sums in self.sums.values()), default=0)
+        return (
+            f"only {origins} of the {LEAST_ORIGINS} forecasts needed came due after the first "
+            f"{span(WARM_UP_S)} and outside outages"
+        )
+
+    def comparisons(self) -> list[Comparison]:
+        return [
+            Comparison(
+                self.title,
+                f"{score.pages} pages at {span(score.horizon_s)}",
+                dict(zip(self.models, np.transpose(sums.deviances), strict=True)),
+                sums.viewed,
+                "forecasts with views",
+            )
+            for score in self.result()
+            for sums in [self.sums[score.horizon_s, score.pages]]
+        ]
 
     def blocks(self) -> list[Block]:
         scores = self.result()
         rows: list[list[Cell]] = [[label(m), *(s.deviance[m] for s in scores)] for m in self.models]
         rows += [
-            ["pagecast / best baseline", *(s.ratio for s in scores)],
+            ["pagecast / best baseline", *(factor(s.ratio) for s in scores)],
             ["inside the 90% interval", *(percent(s.coverage) for s in scores)],
-            ["actual / forecast views", *(s.actual_over_forecast for s in scores)],
+            ["actual / forecast views", *(factor(s.actual_over_forecast) for s in scores)],
         ]
         columns = ["", *(f"{s.pages} {span(s.horizon_s)}" for s in scores)]
-        longest = span(max(self.settings.forecast.horizons_s))
+        groups = [group for score in scores for group in score.calibration]
         return [
             Text(
                 f"{scores[0].origins:,} forecasts, ten minutes apart. Busy pages are the 50 with "
@@ -180,15 +201,24 @@ class VisitsSection(Contest):
                 "more than 90%, because counts are whole."
             ),
             Grid("Poisson deviance by horizon (lower is better)", columns, rows),
-            Chart(f"Views of the busiest pages in {longest} (UTC)", self._draw_pages, 5.5),
-            Chart("Calibration: mean views of forecasts grouped by size", self._draw_calibration),
+            *_why_huang_is_twice_the_same(scores),
+            self._pages_chart(),
+            calibration.chart(
+                "views of forecasts, grouped by size", self._draw_calibration, groups
+            ),
         ]
+
+    def _pages_chart(self) -> Block:
+        longest = span(max(self.settings.forecast.horizons_s))
+        if not self.plotted:
+            return Text(f"No page is plotted, since no forecast of {longest} came due.")
+        return Chart(f"Views of the busiest pages in {longest} (UTC)", self._draw_pages, 5.5)
 
     def _draw_pages(self, figure: "Figure") -> None:
         every_s = self.settings.forecast.every_s
-        last = self.plotted[-1].time if self.plotted else 0
+        last = self.plotted[-1].time
         trials = [t for t in self.plotted if t.time > last - PLOTTED_ORIGINS * every_s]
-        times = np.arange(trials[0].time if trials else last, last + 1, every_s)
+        times = np.arange(trials[0].time, last + 1, every_s)
         all_axes = plots.panels(figure, len(self.names), sharex=True)
         for axes, (page, name) in zip(all_axes, self.names.items(), strict=True):
             values = np.full((4, len(times)), np.nan)
@@ -197,18 +227,33 @@ class VisitsSection(Contest):
                     at = times.searchsorted(t.time)
                     values[:, at] = t.actual[row], t.mean[row], t.low[row], t.high[row]
             plots.against_actual(axes, plots.dates(times), values[0], values[1], [*values[2:]])
-            axes.set_title(name[:100])
+            axes.set(title=plots.shortened(name), ylabel="views")
         plots.legend(figure)
 
     def _draw_calibration(self, figure: "Figure") -> None:
         scores = self.result()
-        horizons_s = sorted({score.horizon_s for score in scores})[:4]
+        horizons_s = sorted({score.horizon_s for score in scores if score.calibration})[:4]
         for axes, horizon_s in zip(
             plots.panels(figure, 1, len(horizons_s)), horizons_s, strict=True
         ):
             for score in scores:
-                if score.horizon_s == horizon_s:
+                if score.horizon_s == horizon_s and score.calibration:
                     name = f"{score.pages} pages"
-                    plots.reliability(axes, span(horizon_s), *points(score.calibration), name)
+                    plots.reliability(
+                        axes, span(horizon_s), "views", *points(score.calibration), name
+                    )
             plots.logarithmic(axes)
         plots.legend(figure)
+
+
+def _why_huang_is_twice_the_same(scores: list[VisitScore]) -> list[Text]:
+    if not any(
+        s.deviance.get("huang", -1) == s.deviance.get("huang:live_sessions") for s in scores
+    ):
+        return []
+    return [
+        Text(
+            "Where the two rows of Huang's chain are equal, both forecast no views. That chain has "
+            "no arrivals, so it knows only the pages that visitors clicked to from another page."
+        )
+    ]

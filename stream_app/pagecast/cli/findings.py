@@ -2,7 +2,7 @@
 
 import logging
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Annotated, Protocol
@@ -10,7 +10,7 @@ from typing import Annotated, Protocol
 import typer
 
 from pagecast.errors import PagecastError
-from pagecast.report.blocks import Chapter
+from pagecast.report.blocks import Chapter, Text
 
 log = logging.getLogger(__name__)
 
@@ -21,6 +21,17 @@ Report = Annotated[
 ]
 
 
+class _Warnings(logging.Handler):
+    """Keeps what the terminal is warned of, for those who see only the report."""
+
+    def __init__(self) -> None:
+        super().__init__(logging.WARNING)
+        self.texts: list[Text] = []
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.texts.append(Text(record.getMessage(), warning=True))
+
+
 class Findings(Protocol):
     def results(self) -> object: ...
 
@@ -29,7 +40,7 @@ class Findings(Protocol):
 
 @contextmanager
 def publisher(
-    title: str, as_json: bool, report: Path | None, inputs: Iterable[list[Path]]
+    title: str, as_json: bool, report: Path | None, inputs: Sequence[list[Path]]
 ) -> Iterator[Callable[[Findings], None]]:
     """Opens the report first, so that a wrong path is refused before the work is done."""
     import msgspec
@@ -41,18 +52,26 @@ def publisher(
     if piped and as_json:
         raise PagecastError("--json and --report - both use standard output; name a report file")
 
+    warnings, logger = _Warnings(), logging.getLogger("pagecast")
+    names = ", ".join(path.name for group in inputs for path in group)
     with record_file(report, inputs, flag="--report") if report else nullcontext() as file:
 
         def publish(findings: Findings) -> None:
             if file:
                 from pagecast.report.html import render
 
-                file.write(render(title, findings.chapters()))
+                first, *rest = findings.chapters()
+                opening = [Text(f"Read from {names}."), *warnings.texts, *first.blocks]
+                file.write(render(title, [Chapter(first.title, opening), *rest]))
             if as_json:
                 sys.stdout.buffer.write(msgspec.json.encode(findings.results()) + b"\n")
             elif not piped:
                 print_chapters(findings.chapters())
 
-        yield publish
+        logger.addHandler(warnings)
+        try:
+            yield publish
+        finally:
+            logger.removeHandler(warnings)
     if report and not piped:
         log.info(f"The report is in {report}.")

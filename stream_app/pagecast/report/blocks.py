@@ -24,6 +24,13 @@ class Grid:
     columns: Sequence[str]
     rows: Sequence[Sequence[Cell]]
 
+    @property
+    def texts(self) -> list[list[str]]:
+        """The fractions of a column have the same decimals, so that they can be compared."""
+        columns = zip(*self.rows, strict=True)
+        decimals = [max(map(_decimals, column)) for column in columns]
+        return [list(map(_show, row, decimals)) for row in self.rows]
+
 
 @dataclass(frozen=True)
 class Chart:
@@ -43,16 +50,22 @@ class Chapter:
     blocks: Sequence[Block]
 
 
-def show(cell: Cell) -> str:
-    """A cell as text: three significant digits, or all those before the point."""
-    if cell is None:
-        return "-"
-    if isinstance(cell, str):
-        return cell
-    if isinstance(cell, int) or cell == 0 or abs(cell) >= 1000:
-        return f"{cell:,.0f}"
+def _decimals(cell: Cell) -> int:
+    """For about three significant digits."""
+    if not isinstance(cell, float) or cell == 0:
+        return 0
     size = abs(cell)
-    return f"{cell:.{1 if size >= 10 else 2 if size >= 1 else 3 if size >= 0.01 else 4}f}"
+    return 0 if size >= 1000 else 1 if size >= 10 else 2 if size >= 1 else 3 if size >= 0.01 else 4
+
+
+def _show(cell: Cell, decimals: int) -> str:
+    if cell is None or isinstance(cell, str):
+        return "-" if cell is None else cell
+    return f"{cell:,.{decimals * isinstance(cell, float)}f}"
+
+
+def factor(ratio: float | None) -> str | None:
+    return None if ratio is None else f"{ratio:.3f}"
 
 
 def percent(share: float | None) -> str | None:

@@ -9,7 +9,7 @@ import matplotlib
 from jinja2 import Environment, PackageLoader
 from matplotlib.figure import Figure
 
-from pagecast.report.blocks import Chapter, Chart, Grid, show
+from pagecast.report.blocks import Chapter, Chart, Grid
 from pagecast.report.plots import PAGE_IN, PHONE_IN
 
 # As many as there can be topics.
@@ -37,7 +37,7 @@ STYLE = {
 
 def render(title: str, chapters: Sequence[Chapter]) -> bytes:
     pages = Environment(loader=PackageLoader(__package__), autoescape=True, trim_blocks=True)
-    pages.filters |= {"show": show, "svg": _svg}
+    pages.filters |= {"svg": _svg}
     pages.tests |= {"chart": lambda b: isinstance(b, Chart), "grid": lambda b: isinstance(b, Grid)}
     page = pages.get_template("report.html").render(
         title=title, chapters=chapters, page=PAGE_IN, phone=PHONE_IN

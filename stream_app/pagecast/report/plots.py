@@ -15,6 +15,7 @@ INK = "#39434e"  # what happened, as against what was modelled
 FAINT = "#9aa3ad"
 PAGE_IN, PHONE_IN = 8.5, 3.9  # each chart is drawn at both widths
 LABEL_IN = 1.0  # the width of a date with its margins
+TITLE_LENGTH = 30
 LEGEND_ENTRY_IN = 1.9
 LEGEND_ROW_IN = 0.2
 STACKED_PANEL_IN = 2.6  # its least height
@@ -27,6 +28,11 @@ def dates(seconds: Floats | Ints) -> Any:
 def room_for_labels(axes: "Axes") -> int:
     """How many dates fit side by side."""
     return int(axes.figure.figure.get_figwidth() / LABEL_IN)
+
+
+def shortened(page: str) -> str:
+    """A page's name as a title. Its end tells it from others best."""
+    return page if len(page) <= TITLE_LENGTH else "…" + page[1 - TITLE_LENGTH :]
 
 
 def panels(figure: "Figure", rows: int = 1, columns: int = 1, **shared: Any) -> list["Axes"]:
@@ -61,13 +67,18 @@ def against_actual(
 
 
 def reliability(
-    axes: "Axes", title: str, forecast: Sequence[float], actual: Sequence[float], label: str = ""
+    axes: "Axes",
+    title: str,
+    unit: str,
+    forecast: Sequence[float],
+    actual: Sequence[float],
+    label: str = "",
 ) -> None:
     """Calibrated forecasts lie on the diagonal."""
     ends = np.array([*forecast, *actual] or [0, 1])
     axes.plot(*[[ends.min(), ends.max()]] * 2, "--", color=FAINT, linewidth=1)
     axes.plot(forecast, actual, "o-", markersize=4, label=label)
-    axes.set(title=title, xlabel="forecast", ylabel="actual")
+    axes.set(title=title, xlabel=f"forecast {unit}", ylabel=f"actual {unit}")
 
 
 def logarithmic(axes: "Axes", which: str = "xy") -> None:

@@ -6,7 +6,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from pagecast.report.blocks import Chapter, Grid, Text, show
+from pagecast.report.blocks import Chapter, Grid, Text
 
 PIPED_WIDTH = 120
 
@@ -33,8 +33,8 @@ def _table(grid: Grid) -> Table:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 0, 0, 1))
     for at, name in enumerate(grid.columns):
         table.add_column(_printable(name), justify="right" if at else "left", overflow="fold")
-    for row in grid.rows:
-        table.add_row(*(_printable(show(cell)) for cell in row))
+    for row in grid.texts:
+        table.add_row(*map(_printable, row))
     return table
 
 
