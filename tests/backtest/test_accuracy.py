@@ -36,7 +36,9 @@ def uploads(hours, chunk_s):
             for time in (minute + 60 for minute in minutes)
             if time % 3600 == 0
         ]
-        written += scorer.advance(Span("a", end, Counts(counts), records=records), Settings())
+        written += scorer.advance(
+            Span("a", end, Counts({"uploads": counts}), records=records), Settings()
+        )
         scorer = decode(encode(scorer), Scorer)
     return scorer, written
 
@@ -61,7 +63,7 @@ def requests(minutes, silent=range(0), in_outage=range(0)):
         if end % 300 == 0:
             records.append(series(Traffic, end, 300, [23], state))
         window = SimpleNamespace(tally=tally) if heard else None
-        span = Span("a", end, Counts({end - 60: 4 * heard}), window, records=records)
+        span = Span("a", end, Counts({"requests": {end - 60: 4 * heard}}), window, records=records)
         span.in_outage = minute in in_outage
         written += scorer.advance(span, Settings())
     return scorer, written

@@ -69,7 +69,8 @@ def test_history_is_bounded_and_keeps_the_span_before_the_last_event(stretches):
     settings = Settings()
     for minutes, busy in stretches:
         for _ in range(minutes):
-            span = Span("a", end + 60, Counts({end: 5 * busy}), in_outage=not busy and bool(heard))
+            counts = Counts({"requests": {end: 5 * busy}})
+            span = Span("a", end + 60, counts, in_outage=not busy and bool(heard))
             history.advance(span, settings)
             heard += [end] * busy
             end += 60

@@ -1,10 +1,10 @@
 """What the engine's stages say to each other: Arrival, RoutedBatch, Tally."""
 
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from pagecast.engine.outputs.public import Witnesses
-from pagecast.events import Batch
+from pagecast.events import Batch, Kind
 from pagecast_models.core.arrays import Floats, Ids, Ints
 from pagecast_models.core.table import Table
 from pagecast_models.core.units import WINDOW_S
@@ -15,6 +15,13 @@ from pagecast_models.warming.moves import Moves
 # What comes this soon after its window was closed counts in the first open one: feeds and
 # webhooks report uploads after the fact, and silence can close a window early.
 GRACE_S = {"requests": WINDOW_S, "uploads": 3600}
+
+# The series that are counted by the minute, and the kinds of event that count in each.
+COUNTED = {
+    "requests": range(Kind.UPLOAD),
+    "uploads": [Kind.UPLOAD],
+    "updates": [Kind.UPDATE],
+}
 
 
 class Stream(NamedTuple):
@@ -49,21 +56,52 @@ class Rows(Table):
 
 @dataclass
 class Counts:
-    """Totals by the start of their window."""
+    """Named totals, each by the start of its window. `COUNTED` has the names of the series."""
 
-    events: dict[int, int] = field(default_factory=dict)  # requests or uploads, as the stream is
-    updates: dict[int, int] = field(default_factory=dict)
+    by_name: dict[str, dict[int, int]] = field(default_factory=dict)
+
+    def __init__(self, by_name: dict[Any, Any] | None = None, updates: Any = None) -> None:
+        self.by_name = by_name or {}
+        if updates is not None:
+            self.by_name = {"uploads": self.by_name, "updates": updates}  # type: ignore[dict-item]
+        elif any(isinstance(name, int) for name in self.by_name):
+            self.by_name = {"requests": self.by_name}  # type: ignore[dict-item]
+
+    @property
+    def updates(self) -> dict[int, int]:
+        return self["updates"]
+
+    def __getitem__(self, name: str) -> dict[int, int]:
+        return self.by_name.get(name, {})
+
+    def __bool__(self) -> bool:
+        return bool(self.by_name)
+
+    @property
+    def events(self) -> dict[int, int]:
+        """The count that the stream is named after."""
+        return self["requests"] or self["uploads"]
 
     def add(self, other: "Counts") -> None:
-        for ours, theirs in ((self.events, other.events), (self.updates, other.updates)):
+        for name, theirs in other.by_name.items():
+            ours = self.by_name.setdefault(name, {})
             for start, amount in theirs.items():
                 ours[start] = ours.get(start, 0) + amount
 
-    def pop_before(self, end: int) -> "Counts":
-        def pop(totals: dict[int, int]) -> dict[int, int]:
-            return {start: totals.pop(start) for start in sorted(totals) if start < end}
+    def at(self, start: int) -> "Counts":
+        """The counts of one window."""
+        found = self.by_name.items()
+        return Counts({name: {start: totals[start]} for name, totals in found if start in totals})
 
-        return Counts(pop(self.events), pop(self.updates))
+    def pop_before(self, end: int) -> "Counts":
+        """Remove and return the windows that start before `end`, in order."""
+        popped = Counts()
+        for name, totals in list(self.by_name.items()):
+            if starts := sorted(start for start in totals if start < end):
+                popped.by_name[name] = {start: totals.pop(start) for start in starts}
+            if not totals:
+                del self.by_name[name]
+        return popped
 
 
 @dataclass

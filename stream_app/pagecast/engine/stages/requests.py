@@ -76,7 +76,7 @@ class RequestForecaster:
                 self.public.announce(uploaded, settings.forecast.max_pages)
             if self.time % WINDOW_S == 0:
                 start = self.time - WINDOW_S
-                records += self._close(start, requests.get(start, 0), windows.get(start), settings)
+                records += self._close(start, tally.counts.at(start), windows.get(start), settings)
             if self.warm.is_needed(settings):
                 span = self._span(self.time)
                 span.tick, span.announced = pulses.get(tick), uploaded
@@ -97,14 +97,15 @@ class RequestForecaster:
         return []
 
     def _close(
-        self, start: int, requests: int, window: Window | None, settings: Settings
+        self, start: int, counts: Counts, window: Window | None, settings: Settings
     ) -> list[Record]:
         """Add a minute to what has been observed, then pass it through the outputs."""
-        if requests:
+        counts.add(Counts({"requests": {start: 0}}))
+        if requests := counts["requests"][start]:
             self.heard_at = start
         self.outage.observe(start, requests)
         span = self._span(start + WINDOW_S)
-        span.counts, span.window = Counts({start: requests}), window
+        span.counts, span.window = counts, window
         span.announced, self.announced = self.announced, []
         if span.in_outage:
             self.stats.skip(span.end)

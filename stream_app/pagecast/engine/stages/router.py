@@ -12,7 +12,16 @@ from cryptography.hazmat.primitives.ciphers.algorithms import AES
 from cryptography.hazmat.primitives.ciphers.modes import ECB
 from xxhash import xxh3_128_digest
 
-from pagecast.engine.messages import GRACE_S, Arrival, Counts, Load, RoutedBatch, Rows, Stream
+from pagecast.engine.messages import (
+    COUNTED,
+    GRACE_S,
+    Arrival,
+    Counts,
+    Load,
+    RoutedBatch,
+    Rows,
+    Stream,
+)
 from pagecast.engine.stages.sites import Sites
 from pagecast.engine.time.timestamps import TimestampCheck, Verdict
 from pagecast.events import Events, Kind, Lines, Texts
@@ -130,9 +139,7 @@ class Router:
         if not len(rows):
             return
         own = parcels[self.source % self.parts].loads
-        updates = rows.kind == Kind.UPDATE
-        counts = Counts(_by_window(rows, ~updates), _by_window(rows, updates))
-        own.setdefault(stream, Load()).counts = counts
+        own.setdefault(stream, Load()).counts = _counts(rows)
 
         viewing, part = rows.kind <= Kind.PREFETCH, rows.visitor % np.uint64(self.parts)
         for number in distinct(part[viewing]):
@@ -161,6 +168,11 @@ def _announced(rows: Rows, names: dict[int, str]) -> list[tuple[float, str]]:
     at = np.flatnonzero((rows.kind == Kind.UPLOAD) & (rows.page != NO_PAGE) & (rows.amount > 0))
     pairs = zip(rows.time[at].tolist(), rows.page[at].tolist(), strict=True)
     return [(time, names[page]) for time, page in pairs]
+
+
+def _counts(rows: Rows) -> Counts:
+    chosen = {name: np.isin(rows.kind, kinds) for name, kinds in COUNTED.items()}
+    return Counts({name: _by_window(rows, some) for name, some in chosen.items() if some.any()})
 
 
 def _by_window(rows: Rows, chosen: Bools) -> dict[int, int]:

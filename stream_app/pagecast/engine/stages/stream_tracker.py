@@ -43,12 +43,8 @@ class StreamTracker:
         self.counts.add(load.counts)
         overdue = self.counts.pop_before(start)
         self.late += sum(overdue.pop_before(start - self.grace_s).events.values())
-        for ours, theirs in (
-            (self.counts.events, overdue.events),
-            (self.counts.updates, overdue.updates),
-        ):
-            if theirs:
-                ours[start] = ours.get(start, 0) + sum(theirs.values())
+        for name, totals in overdue.by_name.items():
+            self.counts.add(Counts({name: {start: sum(totals.values())}}))
 
         if load.views is not None:
             views = load.views
@@ -68,7 +64,7 @@ class StreamTracker:
         end = tally.through // WINDOW_S * WINDOW_S
         tally.counts = self.counts.pop_before(end)
         self.events += sum(tally.counts.events.values())
-        self.updates += sum(tally.counts.updates.values())
+        self.updates += sum(tally.counts["updates"].values())
         tally.announced = [entry for entry in self.announced if entry[0] < tally.through]
         self.announced = [entry for entry in self.announced if entry[0] >= tally.through]
 
