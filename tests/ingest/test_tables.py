@@ -2,12 +2,16 @@
 
 import json
 import random
+import tracemalloc
 
 import pytest
 
 from pagecast.errors import PagecastError
 from pagecast.events import Kind
-from tests.ingest.lines import ISO, NOON, history, rows
+from pagecast.ingest.files.whole_table import read_table
+from pagecast.ingest.formats import tables
+from pagecast.ingest.reader import Reader
+from tests.ingest.lines import ISO, NOON, history, rows, settings
 
 LATER = NOON + 10 * 86_400
 
@@ -41,6 +45,65 @@ def counts(batch):
 )
 def test_spellings_give_the_same_counts(table, text):
     assert counts(table(text)) == [(NOON, 1234), (LATER, 0)]
+
+
+@pytest.mark.parametrize(
+    ("delimiter", "cells", "expected"),
+    [
+        (",", ["956.287", "941.702"], [956, 942]),
+        (",", ["956.287", "940", "0"], [956, 940, 0]),
+        (",", ["1.234", "987"], [1234, 987]),
+        (",", ['"1,234"', '"1,234.6"', "3e-05"], [1234, 1235, 0]),
+        ("\t", ["956.287", "1001.5000000000001"], [956, 1002]),
+        (";", ["956.287", "12.25"], [956, 12]),
+        (";", ["956.287", "1200"], [956, 1200]),
+        (";", ["956,287", "1.200,9"], [956, 1201]),
+        (";", ["956.287", "1.200.000"], [956_287, 1_200_000]),
+        (";", ["1 200", "1'300"], [1200, 1300]),
+    ],
+)
+def test_the_whole_column_settles_the_decimal_mark(table, monkeypatch, delimiter, cells, expected):
+    monkeypatch.setattr(tables, "BLOCK_ROWS", 1)
+    lines = [f"{NOON + n}{delimiter}{cell}" for n, cell in enumerate(cells)]
+    assert table("\n".join([f"time{delimiter}count", *lines])).events.amount.tolist() == expected
+
+
+def test_a_setting_settles_the_decimal_mark(table):
+    text = f"time;count\n{ISO};956.287\n"
+    assert counts(table(text, decimal_comma=False)) == [(NOON, 956)]
+    assert counts(table(text, decimal_comma=True)) == [(NOON, 956_287)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f'"Time","sum(increase(x{{a=""1,2""}}[5m]))"\n{ISO},956.287\n{LATER},NaN\n',
+        f",post_id,time,paid,label\n0,17,{ISO},956,x\n",
+        f'{{"time": "{ISO}", "count": 956.287}}',
+    ],
+)
+def test_a_lone_column_of_values_holds_the_counts(table, text):
+    assert counts(table(text)) == [(NOON, 956)]
+
+
+@pytest.mark.parametrize("row", ["time\n{}\n", '{{"time": {}}}\n'])
+def test_digits_that_spell_hours_are_not_epoch_seconds(table, row):
+    text = "".join(map(row.format, [2026031013, 2026031014, 2026031024]))
+    times = table(text, timezone="Europe/Berlin").events.time - NOON
+    assert times.tolist() == [0, 3600, 11 * 3600]
+    epochs = [2026031013 + 60 * n for n in range(9)]
+    assert table("".join(map(row.format, epochs))).events.time.tolist() == epochs
+
+
+def test_a_large_table_takes_little_more_memory_than_its_file(tmp_path, monkeypatch):
+    monkeypatch.setattr(tables, "BLOCK_ROWS", 200)
+    (path := tmp_path / "t.csv").write_text("time,count\n" + f"{ISO},1\n{LATER},2\n" * 20_000)
+    reader = Reader(settings())
+    tracemalloc.start()
+    assert read_table("t", path.read_bytes(), "upload", reader).amount.sum() == 60_001
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 6 * path.stat().st_size
 
 
 def test_the_order_of_rows_makes_no_difference(table):
@@ -103,7 +166,7 @@ def test_too_many_years_of_traffic_are_refused(tmp_path):
 
 
 def test_bad_rows_are_counted(table):
-    bad = [f"{ISO},-1", f"{ISO},1.5", f"{ISO},", f"{ISO},1,234", f"{ISO},{10**12}", "soon,1"]
+    bad = [f"{ISO},-1", f"{ISO},1.5.1", f"{ISO},", f"{ISO},1,234", f"{ISO},{10**12}", "soon,1"]
     batch = table("\n".join(["time,count", f"{ISO},2", *bad]))
     assert (counts(batch), batch.lines.skipped) == ([(NOON, 2)], {"header": 1, "malformed": 6})
 
@@ -116,7 +179,9 @@ def test_bad_rows_are_counted(table):
         ("time\nsoon\n", "no row could be read"),
         ("time,count\n46091.5,3\n", "spreadsheet"),
         (f'time,title\n{ISO},"open\n{ISO},b\n', "quotes"),
-        (f"time,articles\n{ISO},5\n{ISO},7\n", "count"),
+        (f"time,articles,words\n{ISO},5,9\n{ISO},7,9\n", "name it `count`"),
+        ("date,hour\n2026-03-10,5\n", "name it `count`"),
+        (f"time;count\n{ISO};956.287\n", "input.decimal_comma"),
     ],
 )
 def test_a_table_that_cannot_be_trusted_is_refused(table, text, cause):

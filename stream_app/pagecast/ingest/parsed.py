@@ -16,7 +16,10 @@ NO_EVENT = -1
 
 
 class Reason(IntEnum):
-    """Why a line is skipped. In lower case, these are the names in the summary."""
+    """Why a line is skipped. In lower case, these are the names in the summary.
+
+    Stored positions hold these numbers, so a new reason goes at the end.
+    """
 
     NONE = 0
     # Requests that count in `traffic` only.
@@ -37,6 +40,13 @@ class Reason(IntEnum):
     WRONG_CLOCK = auto()
     MALFORMED = auto()
     TOO_LONG = auto()
+    UNFINISHED = auto()  # the start of a line that a container runtime split; its end is missing
+    PARTIAL = auto()  # a later piece of such a line
+    SUBREQUEST = auto()  # a CDN's own request
+    RANGE = auto()  # a part of a file; it counts in `traffic`
+
+
+_UNREADABLE = np.isin(list(Reason), [Reason.MALFORMED, Reason.TOO_LONG, Reason.UNFINISHED])
 
 
 @dataclass
@@ -56,7 +66,13 @@ class Parsed(Events):
 
     @property
     def unreadable(self) -> Bools:
-        return self.reason >= Reason.MALFORMED
+        return _UNREADABLE[self.reason]
+
+    @property
+    def has_requests(self) -> bool:
+        """Whether any line was understood as an event, even one that counts nowhere."""
+        ignored = np.isin(self.reason, [Reason.WARMING, Reason.SUBREQUEST])
+        return bool((ignored | (self.kind != NO_EVENT)).any())
 
     def put(self, rows: Ints | Bools | list[int], other: "Parsed") -> None:
         rows = np.asarray(rows)

@@ -10,7 +10,7 @@ from typing import TypeVar
 import numpy as np
 
 from pagecast.errors import PagecastError
-from pagecast.ingest.classify.filter import Sieve
+from pagecast.ingest.classify.filter import Classifier
 from pagecast.ingest.formats import json_logs, native
 from pagecast.ingest.formats import templates as formats
 from pagecast.ingest.formats.json_logs import Keys, Object
@@ -30,7 +30,7 @@ BOM = b"\xef\xbb\xbf"
 
 class Reader:
     def __init__(self, settings: Settings) -> None:
-        self.sieve = Sieve(settings)
+        self.classifier = Classifier(settings)
         self._recognised: set[str] = set()
         self._formats: list[TextFormat] = []
         pasted: dict[str, Keys] = {}
@@ -55,7 +55,7 @@ class Reader:
         if lines and max(map(len, lines)) <= MAX_LINE_BYTES:
             if events := _decode_all(native.decode, lines):
                 self._recognise("native")
-                return native.read_events(events, self.sieve)
+                return native.read_events(events, self.classifier)
             if objects := _decode_all(json_logs.decode_strictly, lines):
                 return self._read_objects(objects, untyped, depth)
             chunk = b"\n".join([*lines, b""])
@@ -103,11 +103,11 @@ class Reader:
             if parsed is None or rows is None:
                 if fits.all() and len(fits):
                     self._recognise(candidate.name)
-                    return self.sieve.sift(columns)
+                    return self.classifier.classify(columns)
                 parsed, rows = Parsed.skipped(len(fits)), np.arange(len(fits))
             if fits.any():
                 self._recognise(candidate.name)
-                parsed.put(rows[fits], self.sieve.sift(columns))
+                parsed.put(rows[fits], self.classifier.classify(columns))
             if not len(rows := rows[~fits]):
                 break
         return Parsed.skipped(chunk.count(b"\n")) if parsed is None else parsed
@@ -128,11 +128,11 @@ class Reader:
         """Objects that all have the same keys: native events, or else requests or envelopes."""
         if untyped == "request" and not objects[0].keys() & {"type", "visitor"}:
             return self._read_foreign(shape, objects, untyped, depth)
-        events = [native.from_object(found, untyped, self.sieve) for found in objects]
+        events = [native.from_object(found, untyped, self.classifier) for found in objects]
         parsed, is_native = Parsed.skipped(len(objects)), np.array([bool(e) for e in events])
         if is_native.any():
             self._recognise("native")
-            parsed.put(is_native, native.read_events(list(filter(None, events)), self.sieve))
+            parsed.put(is_native, native.read_events(list(filter(None, events)), self.classifier))
         if others := list(compress(objects, ~is_native)):
             parsed.put(~is_native, self._read_foreign(shape, others, untyped, depth))
         return parsed
@@ -140,7 +140,7 @@ class Reader:
     def _read_foreign(self, shape: str, objects: list[Object], untyped: str, depth: int) -> Parsed:
         if layout := self._layout[shape]:
             self._recognise(layout.name)
-            return self.sieve.sift(layout.columns(objects))
+            return self.classifier.classify(layout.columns(objects))
         if depth == MAX_ENVELOPES or not (shipper := json_logs.shipper(objects[0])):
             return Parsed.skipped(len(objects))
         self._recognise(shipper)
@@ -149,7 +149,7 @@ class Reader:
     def _w3c_formats(self, header: str) -> list[TextFormat]:
         try:
             templates = formats.w3c(header[:MAX_W3C_HEADER])
-            return [TextFormat(*entry, self.sieve.settings) for entry in templates]
+            return [TextFormat(*entry, self.classifier.settings) for entry in templates]
         except PagecastError:
             log.warning("A #Fields line lacks the time, the path or the client's address.")
             return self._formats

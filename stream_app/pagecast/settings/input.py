@@ -67,6 +67,7 @@ class InputSettings(Section):
     format: Word = "auto"
     fields: dict[Role, Word] = Field(default_factory=dict)
     day_first: bool | None = None
+    decimal_comma: bool | None = None
 
     site: SiteName = "default"
     sites: dict[Word, SiteName] = Field(default_factory=dict)

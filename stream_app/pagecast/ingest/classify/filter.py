@@ -40,7 +40,7 @@ def _judge_purpose(purpose: str) -> int:
     return Reason.PREFETCH if re.search("(?i)pre(fetch|render|view)", purpose) else Reason.NONE
 
 
-class Sieve:
+class Classifier:
     """Each test sees only the rows that passed those before it, and each distinct text once."""
 
     def __init__(self, settings: Settings) -> None:
@@ -59,7 +59,7 @@ class Sieve:
             "purpose": Memo(_judge_purpose),
         }
 
-    def sift(self, logged: Mapping[str, list[str]]) -> Parsed:
+    def classify(self, logged: Mapping[str, list[str]]) -> Parsed:
         """`logged` has a column for each role. Absent text is empty, or a dash."""
         requests, times = logged.get("request") or _request_lines(logged), logged["time"]
         if "date" in logged:

@@ -10,7 +10,7 @@ from math import isnan
 from xxhash import xxh3_64_intdigest
 
 from pagecast.events import Event, Kind
-from pagecast.ingest.classify.filter import Sieve
+from pagecast.ingest.classify.filter import Classifier
 from pagecast.ingest.classify.pages import as_sent, split_url
 from pagecast.ingest.feeds.entries import Entry
 from pagecast.ingest.formats.native import MAX_TITLE_LENGTH
@@ -36,7 +36,11 @@ class Memory:
 
 
 def compare(
-    entries: list[Entry], memory: Memory, others: Sequence[Memory], now: float, sieve: Sieve
+    entries: list[Entry],
+    memory: Memory,
+    others: Sequence[Memory],
+    now: float,
+    classifier: Classifier,
 ) -> tuple[list[Event], dict[int, float]]:
     """The uploads and updates among `entries`, and what to remember of them.
 
@@ -49,7 +53,7 @@ def compare(
     for entry in entries:
         keys = _keys(entry, links[entry.link] > 1)
         published, changed = (
-            _time(text, sieve)
+            _time(text, classifier)
             for text in (entry.published or entry.updated, entry.updated or entry.published)
         )
         known = [seen[key] for seen in (current, memory.entries) for key in keys if key in seen]
@@ -63,14 +67,14 @@ def compare(
         stamp = changed if known else published
         if 0 < stamp < memory.read_at - BACKDATED_S:
             continue
-        revised = known or entry.title.startswith(sieve.settings.update_titles)
+        revised = known or entry.title.startswith(classifier.settings.update_titles)
         (updates if known else uploads).append(
             Event(
                 stamp if memory.read_at < stamp < now else now,
                 Kind.UPDATE if revised else Kind.UPLOAD,
                 site=memory.site,
-                page=sieve.pages.page[as_sent(entry.link)],
-                referrer="" if memory.site else sieve.pages.site_of_link(entry.link),
+                page=classifier.pages.page[as_sent(entry.link)],
+                referrer="" if memory.site else classifier.pages.site_of_link(entry.link),
                 title=entry.title[:MAX_TITLE_LENGTH],
             )
         )
@@ -90,7 +94,7 @@ def _keys(entry: Entry, link_is_shared: bool) -> list[int]:
     return [xxh3_64_intdigest(name.encode()) for name in names]
 
 
-def _time(text: str, sieve: Sieve) -> float:
+def _time(text: str, classifier: Classifier) -> float:
     """0 if there is none."""
-    time = sieve.time[text]
-    return 0 if isnan(time) else time - sieve.settings.upload_delay_s
+    time = classifier.time[text]
+    return 0 if isnan(time) else time - classifier.settings.upload_delay_s

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from xxhash import xxh3_64_hexdigest
 
 from pagecast.events import Batch, Event, Kind
-from pagecast.ingest.classify.filter import Sieve
+from pagecast.ingest.classify.filter import Classifier
 from pagecast.ingest.classify.pages import split_url
 from pagecast.ingest.feeds.entries import FeedError, check_size, parse_feed
 from pagecast.ingest.feeds.news import Memory, compare
@@ -38,7 +38,7 @@ class FeedState:
 class FeedPoller:
     def __init__(self, settings: Settings, state: FeedState | None = None) -> None:
         self.state = state or FeedState()
-        self._settings, self._sieve = settings.input, Sieve(settings)
+        self._settings, self._classifier = settings.input, Classifier(settings)
         self._polled_at = -inf
         self._problems: dict[int, str] = {}
 
@@ -56,7 +56,7 @@ class FeedPoller:
         self._polled_at = now
         timeout, headers = aiohttp.ClientTimeout(total=TIMEOUT_S), {"User-Agent": USER_AGENT}
         async with aiohttp.ClientSession(timeout=timeout, headers=headers) as session:
-            round_ = _Round(session, self._sieve, now, dict(self.state.documents))
+            round_ = _Round(session, self._classifier, now, dict(self.state.documents))
             for number, feed in enumerate(self._settings.feeds):
                 site = feed.site or ""
                 problem = await round_.read_feed(feed.url.get_secret_value(), site)
@@ -77,7 +77,7 @@ class _Round:
     """One poll of every feed."""
 
     session: "ClientSession"
-    sieve: Sieve
+    classifier: Classifier
     now: float
     documents: dict[str, Memory]
     wanted: list[str] = field(default_factory=list)
@@ -127,7 +127,7 @@ class _Round:
         etag, modified = (value if value.isascii() else "" for value in validators)
         updated = Memory(memory.site, self.now, etag, modified)
         links = [entry.link for entry in document.entries[:100]] or [url]
-        updated.linked = mode(map(self.sieve.pages.site_of_link, links))
+        updated.linked = mode(map(self.classifier.pages.site_of_link, links))
 
         if document.is_index:
             hosts = {split_url(url)[0], split_url(str(response.url))[0]}
@@ -139,7 +139,7 @@ class _Round:
                 m for m in self.documents.values() if m.site == memory.site and m is not memory
             ]
             events, updated.entries = await asyncio.to_thread(
-                compare, document.entries, memory, others, self.now, self.sieve
+                compare, document.entries, memory, others, self.now, self.classifier
             )
             self.events += events
         return updated

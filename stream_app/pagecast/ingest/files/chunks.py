@@ -1,13 +1,18 @@
-"""The bytes of a file, plain or gzipped, as chunks of whole lines."""
+"""The bytes of a file, plain or compressed, as chunks of whole lines."""
 
+import bz2
 import glob
 import gzip
 import io
+import lzma
 import os
 import re
 import sys
 import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 
@@ -15,10 +20,22 @@ from pagecast.errors import PagecastError
 from pagecast.ingest.parsed import MAX_LINE_BYTES
 from pagecast_models.core.arrays import Ints
 
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
 CHUNK_BYTES = 1 << 18  # small enough to stay in the processor's cache
 MAX_TABLE_BYTES = 128 << 20
 STDIN = Path("-")
 GZIP_MAGIC = b"\x1f\x8b"
+# By the bytes that a file starts with.
+_DECOMPRESSORS: dict[bytes, Callable[[BinaryIO], io.BufferedIOBase]] = {
+    GZIP_MAGIC: gzip.open,
+    b"\xfd7zXZ\0": lzma.LZMAFile,
+    b"\x28\xb5\x2f\xfd": zstd.ZstdFile,
+    b"BZh": bz2.BZ2File,
+}
 _LONE_RETURN = re.compile(rb"\r(?=[^\r\n])")
 _COMMENTS = re.compile(rb"(?:\xef\xbb\xbf)?(?:#.*\n)*")
 
@@ -53,13 +70,15 @@ class File:
         try:
             source = sys.stdin.fileno() if path == STDIN else path
             self.raw = open(source, "rb", closefd=path != STDIN)  # noqa: SIM115
-            self.gzipped = self.raw.peek(2).startswith(GZIP_MAGIC)
+            start = self.raw.peek()
         except OSError as error:
             raise PagecastError(f"{path}: {error.strerror}") from None
-        self.stream: io.BufferedIOBase = (
-            gzip.GzipFile(fileobj=self.raw) if self.gzipped else self.raw
-        )
-        self.damaged = False  # a gzip stream broke off
+        self.stream: io.BufferedIOBase = self.raw
+        for magic, decompressor in _DECOMPRESSORS.items():
+            if start.startswith(magic):
+                self.stream = decompressor(self.raw)
+        self.compressed = self.stream is not self.raw
+        self.damaged = False  # the compressed data broke off
 
     def read(self, size: int) -> bytes:
         """Fewer than `size` bytes only at the end."""
@@ -70,14 +89,13 @@ class File:
         return b"".join(pieces)
 
     def read_some(self, size: int) -> bytes:
-        try:
-            return b"" if self.damaged else self.stream.read1(size)
-        except (EOFError, zlib.error, gzip.BadGzipFile):
-            self.damaged = True
-            return b""
+        if not self.damaged:
+            with self._noting_damage():
+                return self.stream.read1(size)
+        return b""
 
     def read_table(self) -> bytes:
-        """All of it, but for a row that a damaged gzip stream cut short."""
+        """All of it, but for a row that damaged compression cut short."""
         data = self.read(MAX_TABLE_BYTES + 1)
         if len(data) > MAX_TABLE_BYTES:
             raise PagecastError(
@@ -91,10 +109,17 @@ class File:
 
     def seek(self, offset: int) -> None:
         self.damaged = False
-        try:
-            self.stream.seek(0, io.SEEK_SET if self.gzipped else io.SEEK_END)  # drops the buffer
+        with self._noting_damage():
+            self.stream.seek(0, io.SEEK_SET if self.compressed else io.SEEK_END)  # unbuffer
             self.stream.seek(offset)
-        except (EOFError, zlib.error, gzip.BadGzipFile):
+
+    @contextmanager
+    def _noting_damage(self) -> Iterator[None]:
+        try:
+            yield
+        except (EOFError, OSError, zlib.error, lzma.LZMAError, zstd.ZstdError) as error:
+            if getattr(error, "errno", None):  # the disk's fault, not the data's
+                raise
             self.damaged = True
 
     def close(self) -> None:
@@ -125,3 +150,8 @@ class Chunker:
         if chunk:
             self.whole = ends[-1] = min(int(ends[-1]), self.offset)
         return chunk, ends
+
+    def put_back(self, lines: bytes) -> None:
+        """Hold the last lines of the latest chunk back, and give them again with the next."""
+        self.partial = lines + self.partial
+        self.whole -= len(lines)

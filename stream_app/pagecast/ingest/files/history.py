@@ -10,7 +10,8 @@ from pagecast.errors import PagecastError
 from pagecast.events import Batch
 from pagecast.ingest.files.chunks import CHUNK_BYTES, STDIN, File, expand, first_line
 from pagecast.ingest.files.merge import Source, next_batch
-from pagecast.ingest.files.sources import LogSource, read_table
+from pagecast.ingest.files.sources import LogSource
+from pagecast.ingest.files.whole_table import copy_rows, read_table, row_blocks
 from pagecast.ingest.formats.spread import spread
 from pagecast.ingest.homes import Homes
 from pagecast.ingest.reader import Reader
@@ -74,7 +75,7 @@ def _files(logs: Sequence[Path] | None) -> list[Path]:
 
 
 def _distinct(paths: Sequence[Path]) -> list[Path]:
-    """Without copies, whole or partial, such as a log beside its own gzipped form."""
+    """Without copies, whole or partial, such as a log beside its own compressed form."""
     by_start: dict[object, list[Path]] = defaultdict(list)
     for path in dict.fromkeys(map(Path, paths)):
         kept = by_start[_opening(path) if _size(path) else path]
@@ -105,7 +106,7 @@ def _copy_among(first: Path, second: Path) -> Path | None:
 
 def _warn_if_damaged(file: File) -> None:
     if file.damaged:
-        log.warning("%s: the gzip data is cut off or damaged; only its start was read", file.name)
+        log.warning("%s: the compressed data is cut off or damaged; its start was read", file.name)
 
 
 class _Log(LogSource):
@@ -150,10 +151,17 @@ class _Table(Source):
         _warn_if_damaged(file)
         if not data:
             log.warning("%s: it is empty", file.name)
-        self.name, self.size, self.more = file.name, _size(path), False
-        self.add(spread(file.name, read_table(file.name, data, kind, reader))[0])
-        self._rows = max(self.waiting, 1)
+        self.name, self.size = file.name, _size(path)
+        self._table = spread(file.name, read_table(file.name, data, kind, reader))[0]
+        self._blocks, self._unread = row_blocks(self._table), len(self._table)
+        self.fill()
+
+    def fill(self) -> None:
+        if (rows := next(self._blocks, None)) is not None:
+            self.add(copy_rows(self._table, rows))
+            self._unread -= len(rows)
+        self.more = self._unread > 0
 
     @property
     def left(self) -> int:
-        return self.size * self.waiting // self._rows
+        return self.size * (self._unread + self.waiting) // max(len(self._table), 1)

@@ -26,7 +26,7 @@ class Mark:
     offset: int = 0  # where the first line that was not handed on starts
     header: str = ""  # the W3C field list in force there
     readable: bool = False  # it has given an event
-    finished: tuple[int, int] = (0, 0)  # the size and mtime of a gzipped copy read to its end
+    finished: tuple[int, int] = (0, 0)  # the size and mtime of a compressed copy read to its end
 
     def fits(self, file: File) -> bool | None:
         """Whether `file` holds what was seen. None if it is too short to tell."""

@@ -1,4 +1,4 @@
-"""Which files to read, and from where, while logs are renamed, copied, truncated and gzipped."""
+"""Which files to read, and from where, while logs are renamed, copied, truncated and packed."""
 
 import logging
 import os
@@ -25,8 +25,8 @@ NAMING_BYTES = 64  # of the first line: enough to narrow down the marks to try
 SPARE_MARKS = 1000  # kept for files that are no longer there
 MAX_BACKLOGS = 200  # files being read, before newer ones of a folder or glob must wait
 
-# access.log.1, access.log-20260310.gz, access.log.gz
-_ROTATED = re.compile(r"(.+?)([._-]\d[\d._T-]*+(gz)?|\.gz)")
+# access.log.1, access.log-20260310.gz, access.log.zst
+_ROTATED = re.compile(r"(.+?)([._-]\d[\d._T-]*+(gz|xz|zstd?|bz2)?|\.(gz|xz|zstd?|bz2))")
 
 
 @dataclass
@@ -164,7 +164,7 @@ class LogFiles:
             and (mark.whole_line == new.whole_line or not (mark.whole_line and is_whole))
         ]
         matched = path in self._matched and not _ROTATED.fullmatch(path.name)
-        is_live = (matched or path in self._paths) and not file.gzipped
+        is_live = (matched or path in self._paths) and not file.compressed
         if any(mark.finished == version(stat) for mark in marks):
             return None
         held = {id(tail.mark) for tail in self.tails.values()}

@@ -3,7 +3,9 @@
 import logging
 import time
 from collections import Counter
+from collections.abc import Iterator
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,10 +13,10 @@ from xxhash import xxh3_64_intdigest as digest
 
 from pagecast.errors import PagecastError
 from pagecast.ingest.files.chunks import File
-from pagecast.ingest.files.merge import Source
+from pagecast.ingest.files.merge import MAX_BATCH_LINES, Source
 from pagecast.ingest.files.positions import Counted, TableMark
-from pagecast.ingest.files.sources import read_table
 from pagecast.ingest.files.tails import SETTLED_S, version
+from pagecast.ingest.files.whole_table import copy_rows, read_table, row_blocks
 from pagecast.ingest.formats.spread import spread
 from pagecast.ingest.parsed import NO_EVENT, Parsed
 from pagecast.ingest.reader import Reader
@@ -33,6 +35,7 @@ class TableTail(Source):
         self.more = False
         self._path, self._kind, self._mark, self._reader = path, kind, mark, reader
         self._rows = Counted.none()  # one for each waiting line
+        self._blocks: Iterator[tuple[Parsed, Counted]] = iter(())
         self._version: object = None
         self._rest_until = 0.0
         self._load()
@@ -42,7 +45,7 @@ class TableTail(Source):
         return 32 * self.waiting  # about the length of a row
 
     def refresh(self) -> None:
-        if not self.waiting and time.monotonic() >= self._rest_until:
+        if not (self.waiting or self.more) and time.monotonic() >= self._rest_until:
             try:
                 self._load()
             except FileNotFoundError:
@@ -58,27 +61,21 @@ class TableTail(Source):
         self._version = version(stat), settled
         with closing(File(self._path)) as file:
             data = file.read_table()
-        if settled or file.gzipped or data.endswith(b"\n"):
+        if settled or file.compressed or data.endswith(b"\n"):
             self._version = version(stat), True
         else:
             data = data[: data.rfind(b"\n") + 1]
         table = read_table(file.name, data, self._kind, self._reader)
-
-        mark = self._mark
-        parsed, origin = spread(file.name, table)
-        kept = (parsed.kind == NO_EVENT) | (table.time[origin] > mark.floor)
-        parsed, origin = parsed[kept], origin[kept]
-        read, row = np.unique(origin, return_inverse=True)
-        rows = Counted(table.time[origin], _digests(table[read])[row], parsed.amount)
-        is_event = parsed.kind != NO_EVENT
-        parsed.amount = rows.amount = _deduct(rows, mark.counted)
-        new = is_event & ((rows.amount > 0) | ~np.isin(rows.digest, mark.counted.digest))
-        for reason in set(parsed.reason[~is_event].tolist()):
-            new[np.flatnonzero(parsed.reason == reason)[mark.skipped.get(reason, 0) :]] = True
-        self._rows = rows[new]
-        self.add(parsed[new])
+        self._blocks = _news(table, *spread(file.name, table), replace(self._mark))
+        self.fill()
         if (spent_s := time.monotonic() - started) > 0.1:  # a large table must not hog the loop
             self._rest_until = started + 10 * spent_s
+
+    def fill(self) -> None:
+        while self.waiting < MAX_BATCH_LINES and (block := next(self._blocks, None)):
+            self.add(block[0])
+            self._rows = Counted.concat([self._rows, block[1]])
+        self.more = self.waiting >= MAX_BATCH_LINES
 
     def take(self, lines: int) -> Parsed:
         taken, mark = super().take(lines), self._mark
@@ -93,6 +90,26 @@ class TableTail(Source):
         return taken
 
 
+def _news(
+    table: Parsed, minutes: Parsed, origins: Ints, mark: TableMark
+) -> Iterator[tuple[Parsed, Counted]]:
+    """Block by block, what `mark` has not counted. `minutes` and `origins` are from `spread`."""
+    credit = dict(zip(mark.counted.digest.tolist(), mark.counted.amount.tolist(), strict=True))
+    skipped = Counter(mark.skipped)
+    for block in row_blocks(minutes):
+        kept = block[(minutes.kind[block] == NO_EVENT) | (table.time[origins[block]] > mark.floor)]
+        parsed, origin = copy_rows(minutes, kept), origins[kept]
+        read, row = np.unique(origin, return_inverse=True)
+        rows = Counted(table.time[origin], _digests(copy_rows(table, read))[row], parsed.amount)
+        is_event = parsed.kind != NO_EVENT
+        parsed.amount = rows.amount = _deduct(rows, credit)
+        new = is_event & ((rows.amount > 0) | ~np.isin(rows.digest, mark.counted.digest))
+        for reason, lines in Counter(parsed.reason[~is_event].tolist()).items():
+            new[np.flatnonzero(parsed.reason == reason)[max(skipped[reason], 0) :]] = True
+            skipped[reason] -= lines
+        yield parsed[new], rows[new]
+
+
 def _digests(rows: Parsed) -> Ids:
     """A mended title or count makes no new row."""
     columns = (rows.time, rows.kind, rows.site, rows.referrer, rows.page)
@@ -105,9 +122,8 @@ def _summed(rows: Counted) -> Counted:
     return Counted(rows.time[first], digests, np.bincount(row, rows.amount).astype(np.int64))
 
 
-def _deduct(rows: Counted, counted: Counted) -> Ints:
+def _deduct(rows: Counted, credit: dict[int, int]) -> Ints:
     """The amounts of `rows`, less what was counted. Of equal rows, the first are the old ones."""
-    credit = dict(zip(counted.digest.tolist(), counted.amount.tolist(), strict=True))
     amounts = rows.amount.tolist()
     for at, key in enumerate(rows.digest.tolist()):
         if covered := min(amounts[at], credit.get(key, 0)):

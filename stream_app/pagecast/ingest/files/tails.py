@@ -48,7 +48,7 @@ class Tail(LogSource):
     def lag(self) -> int:
         if self.over and not self.waiting:
             return 0
-        done = self.file.raw.tell() if self.file.gzipped else self.chunker.offset
+        done = self.file.raw.tell() if self.file.compressed else self.chunker.offset
         return max(self.stat().st_size - done, 0) + self.chunker.whole - self.taken
 
     def refresh(self) -> None:
@@ -72,7 +72,7 @@ class Tail(LogSource):
         return not self.reader.read([line], self.header).unreadable.any()
 
     def fill(self) -> None:
-        if self.file.gzipped or self.mark.fits(self.file):
+        if self.file.compressed or self.mark.fits(self.file):
             self._read(CHUNK_BYTES)
         else:  # truncated in place
             self.more, self.over = False, True
@@ -81,7 +81,7 @@ class Tail(LogSource):
     def _read(self, size: int) -> None:
         data = self.file.read(size)
         self.more = len(data) == size
-        self.over = self.file.gzipped and not self.more
+        self.over = self.file.compressed and not self.more
         self.feed(data, final=self.over and not self.file.damaged)
         self._recent = (self._recent + data[-SAMPLE_BYTES:])[-SAMPLE_BYTES:]
         self.mark.seen, self.mark.tail = self.chunker.offset, digest(self._recent)
@@ -102,7 +102,7 @@ class Tail(LogSource):
         return taken
 
     def close(self) -> None:
-        if self.file.gzipped and self.over and not self.waiting:
+        if self.file.compressed and self.over and not self.waiting:
             self.mark.finished = version(self._opened)
         self.file.close()
 

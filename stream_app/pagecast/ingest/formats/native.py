@@ -13,7 +13,8 @@ from msgspec import Meta
 
 from pagecast.events import Event, Events, Kind
 from pagecast.ingest.classify.agents import WARMER
-from pagecast.ingest.classify.filter import Sieve
+from pagecast.ingest.classify.filter import Classifier
+from pagecast.ingest.formats.counts import read_count
 from pagecast.ingest.formats.times import epoch_seconds
 from pagecast.ingest.parsed import MAX_COUNT, Parsed, Reason
 from pagecast_models.core.arrays import Floats, Ints
@@ -69,7 +70,7 @@ TYPES: dict[str, type[Native]] = {
 decode = msgspec.json.Decoder(Native).decode
 
 
-def from_object(found: dict[str, Any], untyped: str, sieve: Sieve) -> Native | None:
+def from_object(found: dict[str, Any], untyped: str, classifier: Classifier) -> Native | None:
     """An event that may be spelled loosely: nulls, numbers as text, any kind of time."""
     name = found.get("type") or untyped
     if not isinstance(name, str) or not (kind := TYPES.get(name.strip().lower())):
@@ -85,42 +86,44 @@ def from_object(found: dict[str, Any], untyped: str, sieve: Sieve) -> Native | N
     }
     if not isinstance(time := loose.get("time"), str):
         return None
-    loose |= {"type": kind.__struct_config__.tag, "time": sieve.time[time]}
+    loose |= {"type": kind.__struct_config__.tag, "time": classifier.time[time]}
+    if isinstance(count := loose.get("count"), str):
+        loose["count"] = read_count(count, decimal_comma=False)
     try:
         return msgspec.convert(loose, kind, strict=False)
     except msgspec.ValidationError:
         return None
 
 
-def read_events(events: Sequence[Native], sieve: Sieve) -> Parsed:
+def read_events(events: Sequence[Native], classifier: Classifier) -> Parsed:
     parsed = Parsed.skipped(len(events), Reason.NONE)
     if len(set(map(type, events))) == 1:
         parsed.kind.fill(events[0].kind)
     else:
         parsed.kind[:] = [event.kind for event in events]
     parsed.time = _times([event.time for event in events])
-    parsed.site = sieve.pages.site.column([event.site for event in events])
-    parsed.page = sieve.pages.page.column([event.page for event in events])
+    parsed.site = classifier.pages.site.column([event.site for event in events])
+    parsed.page = classifier.pages.page.column([event.page for event in events])
 
     counted = parsed.kind > Kind.PREFETCH
     if counted.any():
         counts = [event for event in events if isinstance(event, Upload)]
         parsed.amount[counted] = [event.count for event in counts]
         parsed.title[counted] = np.fromiter([event.title for event in counts], object)
-        find_updates(parsed, sieve)
+        find_updates(parsed, classifier)
         events = [event for event in events if isinstance(event, Request)]
     if events:
-        _add_requests(parsed, np.flatnonzero(~counted), events, sieve)  # type: ignore[arg-type]
+        _add_requests(parsed, np.flatnonzero(~counted), events, classifier)  # type: ignore[arg-type]
     if not all(map(str.isprintable, set(parsed.site.tolist()))):
         parsed.drop(~np.fromiter(map(str.isprintable, parsed.site), bool), Reason.MALFORMED)
     return parsed.check_times()
 
 
-def find_updates(parsed: Parsed, sieve: Sieve) -> None:
+def find_updates(parsed: Parsed, classifier: Classifier) -> None:
     """Tell by its title that an upload only revises an earlier one."""
     for row in np.flatnonzero(parsed.title != "").tolist():
         title = parsed.title[row] = parsed.title[row][:MAX_TITLE_LENGTH]
-        if title.startswith(sieve.settings.update_titles) and parsed.kind[row] == Kind.UPLOAD:
+        if title.startswith(classifier.settings.update_titles) and parsed.kind[row] == Kind.UPLOAD:
             parsed.kind[row] = Kind.UPDATE
 
 
@@ -139,20 +142,22 @@ def _times(times: list[Any]) -> Floats:
     return seconds
 
 
-def _add_requests(parsed: Parsed, rows: Ints, requests: Sequence[Request], sieve: Sieve) -> None:
+def _add_requests(
+    parsed: Parsed, rows: Ints, requests: Sequence[Request], classifier: Classifier
+) -> None:
     parsed.visitor[rows] = np.fromiter([request.visitor for request in requests], object)
     says_more = any([r.referrer or r.user_agent or r.status or r.method for r in requests])  # noqa: C419
     if not says_more and (parsed.kind[rows] == Kind.VIEW).all() and parsed.page[rows].all():
         return
     if any(referrers := [request.referrer or "" for request in requests]):
-        parsed.referrer[rows] = sieve.referrers(referrers, parsed.site[rows])
+        parsed.referrer[rows] = classifier.referrers(referrers, parsed.site[rows])
 
     reason = np.where(parsed.page[rows] == "", int(Reason.BAD_URL), 0)
     if any(agents := [request.user_agent or "" for request in requests]):
-        reason = np.where(reason, reason, sieve.tests["agent"].codes(agents))
+        reason = np.where(reason, reason, classifier.tests["agent"].codes(agents))
     if not {request.status for request in requests} <= {0, 200, 304}:
         statuses = [str(request.status or 200) for request in requests]
-        reason[sieve.tests["status"].codes(statuses) > 0] = Reason.STATUS
+        reason[classifier.tests["status"].codes(statuses) > 0] = Reason.STATUS
     if not {request.method for request in requests} <= {"", "GET"}:
         reason[[request.method.upper() not in ("", "GET") for request in requests]] = Reason.METHOD
 

@@ -3,7 +3,7 @@
 import re
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 from functools import lru_cache
-from math import nan
+from math import isnan, nan
 
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec"
 _MONTH = {name: number for number, name in enumerate(_MONTHS.split(), 1)}
@@ -13,6 +13,7 @@ _ZONES |= {"edt": -4, "est": -5, "cdt": -5, "cst": -6, "mdt": -6, "mst": -7, "pd
 
 _NUMBER = re.compile(r"\d+(\.\d*)?(e\+?\d+)?", re.ASCII)
 _COMPACT = re.compile(r"((?:19|20)\d\d[01]\d[0-3]\d)(\d{4}|\d{6})?")
+_PACKED_HOUR = re.compile(r"((?:19|20)\d\d[01]\d[0-3]\d)([01]\d|2[0-4])?\.0")
 _CLOCK = re.compile(
     r"(?:(?<=\d{4}):|(?<=\d)t|(?<![\d:]))(\d\d?):(\d\d)(?::(\d\d)([.,]\d+)?)?"
     rf"\s*(?:([ap])\.?m\b\.?)?\s*(?:({'|'.join(_ZONES)})\b)?\s*(?:([+-])(\d\d?):?(\d\d)?\b)?"
@@ -52,6 +53,24 @@ def time_or_nan(text: str, zone: tzinfo = UTC, day_first: bool | None = None) ->
         return parse_time(text, zone, day_first)
     except ValueError:
         return nan
+
+
+def is_ambiguous(text: str) -> bool:
+    try:
+        parse_time(text)
+    except ValueError as error:
+        return isinstance(error, AmbiguousDateError)
+    return False
+
+
+def packed_hour(number: float, zone: tzinfo) -> float:
+    """The time that the digits of 2026121520 or 20261215 spell, or else NaN."""
+    if not (digits := _PACKED_HOUR.fullmatch(str(number))):
+        return nan
+    day = time_or_nan(digits[1], zone)
+    if isnan(day):
+        return nan
+    return (datetime.fromtimestamp(day, zone) + timedelta(hours=int(digits[2] or 0))).timestamp()
 
 
 def epoch_seconds(number: float) -> float:

@@ -1,0 +1,71 @@
+"""The header of a CSV table: where it is, its separator, and which column holds what."""
+
+import csv
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import islice
+
+from pagecast.ingest.formats.counts import is_count
+
+HEADER_WITHIN_ROWS = 50
+MAX_HEADER_LENGTH = 10_000
+SAMPLE_ROWS = 100
+
+_COLUMNS = {
+    "time": "time timestamp datetime date_time published published_at pubdate date",
+    "date": "date day",
+    "count": "count counts uploads requests",
+    "page": "page path url link",
+    "title": "title headline",
+    "site": "site",
+    "type": "type",
+}
+_ID = re.compile(r"(?i:(^|[\W_])(uu|gu|post|page|user)?id)$|[a-z]I[dD]$")
+
+
+@dataclass
+class TableHeader:
+    line: int  # counted from 0
+    delimiter: str
+    cells: list[str]
+    columns: dict[str, int]  # by role
+
+    @property
+    def likeness(self) -> tuple[int, bool]:
+        """How much the line looks like a header: more known names, and no numbers."""
+        return len(self.columns), not any(cell[:1].isdigit() for cell in self.cells)
+
+    def numeric_columns(self, rows: list[list[str]]) -> list[int]:
+        """The columns of unknown name that hold numbers, apart from ids and row numbers."""
+        found = []
+        for at, name in enumerate(self.cells):
+            is_row_number = not name and at == 0
+            if at in self.columns.values() or is_row_number or _ID.search(name):
+                continue
+            cells = (row[at].strip() for row in rows if at < len(row))
+            filled = (cell for cell in cells if cell.lower() not in ("", "nan", "null"))
+            sample = list(islice(filled, SAMPLE_ROWS))
+            if sum(map(is_count, sample)) > len(sample) / 2:
+                found.append(at)
+        return found
+
+
+def find_header(lines: Iterable[str]) -> TableHeader | None:
+    """The line that names a time column. Of several, the most like a header."""
+    headers = []
+    for number, line in enumerate(islice(lines, HEADER_WITHIN_ROWS)):
+        for delimiter in ",;\t|":
+            start = [line[:MAX_HEADER_LENGTH]]
+            cells = next(csv.reader(start, delimiter=delimiter, skipinitialspace=True))
+            names = [
+                re.sub(r"\W+", "_", re.sub(r"\(utc\)", "", c.lower())).strip("_") for c in cells
+            ]
+            columns: dict[str, int] = {}
+            for role, choices in _COLUMNS.items():
+                at = next((names.index(name) for name in choices.split() if name in names), None)
+                if at is not None and at not in columns.values():
+                    columns[role] = at
+            if "time" in columns:
+                headers.append(TableHeader(number, delimiter, list(map(str.strip, cells)), columns))
+    return max(headers, key=lambda header: header.likeness, default=None)
