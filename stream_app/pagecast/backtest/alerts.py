@@ -1,11 +1,14 @@
 """How early and how quiet the traffic alerts were, beside a static threshold."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
+from pagecast.backtest.baselines import PRODUCT
 from pagecast.backtest.section import Minute, Section
+from pagecast.backtest.verdicts import Comparison
 from pagecast.engine.alerts.rules import TRAFFIC
 from pagecast.records import Alert, Record
 from pagecast.report.blocks import Block, Grid, Text, percent
@@ -17,23 +20,26 @@ DAY = 1440  # minutes, as are all times here
 LEVELS = (1.25, 1.5, 2.0)  # a spike passes this multiple of the median day's peak
 SPIKE_RATE, CURRENT_RATE = 10, 5  # minutes that each rate averages
 EARLIEST = 120  # an alert that ended before the spike counts for it if it began this close
-Span = tuple[int, int]
+LEAST_SPIKES = 5  # for a verdict
+STATIC = "a static threshold"
+Episode = tuple[int, int]  # its first and last minute
 
 
 @dataclass(frozen=True)
-class Warnings:
+class AlertScore:
     recall: float | None
     lead_s: float | None  # the mean over all spikes; a missed or late one counts as 0
     false_alerts: int
     false_alerts_a_day: float
+    leads_s: list[int]  # of each spike
 
 
 @dataclass(frozen=True)
-class Level:
+class SpikeLevel:
     requests_a_minute: float
     spikes: int
-    pagecast: Warnings
-    static: Warnings
+    pagecast: AlertScore
+    static: AlertScore
     static_threshold: float
 
 
@@ -41,11 +47,12 @@ class Level:
 class AlertsResult:
     days: float
     fired: dict[str, int]  # by subject
-    traffic: list[Level]
+    traffic: list[SpikeLevel]
 
 
 class AlertsSection(Section):
     key, title, needs = "alerts", "Alerts", frozenset({"alert"})
+    reads = "requests"
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
@@ -90,55 +97,95 @@ class AlertsSection(Section):
                 round(level.requests_a_minute),
                 level.spikes,
                 name,
-                None if warnings.lead_s is None else warnings.lead_s / WINDOW_S,
-                percent(warnings.recall),
-                warnings.false_alerts_a_day,
+                None if score.lead_s is None else score.lead_s / WINDOW_S,
+                percent(score.recall),
+                score.false_alerts_a_day,
             )
             for level in result.traffic
-            for name, warnings in (
+            for name, score in (
                 ("pagecast", level.pagecast),
                 (f"static, above {level.static_threshold:.0f}", level.static),
             )
         ]
         columns = ("Above, a minute", "Spikes", "Alert", "Lead, min", "Recall", "False a day")
-        blocks.append(Grid("Traffic spikes, at no more false alerts than ours", columns, rows))
-        return blocks + [
-            Text(
-                f"A static threshold warns earlier of {level.requests_a_minute:.0f} a minute.", True
+        caption = (
+            "Traffic spikes, beside the best static threshold with no more false alerts"
+            " (higher lead and recall are better, and fewer false alerts)"
+        )
+        blocks.append(Grid(caption, columns, rows))
+        return blocks + [Text(text, True) for one in result.traffic for text in _shortfalls(one)]
+
+    def comparisons(self) -> list[Comparison]:
+        """The loss on a spike is how far its warning fell short of the longest that counts."""
+        result = self.result()
+        assert result is not None
+        return [
+            Comparison(
+                "Alerts",
+                f"warning missed above {level.requests_a_minute:,.0f} requests a minute",
+                {
+                    name: EARLIEST - np.array(score.leads_s) / WINDOW_S
+                    for name, score in ((PRODUCT, level.pagecast), (STATIC, level.static))
+                },
+                level.spikes,
+                "spikes",
+                least_evidence=LEAST_SPIKES,
             )
             for level in result.traffic
-            if (level.static.lead_s or 0) > (level.pagecast.lead_s or 0)
+            if level.spikes
+        ] or [
+            Comparison(
+                "Alerts",
+                "warning missed",
+                dict.fromkeys((PRODUCT, STATIC), np.zeros(0)),
+                0,
+                "spikes",
+            )
         ]
+
+    def why_unscored(self) -> str:
+        return "no whole minute of requests was seen"
 
     def _count(self, records: list[Record]) -> list[Alert]:
         alerts = [record for record in records if isinstance(record, Alert)]
         self._fired.update(alert.subject for alert in alerts if alert.status == "firing")
         return alerts
 
-    def _level(self, counts: Floats, height: float) -> Level:
+    def _level(self, counts: Floats, height: float) -> SpikeLevel:
         """The static threshold is the best in hindsight that raises no more false alerts."""
         days, recover = len(counts) / DAY, self.settings.alerts.recover
-        spikes = _spans(_trailing(counts, SPIKE_RATE), height, height, EARLIEST)
+        spikes = _episodes(_trailing(counts, SPIKE_RATE), height, height, EARLIEST)
         edges = [*self._edges, len(counts)]
         ours = _judge(list(zip(edges[::2], edges[1::2], strict=False)), spikes, days)
 
         rate, calm = _trailing(counts, CURRENT_RATE), TRAFFIC.calm_s // WINDOW_S
         rivals = [
-            (_judge(_spans(rate, threshold, recover * threshold, calm), spikes, days), threshold)
+            (_judge(_episodes(rate, threshold, recover * threshold, calm), spikes, days), threshold)
             for threshold in np.linspace(rate.max(), min(height / 2, rate.max()), 200).tolist()
         ]
         quiet = [rival for rival in rivals if rival[0].false_alerts <= ours.false_alerts]
         static, threshold = max(
             quiet, key=lambda rival: (rival[0].lead_s or 0, rival[0].recall or 0)
         )
-        return Level(height, len(spikes), ours, static, threshold)
+        return SpikeLevel(height, len(spikes), ours, static, threshold)
+
+
+def _shortfalls(level: SpikeLevel) -> Iterator[str]:
+    above, recall = f"above {level.requests_a_minute:,.0f} requests a minute", level.pagecast.recall
+    if recall is not None and recall < 0.5:
+        yield (
+            f"Recall is {recall:.0%} of the spikes {above} ({level.spikes} in all)."
+            " To be warned of that level, set it as alerts.traffic.capacity."
+        )
+    if (level.static.lead_s or 0) > (level.pagecast.lead_s or 0):
+        yield f"A static threshold warns earlier of spikes {above}."
 
 
 def _trailing(counts: Floats, minutes: int) -> Floats:
     return np.convolve(counts, np.ones(minutes))[: len(counts)] / minutes
 
 
-def _spans(rate: Floats, above: float, stay: float, calm: int) -> list[Span]:
+def _episodes(rate: Floats, above: float, stay: float, calm: int) -> list[Episode]:
     """From each time that `rate` passes `above` until it has been under `stay` for `calm`."""
     high = np.flatnonzero(rate >= stay)
     runs = np.split(high, np.flatnonzero(np.diff(high) > calm) + 1)
@@ -149,15 +196,15 @@ def _spans(rate: Floats, above: float, stay: float, calm: int) -> list[Span]:
     ]
 
 
-def _judge(alerts: list[Span], spikes: list[Span], days: float) -> Warnings:
-    leads, true = [], set()
+def _judge(alerts: list[Episode], spikes: list[Episode], days: float) -> AlertScore:
+    leads_s, caught, true = [], 0, set()
     for onset, end in spikes:
         hits = [a for a in alerts if a[0] <= end and (a[0] >= onset - EARLIEST or a[1] >= onset)]
         true.update(hits)
-        if hits:
-            leads.append(min(max(onset - hits[0][0], 0), EARLIEST))
+        caught += bool(hits)
+        leads_s.append(WINDOW_S * min(max(onset - hits[0][0], 0), EARLIEST) if hits else 0)
     false = len(alerts) - len(true)
     if not spikes:
-        return Warnings(None, None, false, false / days)
-    lead_s = WINDOW_S * sum(leads) / len(spikes)
-    return Warnings(len(leads) / len(spikes), lead_s, false, false / days)
+        return AlertScore(None, None, false, false / days, [])
+    lead_s = sum(leads_s) / len(spikes)
+    return AlertScore(caught / len(spikes), lead_s, false, false / days, leads_s)
