@@ -6,7 +6,7 @@ from typing import Any, Final, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
-from pagecast_models.core.arrays import Floats, Ints
+from pagecast_models.core.arrays import Floats, Ids, Ints
 from pagecast_models.core.table import Table
 
 Texts: TypeAlias = np.ndarray[tuple[Any, ...], np.dtype[np.object_]]
@@ -36,6 +36,9 @@ class Event(NamedTuple):
     page: str = ""
     referrer: str = ""
     title: str = ""
+    source: str = ""
+    position: int = 0
+    id: int = 0
 
 
 @dataclass
@@ -50,12 +53,39 @@ class Events(Table):
     page: Texts
     referrer: Texts  # a page of the same site
     title: Texts
+    # The rest may be left out.
+    source: Texts = field(default_factory=lambda: np.zeros(0, object))  # see `source_name`
+    position: Ints = field(default_factory=lambda: np.zeros(0, np.int64))  # in a shipper's log
+    id: Ids = field(default_factory=lambda: np.zeros(0, np.uint64))  # a digest of the event's own
+
+    def __post_init__(self) -> None:
+        if len(self.source) != (rows := len(self.time)):
+            self.source = np.empty(rows, object)
+            self.source.fill("")
+            self.position, self.id = np.zeros(rows, np.int64), np.zeros(rows, np.uint64)
 
     @classmethod
     def of(cls, events: Iterable[Event]) -> Self:
-        time, kind, amount, *texts = list(zip(*events, strict=True)) or [()] * len(Event._fields)
-        numbers = np.array(time, float), np.array(kind, np.int64), np.array(amount, np.int64)
-        return cls(*numbers, *(np.array(column, object) for column in texts))
+        columns = list(zip(*events, strict=True)) or [()] * len(Event._fields)
+        types = {"time": float, "kind": int, "amount": int, "position": int, "id": np.uint64}
+        named = zip(Event._fields, columns, strict=True)
+        return cls(*(np.array(column, types.get(name, object)) for name, column in named))
+
+
+def source_name(source: str) -> str:
+    """A source is a shipper, a file or an envelope's host. A # may add which of its logs it is."""
+    return source.rpartition("#")[0] if "#" in source else source
+
+
+def grouped(column: Texts) -> list[tuple[str, Ints | slice]]:
+    """Each distinct text, and its rows."""
+    texts = column.tolist()
+    if not texts or texts.count(texts[0]) == len(texts):
+        return [(text, slice(None)) for text in texts[:1]]
+    numbers = {text: number for number, text in enumerate(dict.fromkeys(texts))}
+    number = np.fromiter(map(numbers.__getitem__, texts), np.int64, len(texts))
+    rows = np.split(number.argsort(kind="stable"), np.bincount(number).cumsum()[:-1])
+    return list(zip(numbers, rows, strict=True))
 
 
 @dataclass
@@ -88,6 +118,7 @@ class Batch:
 
     events: Events
     lines: Lines
+    unreadable: dict[str, int] = field(default_factory=dict)  # of those lines, by source
 
     @classmethod
     def of(cls, events: Events | Iterable[Event] = ()) -> Self:

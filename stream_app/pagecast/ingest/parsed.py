@@ -1,12 +1,13 @@
 """What became of each line: the form in which all readers answer."""
 
-from dataclasses import dataclass, fields
+from collections import Counter
+from dataclasses import dataclass, field, fields
 from enum import IntEnum, auto
 from typing import Self
 
 import numpy as np
 
-from pagecast.events import Batch, Events, Lines
+from pagecast.events import Batch, Events, Lines, source_name
 from pagecast_models.core.arrays import Bools, Ints
 
 MAX_LINE_BYTES = 256 * 1024
@@ -53,7 +54,7 @@ _UNREADABLE = np.isin(list(Reason), [Reason.MALFORMED, Reason.TOO_LONG, Reason.U
 class Parsed(Events):
     """One row a line. A row whose kind is `NO_EVENT` holds only its reason."""
 
-    reason: Ints
+    reason: Ints = field(kw_only=True)
 
     @classmethod
     def skipped(cls, lines: int, reason: Reason = Reason.MALFORMED) -> Self:
@@ -61,8 +62,8 @@ class Parsed(Events):
         texts.fill("")
         site, visitor, page, referrer, title = texts
         kind, amount = np.full(lines, NO_EVENT), np.ones(lines, np.int64)
-        reasons = np.full(lines, int(reason))
-        return cls(np.zeros(lines), kind, amount, site, visitor, page, referrer, title, reasons)
+        time, reasons = np.zeros(lines), np.full(lines, int(reason))
+        return cls(time, kind, amount, site, visitor, page, referrer, title, reason=reasons)
 
     @property
     def unreadable(self) -> Bools:
@@ -100,4 +101,6 @@ class Parsed(Events):
                 lines.skip(Reason(reason).name.lower(), count)
         events = Events(*(getattr(self, column.name) for column in fields(Events)))
         kept = self.kind != NO_EVENT
-        return Batch(events if kept.all() else events[kept], lines)
+        if kept.all():
+            return Batch(events, lines)
+        return Batch(events[kept], lines, Counter(map(source_name, self.source[self.unreadable])))

@@ -17,6 +17,7 @@ from typing import BinaryIO
 import numpy as np
 
 from pagecast.errors import PagecastError
+from pagecast.ingest.files.names import PIPED
 from pagecast.ingest.parsed import MAX_LINE_BYTES
 from pagecast_models.core.arrays import Ints
 
@@ -66,7 +67,7 @@ class File:
     """An open file or pipe. Offsets count the bytes after decompression."""
 
     def __init__(self, path: Path) -> None:
-        self.name = "standard input" if path == STDIN else str(path)
+        self.name = PIPED if path == STDIN else str(path)
         try:
             source = sys.stdin.fileno() if path == STDIN else path
             self.raw = open(source, "rb", closefd=path != STDIN)  # noqa: SIM115

@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
+from math import inf
 from pathlib import Path
 
 from pagecast.errors import PagecastError
@@ -95,7 +96,11 @@ class Follower:
             for source in self._others:
                 source.refresh()
             self._looked_at = time.monotonic()
-        batch = next_batch(self._sources)
+        batch = next_batch(self._sources, self._files.queued_from)
+        if not batch.lines.read and not len(batch.events) and self._files.queued_from < inf:
+            self._looked_at = -inf  # it is a queued file's turn
+            if look:  # but none of the open ones has made room
+                batch = next_batch(self._sources)
         self.homes.place(batch.events, self._settings)
         return batch, look and self._files.settled and not self._busy
 

@@ -6,11 +6,13 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 
+from xxhash import xxh3_64_intdigest as digest
+
 from pagecast.errors import PagecastError
 from pagecast.events import Batch
 from pagecast.ingest.files.chunks import CHUNK_BYTES, STDIN, File, expand, first_line
 from pagecast.ingest.files.merge import Source, next_batch
-from pagecast.ingest.files.sources import LogSource
+from pagecast.ingest.files.sources import PEEK_BYTES, LogSource
 from pagecast.ingest.files.whole_table import copy_rows, read_table, row_blocks
 from pagecast.ingest.formats.spread import spread
 from pagecast.ingest.homes import Homes
@@ -18,8 +20,6 @@ from pagecast.ingest.reader import Reader
 from pagecast.settings import Settings
 
 log = logging.getLogger(__name__)
-
-PEEK_BYTES = 4096
 
 
 def read_history(
@@ -145,13 +145,15 @@ class _Log(LogSource):
 
 class _Table(Source):
     def __init__(self, path: Path, kind: str, reader: Reader) -> None:
-        super().__init__(kind)
         with closing(File(path)) as file:
             data = file.read_table()
+        super().__init__(file.name, kind)
+        if not _size(path):
+            self.log_id = digest(data)
         _warn_if_damaged(file)
         if not data:
             log.warning("%s: it is empty", file.name)
-        self.name, self.size = file.name, _size(path)
+        self.size = _size(path)
         self._table = spread(file.name, read_table(file.name, data, kind, reader))[0]
         self._blocks, self._unread = row_blocks(self._table), len(self._table)
         self.fill()

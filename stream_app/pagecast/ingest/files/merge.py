@@ -1,11 +1,15 @@
 """Several sources merged by time, each kept in its own order."""
 
+import os
 from collections.abc import Sequence
 from math import inf
+from pathlib import Path
 
 import numpy as np
+from xxhash import xxh3_64_intdigest as digest
 
-from pagecast.events import Batch
+from pagecast.events import Batch, grouped
+from pagecast.ingest.files.names import series_name
 from pagecast.ingest.parsed import NO_EVENT, Parsed
 from pagecast_models.core.arrays import Floats
 
@@ -20,7 +24,9 @@ UPLOADS_SPAN_S = 3 * 86_400
 class Source:
     """Lines that were read and wait for their turn. `kind` is set for a table."""
 
-    def __init__(self, kind: str | None = None) -> None:
+    def __init__(self, name: str, kind: str | None = None) -> None:
+        self.name, self._series = name, series_name(name)
+        self.log_id = digest(os.fsencode(Path(name).name))
         self._span_s = UPLOADS_SPAN_S if kind == "upload" else SPAN_S
         self.more = True  # whether `fill` has more to give right now
         self.waiting = 0  # lines
@@ -32,6 +38,9 @@ class Source:
         raise NotImplementedError
 
     def add(self, parsed: Parsed) -> None:
+        for host, rows in grouped(parsed.source):
+            if not parsed.position[rows].all():  # what a shipper has numbered keeps its source
+                parsed.source[rows] = f"{host or self._series}#{self.log_id:016x}"
         self._parts.append(parsed)
         self.waiting += len(parsed)
         self._turns = None
@@ -82,15 +91,15 @@ def _turns(parsed: Parsed, more: bool) -> Floats:
     return np.maximum.accumulate(turns)
 
 
-def next_batch(sources: Sequence[Source]) -> Batch:
-    """The lines that no source can still precede. Ties go to the earlier source."""
+def next_batch(sources: Sequence[Source], until: float = inf) -> Batch:
+    """The lines up to `until` that no source can still precede. Ties go to the earlier source."""
     for source in sources:
         for _ in range(0 if len(source.turns) else CHUNKS_A_BATCH):
             if source.more and source.waiting < MAX_BATCH_LINES / 2:
                 source.fill()
 
     reaches = [source.reach for source in sources]
-    horizon = min(reaches, default=inf)
+    horizon = min([*reaches, until])
     parts, turns, passed = [], [], False
     for source, own in zip(sources, reaches, strict=True):
         if len(source.turns) and source.turns[0] <= horizon:

@@ -2,12 +2,12 @@
 
 import logging
 import os
-import re
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from math import inf
 from pathlib import Path
 from stat import S_ISREG
 
@@ -15,7 +15,9 @@ from xxhash import xxh3_64_intdigest as digest
 
 from pagecast.errors import PagecastError
 from pagecast.ingest.files.chunks import File, expand, first_line, is_pattern
+from pagecast.ingest.files.names import ROTATED
 from pagecast.ingest.files.positions import SAMPLE_BYTES, Mark, Positions
+from pagecast.ingest.files.sources import first_time
 from pagecast.ingest.files.tails import ABANDONED_S, Tail, version
 from pagecast.ingest.reader import Reader
 
@@ -24,9 +26,6 @@ log = logging.getLogger(__name__)
 NAMING_BYTES = 64  # of the first line: enough to narrow down the marks to try
 SPARE_MARKS = 1000  # kept for files that are no longer there
 MAX_BACKLOGS = 200  # files being read, before newer ones of a folder or glob must wait
-
-# access.log.1, access.log-20260310.gz, access.log.zst
-_ROTATED = re.compile(r"(.+?)([._-]\d[\d._T-]*+(gz|xz|zstd?|bz2)?|\.(gz|xz|zstd?|bz2))")
 
 
 @dataclass
@@ -57,7 +56,8 @@ class LogFiles:
         self._patterns = list(filter(is_pattern, given))
         self._paths = dict.fromkeys(path for path in given if path not in self._patterns)
         self._matched: set[Path] = set()
-        self._queued = False  # a matched file waits for others to be read
+        self.queued_from = inf  # the first time in the files that wait for others to be read
+        self._starts: dict[Path, float] = {}
         self._positions, self._reader = positions, reader
         self._passed: dict[tuple[int, int], _Passed] = {}
         self._last_problem = ""
@@ -70,7 +70,7 @@ class LogFiles:
     @property
     def settled(self) -> bool:
         """Whether no file waits for the next `refresh` to be closed or opened."""
-        closing = self._queued or any(tail.over for tail in self.tails.values())
+        closing = self.queued_from < inf or any(tail.over for tail in self.tails.values())
         return not closing and not any(passed.outdated for passed in self._passed.values())
 
     def refresh(self) -> None:
@@ -91,21 +91,33 @@ class LogFiles:
             with suppress(OSError):
                 found[path] = path.stat()
         passed, self._passed = self._passed, {}
-        self._queued = False
+        unread = []
         for path, stat in sorted(found.items(), key=lambda entry: entry[1].st_mtime_ns):
             inode = _inode(stat)
             known = passed.get(inode)
             if known and known.version == version(stat) and not known.outdated:
                 self._passed[inode] = known
             elif inode not in self.tails and stat.st_size:
-                if path in self._matched and (self._queued or self._backlogs() >= MAX_BACKLOGS):
-                    self._queued = True
-                else:
-                    self._consider(path, stat)
+                unread.append(path)
+        self.queued_from = inf
+        for path in self._in_turn(unread):
+            if path in self._starts and (self.queued_from < inf or self._is_full()):
+                self.queued_from = min(self.queued_from, self._starts[path])
+            else:
+                self._consider(path, found[path])
         del self._positions.logs[: -(SPARE_MARKS + len(found))]
 
-    def _backlogs(self) -> int:
-        return sum(bool(tail.more or tail.waiting) for tail in self.tails.values())
+    def _in_turn(self, unread: list[Path]) -> list[Path]:
+        """If not all can be open at once, the earliest come first, whenever they were delivered."""
+        matched = self._matched.intersection(unread)
+        known, self._starts = self._starts, {}
+        for path in matched if self._is_full(len(matched)) else ():
+            self._starts[path] = known[path] if path in known else first_time(path, self._reader)
+        return sorted(unread, key=lambda path: self._starts.get(path, -inf))
+
+    def _is_full(self, more: int = 0) -> bool:
+        backlogs = sum(bool(tail.more or tail.waiting) for tail in self.tails.values())
+        return backlogs + more >= MAX_BACKLOGS
 
     def _close_if_idle(self, inode: tuple[int, int]) -> None:
         """A pattern may match more files than can be open. One that changes is opened again."""
@@ -122,7 +134,7 @@ class LogFiles:
         for folder, names in folders.items():
             with suppress(OSError):
                 for path in folder.iterdir():
-                    rotated = _ROTATED.fullmatch(path.name)
+                    rotated = ROTATED.fullmatch(path.name)
                     if rotated and rotated[1] in names:
                         with suppress(OSError):
                             if S_ISREG((stat := path.stat()).st_mode):
@@ -163,7 +175,7 @@ class LogFiles:
             if mark.first_line == new.first_line
             and (mark.whole_line == new.whole_line or not (mark.whole_line and is_whole))
         ]
-        matched = path in self._matched and not _ROTATED.fullmatch(path.name)
+        matched = path in self._matched and not ROTATED.fullmatch(path.name)
         is_live = (matched or path in self._paths) and not file.compressed
         if any(mark.finished == version(stat) for mark in marks):
             return None

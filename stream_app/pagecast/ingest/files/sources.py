@@ -1,14 +1,16 @@
 """What finite and followed files share: from chunks to waiting lines."""
 
 import re
-from contextlib import closing
+from contextlib import closing, suppress
+from math import inf
 from pathlib import Path
 
 import numpy as np
+from xxhash import xxh3_64_intdigest as digest
 
 from pagecast.errors import PagecastError
 from pagecast.events import Kind
-from pagecast.ingest.files.chunks import CHUNK_BYTES, Chunker, File
+from pagecast.ingest.files.chunks import CHUNK_BYTES, Chunker, File, first_line
 from pagecast.ingest.files.merge import Source
 from pagecast.ingest.formats.causes import cause
 from pagecast.ingest.formats.templates import W3C_HEADER
@@ -17,6 +19,7 @@ from pagecast.ingest.reader import Reader
 from pagecast_models.core.arrays import Ints
 
 _FIELDS = re.compile(rb"^(?:\xef\xbb\xbf)?(" + W3C_HEADER.encode() + rb"[^\r\n]*)", re.MULTILINE)
+PEEK_BYTES = 4096
 MAX_HOLD_BACKS = 32  # holding one split line back can leave an earlier one unfinished in turn
 
 
@@ -26,8 +29,8 @@ class LogSource(Source):
     def __init__(
         self, name: str, reader: Reader, kind: str | None = None, offset: int = 0, header: str = ""
     ) -> None:
-        super().__init__(kind)
-        self.name, self.reader = name, reader
+        super().__init__(name, kind)
+        self.reader = reader
         self.chunker = Chunker(offset)
         self.taken = offset  # where the first waiting line starts
         self._ends: Ints = np.zeros(0, np.int64)
@@ -41,7 +44,10 @@ class LogSource(Source):
         return self._headers[0][1]
 
     def feed(self, data: bytes, final: bool) -> None:
+        is_start = not self.chunker.whole
         chunk, ends = self.chunker.feed(data, final)
+        if is_start and chunk:
+            self.log_id = self._identify(first_line(chunk))
         self._ends = np.concatenate([self._ends, ends])
         parsed = self.parse(chunk) if chunk else Parsed.skipped(0)
         if not final:
@@ -52,6 +58,10 @@ class LogSource(Source):
             if not self._first_bad and parsed.unreadable.any():
                 self._first_bad = chunk.split(b"\n")[parsed.unreadable.argmax()]
         self.add(parsed)
+
+    def _identify(self, line: bytes) -> int:
+        """A log is known by its first line, so it stays the same log when it is rotated."""
+        return digest(line)
 
     def _hold_back_unfinished(self, chunk: bytes, parsed: Parsed) -> Parsed:
         """A line that a container runtime split waits for its last piece, like one half written."""
@@ -105,6 +115,16 @@ def check_log(path: Path, reader: Reader) -> None:
             if source.waiting:
                 source.take(source.waiting)
     source.check_readable()
+
+
+def first_time(path: Path, reader: Reader) -> float:
+    """When a log's first lines are due, or -inf if they do not say."""
+    with suppress(PagecastError), closing(File(path)) as file:
+        source = LogSource(file.name, reader)
+        source.more = False
+        source.feed(file.read(PEEK_BYTES), final=False)
+        return source.start if source.start < inf else -inf
+    return -inf
 
 
 def correct_delay(parsed: Parsed, reader: Reader) -> Parsed:

@@ -31,7 +31,7 @@ class TableTail(Source):
     """Reads a table again whenever it changes, and hands on what it counts more than before."""
 
     def __init__(self, path: Path, kind: str, mark: TableMark, reader: Reader) -> None:
-        super().__init__(kind)
+        super().__init__(str(path), kind)
         self.more = False
         self._path, self._kind, self._mark, self._reader = path, kind, mark, reader
         self._rows = Counted.none()  # one for each waiting line

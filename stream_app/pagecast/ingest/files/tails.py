@@ -2,6 +2,7 @@
 
 import logging
 import os
+import secrets
 import time
 from contextlib import closing, suppress
 from pathlib import Path
@@ -34,12 +35,16 @@ class Tail(LogSource):
     def __init__(self, path: Path, file: File, mark: Mark, reader: Reader) -> None:
         super().__init__(file.name, reader, offset=mark.offset, header=mark.header)
         self.path, self.file, self.mark = path, file, mark
+        self.log_id = self._identify(b"")
         self.over = False  # nothing more will come from this handle
         self.readable, self._warned = mark.readable, False
         self._opened = self.stat()
         before = min(mark.offset, SAMPLE_BYTES)
         self._recent = file.read_at(mark.offset - before, before)
         self._read(SAMPLE_BYTES)
+
+    def _identify(self, line: bytes) -> int:
+        return self.mark.whole_line or self.mark.first_line  # the same after a restart
 
     def stat(self) -> os.stat_result:
         return os.fstat(self.file.raw.fileno())
@@ -144,6 +149,9 @@ class Pipe(LogSource):
         self.feed(bytes(data), final=self.over)
         if self.over:
             self.check_readable()
+
+    def _identify(self, line: bytes) -> int:
+        return secrets.randbits(64) if self._table else digest(line)  # all tables start alike
 
     def parse(self, chunk: bytes) -> Parsed:
         return self._table.read(chunk) if self._table else super().parse(chunk)

@@ -10,8 +10,9 @@ from typing import Annotated, Any, ClassVar, TypeAlias
 import msgspec
 import numpy as np
 from msgspec import Meta
+from xxhash import xxh3_64_intdigest
 
-from pagecast.events import Event, Events, Kind
+from pagecast.events import Event, Events, Kind, grouped
 from pagecast.ingest.classify.agents import WARMER
 from pagecast.ingest.classify.filter import Classifier
 from pagecast.ingest.formats.counts import read_count
@@ -20,12 +21,15 @@ from pagecast.ingest.parsed import MAX_COUNT, Parsed, Reason
 from pagecast_models.core.arrays import Floats, Ints
 
 MAX_TITLE_LENGTH = 1000  # the rest is cut off
+MAX_SOURCE_LENGTH = 1000  # of a shipper's name
 _EPOCH = datetime.fromtimestamp(0, UTC)
 
 Time: TypeAlias = float | Annotated[datetime, Meta(tz=True)]
 Count: TypeAlias = Annotated[int, Meta(ge=0, le=MAX_COUNT)]
 Text: TypeAlias = Annotated[str, Meta(min_length=1)]
 Site: TypeAlias = Annotated[str, Meta(max_length=253)]
+Shipper: TypeAlias = Annotated[str, Meta(max_length=MAX_SOURCE_LENGTH)]
+Position: TypeAlias = Annotated[int, Meta(ge=0, le=2**62)]
 
 
 class Request(msgspec.Struct, tag="request", omit_defaults=True, gc=False):
@@ -40,6 +44,9 @@ class Request(msgspec.Struct, tag="request", omit_defaults=True, gc=False):
     method: str = ""
     status: int = 0
     user_agent: str | None = ""
+    id: Any = None  # an event that comes again with the same id is dropped
+    shipper: Shipper = ""
+    shipper_position: Position = 0
 
 
 class Prefetch(Request, tag="prefetch", gc=False):
@@ -53,6 +60,9 @@ class Upload(msgspec.Struct, tag="upload", omit_defaults=True, gc=False):
     page: str = ""
     site: Site = ""
     title: str = ""
+    id: Any = None  # an event that comes again with the same id is dropped
+    shipper: Shipper = ""
+    shipper_position: Position = 0
 
 
 class Update(Upload, tag="update", gc=False):
@@ -104,6 +114,8 @@ def read_events(events: Sequence[Native], classifier: Classifier) -> Parsed:
     parsed.time = _times([event.time for event in events])
     parsed.site = classifier.pages.site.column([event.site for event in events])
     parsed.page = classifier.pages.page.column([event.page for event in events])
+    if any([event.shipper or event.id is not None for event in events]):  # noqa: C419
+        _add_origins(parsed, events)
 
     counted = parsed.kind > Kind.PREFETCH
     if counted.any():
@@ -142,6 +154,16 @@ def _times(times: list[Any]) -> Floats:
     return seconds
 
 
+def _add_origins(parsed: Parsed, events: Sequence[Native]) -> None:
+    parsed.source = np.fromiter([event.shipper for event in events], object)
+    parsed.position[:] = [event.shipper_position for event in events]
+    for row, event in enumerate(events):
+        if event.id is not None and event.id != "":
+            # Not the time: a webhook that gives none has a new one each time it is posted.
+            same = event.kind, event.site, event.page, getattr(event, "visitor", ""), str(event.id)
+            parsed.id[row] = xxh3_64_intdigest(ascii(same).encode())
+
+
 def _add_requests(
     parsed: Parsed, rows: Ints, requests: Sequence[Request], classifier: Classifier
 ) -> None:
@@ -173,11 +195,12 @@ def _add_requests(
 def to_json(events: Events) -> list[bytes]:
     """Native events, without newlines, that give the engine what `events` would.
 
-    Requests that are no views become counts of traffic, most of each second's in one.
+    Requests that are no views become counts of traffic, most of each second's in one. Events
+    that have a position are written as they are, with it and their source.
     """
     encode, lines = msgspec.json.Encoder().encode, []
-    columns = attrgetter(*Event._fields)(_sum_noise(events))
-    for time, kind, count, site, visitor, page, referrer, title in zip(
+    columns = attrgetter(*Event._fields)(events if events.position.any() else sum_noise(events))
+    for time, kind, count, site, visitor, page, referrer, title, source, position, id_ in zip(
         *(column.tolist() for column in columns), strict=True
     ):
         moment = datetime.fromtimestamp(time, UTC)
@@ -187,6 +210,10 @@ def to_json(events: Events) -> list[bytes]:
             event = request(moment, visitor or "-", page, site, referrer)
         else:
             event = _COUNTED[kind](moment, count, page, site, title)
+        if position:
+            event.shipper, event.shipper_position = source, position
+        if id_:
+            event.id = f"{id_:016x}"
         lines.append(encode(event))
     return lines
 
@@ -194,22 +221,26 @@ def to_json(events: Events) -> list[bytes]:
 _COUNTED = {Kind.NOISE: Traffic, Kind.TRAFFIC: Traffic, Kind.UPLOAD: Upload, Kind.UPDATE: Update}
 
 
-def _sum_noise(events: Events) -> Events:
-    """Within each run of a site's requests in one second.
+def sum_noise(events: Events) -> Events:
+    """Within each run of a site's requests from one source in one second.
 
-    The first rows of a run stay as they are: they are the witnesses that move the engine's clock.
+    The first two rows of a run stay as they are: it takes two events to move the engine's clock.
     """
     if not (events.kind == Kind.NOISE).any():
         return events
     rows = np.flatnonzero(events.kind < Kind.UPLOAD)
-    numbers = {site: number for number, site in enumerate(set(events.site.tolist()))}
-    site = np.fromiter(map(numbers.__getitem__, events.site[rows].tolist()), np.int64)
+    site = np.zeros(len(events), np.int64)
+    for column in events.site, events.source:
+        site *= len(events)
+        for number, (_, same) in enumerate(grouped(column)):
+            site[same] += number
+    site = site[rows]
     order = np.argsort(site, kind="stable")
     rows, site = rows[order], site[order]
     run = np.cumsum(
         (np.diff(events.time[rows] // 1, prepend=-1) != 0) | (np.diff(site, prepend=-1) != 0)
     )
-    summed = events.kind[rows] == Kind.NOISE
+    summed = ((events.kind == Kind.NOISE) & (events.id == 0) & (events.position == 0))[rows]
     summed[:2] = False
     summed[2:] &= run[2:] == run[:-2]
     rows, firsts = rows[summed], np.flatnonzero(np.diff(run[summed], prepend=-1))
