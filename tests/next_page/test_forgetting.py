@@ -7,7 +7,6 @@ from pagecast.engine.outputs.public import PublicPages, Witnesses
 from pagecast_models.core.units import DAY_S, HOUR_S
 from pagecast_models.next_page import NextPageModel
 from pagecast_models.stats.trails import Trails, page_id
-from pagecast_models.surge.usual_pages import UsualPages
 
 
 class Site:
@@ -83,11 +82,3 @@ def test_the_visitors_of_a_private_page_are_forgotten_after_a_day():
     assert page_id("/letters/7") in site.public.pending
     site.rest(1)
     assert not site.public.pending
-
-
-def test_a_dead_page_has_no_usual_share():
-    usual = UsualPages()
-    usual.learn(np.array([1, 2], np.uint64), np.array([5, 5]))
-    for _ in range(12 * 60):
-        usual.learn(np.array([1], np.uint64), np.array([5]))
-    assert usual.rows.page.tolist() == [1]

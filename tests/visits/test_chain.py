@@ -41,13 +41,15 @@ def test_clicks_are_the_integral(case, t_s):
     block[n, :n] = (chain.phases * arrivals).ravel()
     block[:n, n + 1 :] = np.vstack([np.eye(PAGES) / stay_s for stay_s in PHASES_S])
     dense = np.r_[readers.ravel(), 1, np.zeros(PAGES)] @ expm(block * t_s)
-    assert chain.clicks(readers, arrivals, [t_s])[0] == pytest.approx(dense[n + 1 :], rel=1e-3)
+    assert chain.clicks(readers, lambda _: arrivals, [t_s])[0] == pytest.approx(
+        dense[n + 1 :], rel=1e-3
+    )
 
 
 def test_a_horizon_does_not_depend_on_the_others(case):
     chain, _, readers, arrivals = case
-    alone = chain.clicks(readers, arrivals, [300])[0]
-    assert (chain.clicks(readers, arrivals, [15, 300, 3600])[1] == alone).all()
+    alone = chain.clicks(readers, lambda _: arrivals, [300])[0]
+    assert (chain.clicks(readers, lambda _: arrivals, [15, 300, 3600])[1] == alone).all()
 
 
 def test_visits_agree_with_monte_carlo(case):
@@ -70,5 +72,8 @@ def test_visits_agree_with_monte_carlo(case):
         page, time, phase = (column[phase < PHASES] for column in (page, time, phase))
         page, time = draw(jumps[page]), time + rng.exponential(PHASES_S[phase])
 
-    expected = chain.route(chain.clicks(readers, arrivals, [horizon_s])[0]) + arrivals * horizon_s
+    expected = (
+        chain.route(chain.clicks(readers, lambda _: arrivals, [horizon_s])[0])
+        + arrivals * horizon_s
+    )
     assert views / runs == pytest.approx(expected, rel=0.03)

@@ -12,6 +12,8 @@ from pagecast_models.stats.cold_start import ColdStart
 from pagecast_models.stats.half_lives import DAY, KEEP, SCALES, TINY
 from pagecast_models.stats.pages import Pages
 from pagecast_models.stats.presence import Presence
+from pagecast_models.stats.recent import RecentViews
+from pagecast_models.stats.rises import Rises
 from pagecast_models.stats.tally import ViewTally
 from pagecast_models.stats.trails import page_id
 from pagecast_models.stats.transitions import Transitions
@@ -36,6 +38,8 @@ class SiteStats:
     transitions: Transitions = field(default_factory=Transitions)
     presence: Presence = field(default_factory=Presence)
     cold_start: ColdStart = field(default_factory=ColdStart)
+    recent: RecentViews = field(default_factory=RecentViews)
+    rises: Rises = field(default_factory=Rises)
     views: Floats = field(default_factory=lambda: np.zeros(SCALES))  # evicted pages' too
     windows: int = 0  # up to the latest with a view, outages aside
     silent: int = 0  # windows since then
@@ -61,6 +65,7 @@ class SiteStats:
             self._count(tally)
         else:
             self.silent += 1
+        self.recent.add(tally.pages, tally.views)
         self.presence.expire(end, timeout_s)
         if len(cold_start.followed):
             views = values_at(cold_start.followed.ids, tally.pages, tally.views)
@@ -94,6 +99,7 @@ class SiteStats:
         page, known = pages.find(tally.presence.page)
         changes = tally.presence.key[known], tally.presence.count[known]
         self.presence.change(page, *changes, self.time)
+        self.rises.observe(self, viewed)
 
     def _decay(self, windows: int) -> None:
         pages, keep = self.pages, KEEP[:, None] ** windows

@@ -1,4 +1,4 @@
-"""What the visit model says when asked. Every dict of pages has the largest value first."""
+"""The visit model's answers to queries. Every dict of pages has the largest value first."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,7 @@ from pagecast_models.core.arrays import Floats, Ids
 
 
 @dataclass(frozen=True)
-class Forecast:
+class PageMeans:
     """Expected views of every known page. It is shared between callers: do not change it."""
 
     ids: Ids  # sorted

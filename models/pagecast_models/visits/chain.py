@@ -10,6 +10,8 @@ Models", give the closed chain with one phase.
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import count
+from typing import TypeAlias
 
 import numpy as np
 from scipy.special import pdtrc
@@ -17,8 +19,10 @@ from scipy.special import pdtrc
 from pagecast_models.core.arrays import Floats
 from pagecast_models.stats.pages import PHASES_S
 
-TICKS_PER_S = 1 / PHASES_S.min()
-_LEAVES = PHASES_S.min() / PHASES_S  # the chance that a tick ends each phase
+Arriving: TypeAlias = Callable[[float], Floats | float]  # new sessions a second, by time from now
+
+TICK_S = float(PHASES_S.min())
+_LEAVES = TICK_S / PHASES_S  # the chance that a tick ends each phase
 _BLOCK_TICKS = 32  # that are held and summed at once
 _SETTLED_TICKS = 24  # by then the quick phases have settled, and the clicks change slowly
 
@@ -28,13 +32,11 @@ class Chain:
     phases: Floats  # [phase, page]: the phase that a view begins; short of 1 by the exits
     route: Callable[[Floats], Floats]  # from clicks made on each page to clicks that reach each
 
-    def clicks(
-        self, readers: Floats, arrivals_per_s: Floats | float, times_s: Sequence[float]
-    ) -> Floats:
+    def clicks(self, readers: Floats, arrivals: Arriving, times_s: Sequence[float]) -> Floats:
         """The clicks expected on each page within each time, as [time, page]."""
         weights = [_ticks_within(t_s) for t_s in times_s]
         total = np.zeros((len(times_s), readers.shape[1]))
-        ticks = self._ticks(readers, arrivals_per_s / TICKS_PER_S)
+        ticks = self._ticks(readers, arrivals)
         longest = max(map(len, weights))
         block = np.empty((min(longest, _BLOCK_TICKS), readers.shape[1]))
         for start in range(0, longest, _BLOCK_TICKS):
@@ -49,30 +51,30 @@ class Chain:
         """`readers` times e^{Rt}: where they are after `t_s`, as [phase, page]."""
         chances = -np.diff(_more_ticks_than(t_s, reach=6), prepend=1)
         total = np.zeros(readers.shape)
-        for chance, (state, _) in zip(chances, self._ticks(readers, 0), strict=False):
+        for chance, (state, _) in zip(chances, self._ticks(readers, lambda _: 0), strict=False):
             total += chance * state
         return total
 
-    def _ticks(self, readers: Floats, arrivals: Floats | float) -> Iterator[tuple[Floats, Floats]]:
+    def _ticks(self, readers: Floats, arrivals: Arriving) -> Iterator[tuple[Floats, Floats]]:
         """The state before each tick, and the clicks made at it."""
         state, stays = readers.copy(), (1 - _LEAVES)[:, None]
-        while True:
+        for tick in count():
             clicks = _LEAVES @ state
             yield state, clicks
             state *= stays
-            state += self.phases * (self.route(clicks) + arrivals)
+            state += self.phases * (self.route(clicks) + arrivals((tick + 0.5) * TICK_S) * TICK_S)
 
 
 def _more_ticks_than(t_s: float, reach: float) -> Floats:
     """P(more than m ticks within `t_s`), for m up to `reach` standard deviations."""
-    mean = TICKS_PER_S * t_s
+    mean = t_s / TICK_S
     return pdtrc(np.arange(int(mean + reach * (mean**0.5 + 1)) + 1), mean)  # type: ignore[no-any-return]
 
 
 @lru_cache(maxsize=64)
 def _ticks_within(t_s: float) -> Floats:
-    """Each tick's weight in the integral. Those that are left out continue the latest trend."""
-    weights, mean = _more_ticks_than(t_s, reach=6), TICKS_PER_S * t_s
+    """Each tick's weight in the integral. Later ticks are extrapolated linearly from the last."""
+    weights, mean = _more_ticks_than(t_s, reach=6), t_s / TICK_S
     last = max(int(mean), _SETTLED_TICKS)
     weights, tail = weights[: last + 1], weights[last + 1 :]
     if len(tail):

@@ -14,7 +14,7 @@ from pagecast_models.stats.half_lives import DAY, MOMENT, QUARTER, SCALES, TINY
 DOUBT_FROM = 2.5  # standard deviations at which a shorter memory starts to take over
 DOUBT_IN_FLUX = 0.3  # the same, for a rate that has just been seen to move
 DOUBT_SPAN = 2.0  # and how many more until it has taken over
-PRIOR_COUNT = 6.0
+PRIOR_COUNT = 6.0  # shrinks the excess of a small count
 TRENDS = 3
 
 
@@ -33,14 +33,14 @@ class Drift:
     """How each of many rates has moved away from its long-run estimate."""
 
     moved: Ints  # the rates for which the longest memory is contradicted
-    trust: Floats  # [scale, moved]: the weight of each memory
+    trust: Floats  # [half-life, moved]: the weight of each memory
     gain: Floats  # the present rate over the long-run one
-    residual: Floats  # [scale, rate]: excesses that were too weak to act on
+    residual: Floats  # [half-life, rate]: excesses that were too weak to act on
     trend: Floats  # [TRENDS, rate]: those acted on, in two memories and in the one now trusted
 
     @classmethod
     def of(cls, counts: Floats, expected: Floats) -> Self:
-        """Compare [scale, rate] counts with those expected at the long-run rates."""
+        """Compare [half-life, rate] counts with those expected at the long-run rates."""
         moved = (surprise(counts[1:], expected[1:]).max(0) > DOUBT_FROM).nonzero()[0]
         residual = excess(counts, expected)
         gain, trend = np.ones(counts.shape[1]), np.zeros((TRENDS, counts.shape[1]))
@@ -51,8 +51,17 @@ class Drift:
             )
         return cls(moved, trust, gain, residual, trend)
 
+    @classmethod
+    def of_level(cls, counts: Floats, expected: Floats) -> Self:
+        """For one rate that is taken from the last quarter of an hour, and never from longer."""
+        counts = np.where(np.arange(SCALES) > QUARTER, counts, expected)
+        return cls.of(counts[:, None], expected[:, None])
+
     def given(self, gain: Floats, counts: Floats, expected: Floats) -> Self:
-        """The same, if the steady rates had to take another gain to make room for the others."""
+        """This drift, with the residuals of the unmoved rates taken against `gain`.
+
+        A page's clicks are shared out, so what the moved pages gain, the others lose.
+        """
         steady = np.ones(len(gain))
         steady[self.moved] = self.trust[DAY]
         change = excess(counts, expected * gain) - excess(counts, expected * self.gain)

@@ -8,43 +8,43 @@ from pagecast_models.core.units import WINDOW_S
 from pagecast_models.stats.half_lives import DAY, QUARTER
 from pagecast_models.stats.pages import PHASES_S
 from pagecast_models.visits.answers import Flow, Profile, Sources, Whereabouts
-from pagecast_models.visits.outlook import Outlook
+from pagecast_models.visits.estimates import Estimates
 
 NEGLIGIBLE = 1e-9
 
 
-def ranked(outlook: Outlook, values: Floats, top: int) -> dict[str, float]:
+def ranked(estimates: Estimates, values: Floats, top: int) -> dict[str, float]:
     """The largest of the pages' values, by name."""
     at = largest(values, top)
     at = at[values[at] > NEGLIGIBLE]
-    names = outlook.pages.names
+    names = estimates.pages.names
     return {names[i]: value for i, value in zip(at.tolist(), values[at].tolist(), strict=True)}
 
 
-def sources(outlook: Outlook, page: int, horizon_s: float, mean: float, top: int) -> Sources:
+def sources(estimates: Estimates, page: int, horizon_s: float, mean: float, top: int) -> Sources:
     """Split a page's forecast `mean` as the chain splits its own."""
-    clicks = outlook.clicks([horizon_s])[0] * outlook.routing.into(page)
-    arrivals = outlook.arrivals.per_s[page] * horizon_s
+    clicks = estimates.clicks([horizon_s])[0] * estimates.routing.into(page)
+    arrivals = estimates.entries([horizon_s])[0, page]
     if (chain := clicks.sum() + arrivals) < NEGLIGIBLE:
         return Sources(mean, {}, 0.0)
     clicks *= mean / chain
-    pages = ranked(outlook, clicks, top)
+    pages = ranked(estimates, clicks, top)
     return Sources(float(arrivals * mean / chain), pages, _rest(clicks, pages))
 
 
-def whereabouts(outlook: Outlook, page: int, t_s: float, top: int) -> Whereabouts:
-    start = outlook.phases * (np.arange(len(outlook.pages)) == page)
-    chances = outlook.chain.after(start, t_s).sum(0)
-    pages = ranked(outlook, chances, top)
+def whereabouts(estimates: Estimates, page: int, t_s: float, top: int) -> Whereabouts:
+    start = estimates.phases * (np.arange(len(estimates.pages)) == page)
+    chances = estimates.chain.after(start, t_s).sum(0)
+    pages = ranked(estimates, chances, top)
     return Whereabouts(pages, _rest(chances, pages), float(1 - chances.sum()))
 
 
-def flows(outlook: Outlook, top: int) -> list[Flow]:
+def flows(estimates: Estimates, top: int) -> list[Flow]:
     """The busiest links of the last quarter of an hour or so."""
-    links, names = outlook.stats.transitions, outlook.pages.names
+    links, names = estimates.stats.transitions, estimates.pages.names
     target, source = unpack(links.keys)
-    rates = links.faded(outlook.stats.windows, QUARTER)
-    rates *= outlook.faded[QUARTER] * WINDOW_S / outlook.exposure_s[QUARTER]
+    rates = links.faded(estimates.stats.windows, QUARTER)
+    rates *= estimates.faded[QUARTER] * WINDOW_S / estimates.exposure_s[QUARTER]
     return [
         Flow(names[source[i]], names[target[i]], float(rates[i]))
         for i in largest(rates, top)
@@ -52,16 +52,16 @@ def flows(outlook: Outlook, top: int) -> list[Flow]:
     ]
 
 
-def profile(outlook: Outlook, page: int, top: int) -> Profile:
-    links, phases = outlook.stats.transitions, outlook.phases[:, page]
+def profile(estimates: Estimates, page: int, top: int) -> Profile:
+    links, phases = estimates.stats.transitions, estimates.phases[:, page]
     target, source = unpack(links.keys)
     mine = source == page
-    counts = links.faded(outlook.stats.windows, DAY)[mine]
+    counts = links.faded(estimates.stats.windows, DAY)[mine]
     return Profile(
-        views=round(float(outlook.pages.views[DAY, page]), 9),
+        views=round(float(estimates.pages.views[DAY, page]), 9),
         exit_probability=float(1 - phases.sum()),
         leave_rate_per_s=float(phases.sum() / (phases @ PHASES_S)),
-        transitions=ranked(outlook, np.bincount(target[mine], counts, len(outlook.pages)), top),  # type: ignore[arg-type]
+        transitions=ranked(estimates, np.bincount(target[mine], counts, len(estimates.pages)), top),  # type: ignore[arg-type]
     )
 
 

@@ -1,124 +1,187 @@
-"""The visit model of one site: `learn` a window, then `forecast`."""
+"""The visit model of one site: `learn` a window, then ask for a `forecast`.
+
+A forecast is the Markov chain's, corrected by a ridge regression on features, calibrated by class
+of page, and then scaled down if it exceeds the traffic forecast.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
-from pagecast_models.core.arrays import Floats
-from pagecast_models.core.distributions import Amount, variance_of
+from pagecast_models.core.arrays import Floats, Ints
+from pagecast_models.core.distributions import variance_of
 from pagecast_models.core.keys import largest
 from pagecast_models.core.units import WINDOW_S
-from pagecast_models.stats.half_lives import HOUR
+from pagecast_models.stats.half_lives import HOUR, KEEP, QUARTER, SCALES, exposure_s
 from pagecast_models.stats.site import StatsReader
 from pagecast_models.stats.tally import ViewTally
-from pagecast_models.visits.blend import Blend, Lesson
-from pagecast_models.visits.hints import Hints, Prospect
-from pagecast_models.visits.outlook import Outlook
-from pagecast_models.visits.rhythm import Rhythm
+from pagecast_models.visits import calibration
+from pagecast_models.visits.calibration import UNSEEN, Calibration, classify
+from pagecast_models.visits.drift import Drift
+from pagecast_models.visits.estimates import Estimates
+from pagecast_models.visits.features import Features
+from pagecast_models.visits.ranges import Views
+from pagecast_models.visits.surges import Surges
+from pagecast_models.visits.traffic import TrafficAhead
+from pagecast_models.visits.training import Example, Horizon
 
-LESSONS_S = {60: 600, 300: 600, 600: 600, 3600: 3600}  # horizon: time between its lessons
+TRAINED_S = {60: 600, 300: 600, 600: 600, 3600: 3600}  # horizon: the time between its examples
 USUAL_HORIZONS_S = (60, 300, 600)  # worked out together, since one pass gives them all
-YOUNG_WINDOWS = 720  # until then, lessons come twice as often
-LESSON_PAGES = 400
-MOST_CORRECTION = 4  # the factor by which hints can lower a forecast
+YOUNG_WINDOWS = 720  # until then, examples come twice as often
+EXAMPLE_PAGES = 400
+MOST_CORRECTION = 4  # the factor by which the features can lower a forecast
+
+
+class Means(NamedTuple):
+    """Expected views within one horizon, before the traffic forecast's ceiling."""
+
+    pages: Floats
+    total: float  # with those of the pages that are not known yet, or are beyond the cap
 
 
 @dataclass
 class VisitModel(StatsReader):
-    time: int = 0  # the end of the latest window that it learned from
-    rhythm: Rhythm = field(default_factory=Rhythm)
-    blends: list[Blend] = field(default_factory=lambda: list(map(Blend, LESSONS_S)))
+    """Its fields start at priors that forecast well, so a new one is ready when its stats are."""
 
-    def learn(self, tally: ViewTally) -> None:
+    time: int = 0  # the end of the latest window that it learned from
+    windows: int = 0  # that it learned from
+    new_pages: Floats = field(default_factory=lambda: np.zeros(SCALES))  # first views, decayed
+    horizons: list[Horizon] = field(default_factory=lambda: list(map(Horizon, TRAINED_S)))
+    calibration: Calibration = field(default_factory=Calibration)
+    traffic: TrafficAhead = field(default_factory=TrafficAhead)
+
+    def learn(self, tally: ViewTally, traffic: TrafficAhead) -> None:
         """Learn from the window that the statistics have just counted."""
-        stats, end = self.stats, self.stats.time
+        stats, end, self.traffic = self.stats, self.stats.time, traffic
         self.drop_caches()
-        if stats.in_outage or end != self.time + WINDOW_S:
-            self._drop_lessons()
+        if stats.in_outage or end != self.time + WINDOW_S:  # what came of them is not known
+            self.calibration.trial = None
+            for horizon in self.horizons:
+                horizon.waiting.clear()
         if stats.in_outage:
             return
-        self.time = end
-        self.rhythm.learn(end - WINDOW_S, int(tally.views.sum()))
-
-        for blend in self.blends:
-            blend.learn(end, tally.pages, tally.views)
-        haste = 2 if stats.windows < YOUNG_WINDOWS else 1
-        due = [blend for blend in self.blends if end * haste % LESSONS_S[blend.horizon_s] == 0]
+        self.time, self.windows = end, self.windows + 1
+        self.new_pages *= KEEP
+        if len(tally.pages):
+            seen_before = stats.pages.windows[stats.pages.find(tally.pages)[0]] > 1
+            self.new_pages += len(tally.pages) - np.count_nonzero(seen_before)
+        self.calibration.learn(end, tally.pages, tally.views)
+        for horizon in self.horizons:
+            horizon.learn(end, tally.pages, tally.views)
+        haste = 2 if self.windows < YOUNG_WINDOWS else 1
+        due = [one for one in self.horizons if end * haste % TRAINED_S[one.horizon_s] == 0]
         if due and len(stats.pages):
-            self._set_lessons(due)
+            self._keep_examples(due)
 
     @cached_property
-    def outlook(self) -> Outlook:
-        return Outlook(self.stats)
+    def estimates(self) -> Estimates:
+        surges = Surges.find(self.stats, clumping=self.horizons[0].pages.terms[0])
+        return Estimates(self.stats, surges, self.traffic)
 
     def forecast(self, horizons_s: Sequence[float]) -> list[Floats]:
         """For each horizon, the expected views of each page."""
-        means = self._means
-        if missing := set(horizons_s) - means.keys():
-            if self.stats.in_outage:  # nobody is in sight, so the chain has nowhere to start
-                means |= {horizon_s: self.outlook.rates[HOUR] * horizon_s for horizon_s in missing}
-            else:
-                self._blend(sorted(missing.union(USUAL_HORIZONS_S) - means.keys()))
-        return [means[horizon_s] for horizon_s in horizons_s]
+        means = zip(horizons_s, self._means(horizons_s), strict=True)
+        return [pages * self._fits(horizon_s, total) for horizon_s, (pages, total) in means]
 
-    def total(self, horizon_s: float) -> tuple[float, float]:
-        """The mean and variance of the site's views, with those of pages beyond the cap."""
-        unlisted = _between([blend.unlisted for blend in self.blends], horizon_s)
-        listed = float(self.forecast([horizon_s])[0].sum())
-        mean = listed * (1 + unlisted) + self.outlook.beyond_per_s * horizon_s
-        terms = _between([blend.total.terms for blend in self.blends], horizon_s)
-        return mean, variance_of(mean, terms)
-
-    def variance(self, mean: Floats, horizon_s: float) -> Floats:
-        """The variance of pages' views with these means."""
-        terms = _between([blend.pages.terms for blend in self.blends], horizon_s)
-        return variance_of(mean, terms)
-
-    @cached_property
-    def _hints(self) -> Hints:
-        return Hints(self.outlook, self.stats.cold_start, self.rhythm)
-
-    @cached_property
-    def _means(self) -> dict[float, Floats]:
-        return {}
-
-    def _blend(self, horizons_s: list[float]) -> Prospect:
-        """Work out forecasts. Returns what they were made of."""
-        prospect, learned = self._hints.at(horizons_s), [blend.weights for blend in self.blends]
-        weights = np.array([_between(learned, horizon_s) for horizon_s in horizons_s])
-        views = prospect.views
-        means = np.maximum(views + prospect.correction(weights), views / MOST_CORRECTION)
-        self._means.update(zip(horizons_s, means, strict=True))
-        return prospect
-
-    def _set_lessons(self, blends: list[Blend]) -> None:
-        horizons_s: list[float] = sorted({*USUAL_HORIZONS_S, *(b.horizon_s for b in blends)})
-        prospect, ids = self._blend(horizons_s), self.stats.pages.ids
-        for blend in blends:
-            horizon_s = blend.horizon_s
-            mean, row = self._means[horizon_s], horizons_s.index(horizon_s)
-            at, (total, _) = np.sort(largest(mean, LESSON_PAGES)), self.total(horizon_s)
-            made = prospect.views[row, at], prospect.hints(row, at), mean[at], total
-            blend.waiting.append(Lesson(self.time + horizon_s, ids[at], *made, np.zeros(len(at))))
-
-    def _drop_lessons(self) -> None:
-        for blend in self.blends:
-            blend.waiting.clear()
+    def views(self, horizon_s: float, pages: Ints) -> Views:
+        """The views of the pages at some positions, and in a last row those of the whole site."""
+        ((means, total),) = self._means([horizon_s])
+        mean = np.append(means[pages], total)
+        variance = variance_of(mean, _between([h.pages.terms for h in self.horizons], horizon_s))
+        terms = _between([horizon.total.terms for horizon in self.horizons], horizon_s)
+        variance[-1], offsets = variance_of(total, terms), np.zeros((len(mean), 3))
+        if surges := self.estimates.surges:
+            found = surges.offsets(horizon_s, np.append(means[surges.pages], total)).T
+            row, surge = (pages[:, None] == surges.pages).nonzero()
+            offsets[row], offsets[-1] = found[surge], found[-1]
+        if (fits := self._fits(horizon_s, total)) < 1:
+            # The two forecasts disagree, so the range still reaches as high as this one's did.
+            offsets[:, :2] *= fits
+            offsets[:, 2] += (1 - fits) * mean
+        return Views(mean * fits, variance * fits, offsets)
 
     def drop_caches(self) -> None:
         """They are larger than the state, and change no result."""
-        for name in ("outlook", "_hints", "_means"):
+        for name in ("estimates", "_by_horizon", "_classes", "_new_per_s"):
             vars(self).pop(name, None)
 
+    def _fits(self, horizon_s: float, total: float) -> float:
+        """The share of the site's views that fits within the forecast of its requests."""
+        requests = self.traffic.requests(horizon_s)
+        return requests / total if total > requests else 1.0
 
-def _between(values: Sequence[Amount], horizon_s: float) -> Amount:
-    """Interpolate what has been learned at a few horizons."""
-    at, past = _place_among_lessons(horizon_s)
+    @cached_property
+    def _by_horizon(self) -> dict[float, Means]:
+        return {}
+
+    @cached_property
+    def _classes(self) -> Ints:
+        return classify(self.estimates)
+
+    def _means(self, horizons_s: Sequence[float]) -> list[Means]:
+        known = self._by_horizon
+        if (missing := set(horizons_s) - known.keys()) and self.stats.in_outage:
+            for horizon_s in missing:  # nobody is in sight, so the chain has nowhere to start
+                pages = self.estimates.rates[HOUR] * horizon_s
+                known[horizon_s] = Means(pages, float(pages.sum()))
+        elif missing:
+            self._work_out(sorted(missing.union(USUAL_HORIZONS_S) - known.keys()))
+        return [known[horizon_s] for horizon_s in horizons_s]
+
+    def _work_out(self, horizons_s: list[float]) -> tuple[Features, Floats]:
+        """Fill the cache. Returns the features, and the [horizon, page] views that they give."""
+        features = Features.of(self.estimates, horizons_s)
+        learned = [horizon.weights for horizon in self.horizons]
+        weights = np.array([_between(learned, horizon_s) for horizon_s in horizons_s])
+        corrected = features.views + features.correction(weights)
+        corrected = np.maximum(corrected, features.views / MOST_CORRECTION)
+        by_horizon = [*self.calibration.factors, self.calibration.factors[-1]]
+        for horizon_s, views in zip(horizons_s, corrected, strict=True):
+            factors = _between(by_horizon, horizon_s)
+            pages, unseen = views * factors[self._classes], self._new_per_s * factors[UNSEEN]
+            self._by_horizon[horizon_s] = Means(pages, float(pages.sum() + unseen * horizon_s))
+        return features, corrected
+
+    @cached_property
+    def _new_per_s(self) -> float:
+        """The rate at which pages are viewed for the first time."""
+        held_s = exposure_s(self.windows)
+        per_s = self.new_pages[QUARTER] / held_s[QUARTER]
+        return float(per_s * Drift.of_level(self.new_pages, per_s * held_s).gain[0])
+
+    def _keep_examples(self, due: list[Horizon]) -> None:
+        horizons_s: list[float] = sorted({*USUAL_HORIZONS_S, *(one.horizon_s for one in due)})
+        (features, corrected), ids = self._work_out(horizons_s), self.stats.pages.ids
+        surges = self.estimates.surges
+        for horizon in due:
+            row, means = horizons_s.index(horizon.horizon_s), self._by_horizon[horizon.horizon_s]
+            at = np.sort(largest(corrected[row], EXAMPLE_PAGES))
+            example = Example(
+                due=self.time + horizon.horizon_s,
+                ids=ids[at],
+                chain=features.views[row, at],
+                features=features.of_pages(row, at),
+                corrected=corrected[row, at],
+                mean=means.pages[at],
+                calm=self._classes[at] != calibration.EXEMPT,
+                total=None if surges and surges.strong[-1] else means.total,
+                actual=np.zeros(len(at)),
+            )
+            horizon.waiting.append(example)
+        if self.time % calibration.EVERY_S == 0:
+            unseen = self._new_per_s * calibration.HORIZONS_S
+            self.calibration.begin(self.time, ids, self._classes, corrected[: len(unseen)], unseen)
+
+
+def _between(values: Sequence[Floats], horizon_s: float) -> Floats:
+    """Interpolate what has been learned at the trained horizons."""
+    at, past = _place_among_trained(horizon_s)
     return values[int(at)] * (1 - past) + values[int(at) + 1] * past if past else values[int(at)]
 
 
 @lru_cache(maxsize=64)
-def _place_among_lessons(horizon_s: float) -> tuple[float, float]:
-    return divmod(float(np.interp(horizon_s, list(LESSONS_S), range(len(LESSONS_S)))), 1)
+def _place_among_trained(horizon_s: float) -> tuple[float, float]:
+    return divmod(float(np.interp(horizon_s, list(TRAINED_S), range(len(TRAINED_S)))), 1)

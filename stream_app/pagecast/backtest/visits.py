@@ -131,7 +131,7 @@ class VisitsSection(Contest):
         for horizon_s, mean in zip(
             horizons_s, pick(forecast.ids, forecast.mean, pages), strict=True
         ):
-            low, high = np.array(product.interval(mean, horizon_s), float)
+            low, high = np.array(product.interval(pages, horizon_s), float)
             rivals = self._rivals(pages, horizon_s)
             self.models = [PRODUCT, *rivals]
             table, actual = (

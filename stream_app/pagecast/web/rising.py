@@ -40,7 +40,7 @@ def trends(
     minutes = np.maximum(np.isfinite(most).sum(axis=1), 1)
     usual = np.nansum(most, axis=1) / minutes * horizon_s / WINDOW_S
     rise = (mean - usual) / np.sqrt(usual + 1)
-    low, high = stream.visits.interval(mean, horizon_s)
+    low, high = stream.visits.interval(forecast.ids[chosen], horizon_s)
 
     def rows(order: np.ndarray) -> list[Trend]:
         return [

@@ -33,7 +33,7 @@ class Feed(msgspec.Struct, frozen=True):
 
 def visitors(stream: RequestForecaster) -> float:
     """How many are expected to click again."""
-    return float(stream.visits.model.outlook.readers.sum())
+    return float(stream.visits.model.estimates.readers.sum())
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from pagecast.engine.alerts.ledger import Ledger
-from pagecast.engine.alerts.pages import PageWatch
 from pagecast.engine.alerts.rules import RULES, AlertRule
 from pagecast.engine.alerts.traffic import TrafficWatch
 from pagecast.engine.alerts.uploads import UploadWatch
@@ -17,7 +16,6 @@ from pagecast.settings import Settings
 class Alerter(Ledger):
     stream: Literal["requests", "uploads"] = "requests"
     traffic: TrafficWatch = field(default_factory=TrafficWatch)
-    pages: PageWatch = field(default_factory=PageWatch)
     uploads: UploadWatch = field(default_factory=UploadWatch)
 
     def is_needed(self, settings: Settings) -> bool:

@@ -1,93 +1,140 @@
-"""Is one page about to spike?"""
+"""Is one page about to spike, by more than is ordinary for the site?"""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from math import ceil
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pagecast.engine.alerts.assessment import Assessment, Verdict
-from pagecast.engine.alerts.rates import assess_rate
-from pagecast.engine.messages import Window
+from pagecast.engine.alerts.assessment import Assessment, Verdict, spike_verdict
 from pagecast.engine.outputs.protocol import Span
+from pagecast.engine.outputs.visits import VisitForecaster
+from pagecast.records import Alert
 from pagecast.records.alerts import Source
 from pagecast.settings import Settings
-from pagecast.settings.alerts import AlertsSettings, SpikeLimits
+from pagecast.settings.alerts import AlertsSettings, PageLimits
+from pagecast_models.core.arrays import Floats, Ints
+from pagecast_models.core.keys import largest
 from pagecast_models.core.units import WINDOW_S
+from pagecast_models.stats import rises
+from pagecast_models.stats.site import SiteStats
 from pagecast_models.stats.trails import page_id
-from pagecast_models.surge.shapes import PAST
-from pagecast_models.surge.usual_pages import UsualPages
 
 if TYPE_CHECKING:
     from pagecast.engine.alerts.alerter import Alerter
 
-LEARNING_MINUTES = 2 * PAST
-CANDIDATES = 5
-# In a surge of the site, or of several pages, one more needs this share of all views to alert.
-DOMINANT, SEVERAL = 0.3, 3
+MINUTES = 5  # an alert's window
+HORIZON_S = MINUTES * WINDOW_S
+ABOVE_ORDINARY = 1.5  # a spike is this many times what the site's rising pages ordinarily get
+NEAR = 0.4  # of its threshold: a page is assessed if its last minute came to this
+CANDIDATES = 5  # and is one of so many that came nearest
+NOISE = 3  # standard deviations above the usual, up to which a minute is unremarkable
+WILD = 2  # times that level: such a minute after an unremarkable one may be a blip
+FALLING = 0.8  # of the present rate: a forecast below it says that the worst is over
+# While the site or another page is alerted, a page is news only if it has this share of all views,
+# or, if the site is not alerted and few pages are, if most of its readers come from outside.
+DOMINANT, FEW = 0.3, 3
+SOURCES, LEAST_SOURCE = 3, 0.05  # the most pages that are named, and the least share
 
 
 def assess(span: Span, alerts: "Alerter", settings: Settings) -> Iterator[Assessment]:
-    if span.in_outage:
+    stats, visits = span.stats, span.visits
+    if span.in_outage or visits is None or stats.windows < rises.LEARNING:
         return
-    watch = alerts.pages
-    watch.observe(span.window)
     for alert in alerts.firing:
-        if alert.page is not None:
-            yield watch.assess(span.end, alert.page, settings.alerts)
-    for page in watch.rising(span.window, settings.alerts.page) if span.window else ():
-        found = watch.assess(span.end, page, settings.alerts)
-        if found.verdict >= Verdict.PREDICTED and _is_news(found, alerts):
-            yield replace(found, sources=_sources(span, page, found.window_s))
+        if alert.page is not None and len(at := _position(stats, alert.page)):
+            yield _assess(visits, at, settings.alerts, alert)
+    for at in _candidates(stats, settings.alerts.page):
+        page = stats.pages.names[at[0]]
+        if alerts.find("page", page):
+            continue
+        found = _assess(visits, at, settings.alerts)
+        if found.verdict >= Verdict.PREDICTED:
+            found = replace(found, sources=_sources(visits, page))
+            if _is_news(found, alerts, stats):
+                yield found
 
 
-def _is_news(found: Assessment, alerts: "Alerter") -> bool:
-    if alerts.find("page", found.page):
-        return False
-    site_views = alerts.pages.usual.totals[-2:].mean() * found.window_s / WINDOW_S
-    surge = alerts.find("traffic") or len(alerts.open) >= SEVERAL
-    return not surge or bool(found.current >= DOMINANT * site_views)
+def _position(stats: SiteStats, page: str) -> Ints:
+    return stats.pages.find(np.array([page_id(page)], np.uint64))[0]
 
 
-def _sources(span: Span, page: str, window_s: int) -> list[Source]:
-    found = span.visits.sources(page, window_s, top=3) if span.visits else None
-    if found is None:
-        return []
+def _thresholds(stats: SiteStats, usual: Floats, site: Floats, limits: PageLimits) -> Floats:
+    """In views a minute, from the usual rates of some pages and of the site."""
+    ordinary = ABOVE_ORDINARY * stats.rises.ordinary(stats.windows) * site
+    unusual = np.maximum(np.maximum(limits.rise * usual, ordinary), limits.floor)
+    return np.minimum(unusual, limits.capacity or np.inf)
+
+
+def _candidates(stats: SiteStats, limits: PageLimits) -> Ints:
+    """The positions of the pages that may fire, as [candidate, 1], the likeliest first."""
+    last = stats.recent.minutes[-1] if len(stats.recent) >= MINUTES else None
+    if last is None or not (busy := last.views >= NEAR * limits.threshold(0)).any():
+        return np.zeros((0, 1), np.int64)
+    at, known = stats.pages.find(last.pages[busy])
+    views, usual = last.views[busy][known], stats.rises.usual(stats, at)
+    nearness = views / _thresholds(stats, usual.page, usual.site, limits)
+    nearest = largest(nearness, CANDIDATES)
+    return at[nearest[nearness[nearest] >= NEAR], None]
+
+
+def _assess(
+    visits: VisitForecaster, at: Ints, settings: AlertsSettings, firing: Alert | None = None
+) -> Assessment:
+    """The forecast and its range are those of the `visits` record."""
+    stats, page = visits.stats, visits.stats.pages.names[at[0]]
+    usual, site, _ = stats.rises.usual(stats, at)
+    if firing and stats.time - firing.since.timestamp() < rises.NEW_NORMAL_AFTER * WINDOW_S:
+        usual = np.array([firing.usual / MINUTES])
+    threshold = MINUTES * _thresholds(stats, usual, site, settings.page).item()
+    minutes, count = stats.recent.views(stats.pages.ids[at])[0], visits.page(page, HORIZON_S)
+    assert count is not None
+    current = MINUTES * float(minutes[-2:].mean())
+    probability = visits.chance_above(at, HORIZON_S, threshold)
+    verdict = spike_verdict(threshold, current, count.mean, probability, settings.recover)
+    unremarkable = usual.item() + NOISE * (usual.item() + 1) ** 0.5
+    if not firing and minutes[-2] <= unremarkable < minutes[-1] / WILD:
+        verdict = min(verdict, Verdict.NEAR)  # one wild minute is no spike
+    return Assessment(
+        time=stats.time,
+        verdict=verdict,
+        page=page,
+        window_s=HORIZON_S,
+        usual=MINUTES * usual.item(),
+        threshold=threshold,
+        seen=float(minutes[-MINUTES:].sum()),
+        current=current,
+        forecast=count.mean,
+        low=count.low,
+        high=count.high,
+        probability=probability,
+        in_s=_crossing_s(current, count.mean, threshold),
+        falling=count.mean < FALLING * current,
+    )
+
+
+def _crossing_s(current: float, forecast: float, threshold: float) -> int:
+    """When a straight line from the present rate, with the forecast for its mean, crosses."""
+    share = (threshold - current) / max(2 * (forecast - current), 1)
+    return WINDOW_S * min(max(ceil(MINUTES * share), 1), MINUTES)
+
+
+def _is_news(found: Assessment, alerts: "Alerter", stats: SiteStats) -> bool:
+    """One surge is one alert, though its readers go on to other pages."""
+    others = sum(alert.subject == "page" for alert in alerts.firing)
+    of_site = alerts.find("traffic") is not None
+    outside = any(source.page is None and source.share > 0.5 for source in found.sources)
+    if not of_site and (not others or (outside and others < FEW)):
+        return True
+    return bool(found.current >= DOMINANT * MINUTES * stats.recent.totals()[-2:].mean())
+
+
+def _sources(visits: VisitForecaster, page: str) -> list[Source]:
+    found = visits.sources(page, HORIZON_S, top=SOURCES)
+    assert found is not None
     total = found.arrivals + sum(found.pages.values()) + found.elsewhere
     views = sorted([(None, found.arrivals), *found.pages.items()], key=lambda pair: -pair[1])
-    return [Source(page, round(part / total, 2)) for page, part in views if part > total / 20]
-
-
-@dataclass
-class PageWatch:
-    usual: UsualPages = field(default_factory=UsualPages)
-
-    def observe(self, window: Window | None) -> None:
-        if window is None:
-            self.usual.learn(np.zeros(0, np.uint64), np.zeros(0, np.int64))
-        else:
-            self.usual.learn(window.tally.pages, window.tally.views)
-
-    def rising(self, window: Window, rule: SpikeLimits) -> Iterator[str]:
-        """The few pages that are furthest above their usual, largest first."""
-        if self.usual.minutes < LEARNING_MINUTES:
-            return
-        rows = self.usual.rows
-        now = (rows.recent[:, -2] + rows.recent[:, -1]) / 2
-        site = self.usual.totals[:-2].sum() / (PAST - 2)
-        expected = rows.views / np.maximum(rows.exposure, 1) * site
-        pressure = now / np.minimum(
-            np.maximum(rule.floor, rule.rise * expected), rule.capacity or np.inf
-        )
-        near = ((pressure > 0.3) & (rows.recent[:, -1] > 0)).nonzero()[0]
-        for row in near[(-pressure[near]).argsort(kind="stable")[:CANDIDATES]].tolist():
-            yield window.names[int(rows.page[row])]
-
-    def assess(self, time: int, page: str, settings: AlertsSettings) -> Assessment:
-        rows = self.usual.rows
-        found = (rows.page == np.uint64(page_id(page))).nonzero()[0]
-        counts = rows.recent[found[0]] if len(found) else np.zeros(PAST)
-        usual = self.usual.usual(int(found[0])) if len(found) else 0
-        dispersion, threshold = self.usual.dispersion.value, settings.page.threshold(usual)
-        rate = assess_rate(time, counts, dispersion, usual, threshold, settings.recover)
-        return replace(rate, page=page)
+    return [
+        Source(page, round(part / total, 2)) for page, part in views if part > LEAST_SOURCE * total
+    ]

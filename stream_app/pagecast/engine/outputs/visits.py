@@ -12,18 +12,19 @@ from pagecast.records.base import State, header
 from pagecast.records.visits import Count, PageCount, Visits
 from pagecast.settings import Settings
 from pagecast_models.core.arrays import Floats, Ids, Ints
-from pagecast_models.core.distributions import central_interval
 from pagecast_models.core.keys import largest
 from pagecast_models.stats import dwell
 from pagecast_models.stats.site import SiteStats
 from pagecast_models.stats.tally import NO_VIEWS
 from pagecast_models.stats.trails import page_id
 from pagecast_models.visits import explain
-from pagecast_models.visits.answers import Flow, Forecast, Profile, Sources, Whereabouts
+from pagecast_models.visits.answers import Flow, PageMeans, Profile, Sources, Whereabouts
 from pagecast_models.visits.model import VisitModel
+from pagecast_models.visits.ranges import Views
+from pagecast_models.visits.traffic import TrafficAhead
 
 READY_AFTER_WINDOWS = 60
-DECIMALS = 4
+PRECISION = 10_000  # a mean has four decimals
 
 
 @dataclass
@@ -52,33 +53,33 @@ class VisitForecaster:
     def advance(self, span: Span, settings: Settings) -> list[Record]:
         """Learn a minute, unless it is part of an outage."""
         wanted, end, span.visits = settings.forecast, span.end, self
-        self.model.learn(span.window.tally if span.window else NO_VIEWS)
+        self.model.learn(span.window.tally if span.window else NO_VIEWS, TrafficAhead())
         if end % wanted.every_s or "visits" not in wanted.emit:
             return []
         return self._records(span.site, wanted.horizons_s, wanted.top)
 
-    def forecast(self, horizons_s: Sequence[int]) -> Forecast:
+    def forecast(self, horizons_s: Sequence[int]) -> PageMeans:
         """The expected views of every page, for any horizons up to an hour."""
         pages = self.stats.pages
-        return Forecast(pages.ids, pages.names, np.array(self.model.forecast(horizons_s)))
+        return PageMeans(pages.ids, pages.names, np.array(self.model.forecast(horizons_s)))
 
-    def variance(self, mean: Floats, horizon_s: int) -> Floats:
-        """The variance of pages' counts with these means."""
-        return self.model.variance(mean, horizon_s)
-
-    def interval(self, mean: Floats, horizon_s: int) -> tuple[Ints, Ints]:
-        """The central 90% of pages' counts with these means."""
-        return central_interval(mean, self.variance(mean, horizon_s))
+    def interval(self, ids: Ids, horizon_s: int) -> tuple[Ints, Ints]:
+        """The central 90% of some pages' views. It is 0 to 0 for an unknown page."""
+        (at, known), bounds = self.stats.pages.find(ids), np.zeros((2, len(ids)), np.int64)
+        bounds[:, known] = self.model.views(horizon_s, at)[:-1].interval()
+        return bounds[0], bounds[1]
 
     def total(self, horizon_s: int) -> Count:
-        mean, variance = self.model.total(horizon_s)
-        return Count(*map(next, _columns(np.array([mean]), np.array([variance]))))
+        return Count(*map(next, _columns(self.model.views(horizon_s, np.zeros(0, np.int64)))))
 
     def page(self, name: str, horizon_s: int) -> Count | None:
         if (at := self._find(name)) is None:
             return None
-        mean = self.model.forecast([horizon_s])[0][[at]]
-        return Count(*map(next, _columns(mean, self.variance(mean, horizon_s))))
+        return Count(*map(next, _columns(self.model.views(horizon_s, np.array([at])))))
+
+    def chance_above(self, at: Ints, horizon_s: int, views: float) -> float:
+        """That the page at a position gets more than so many views."""
+        return self.model.views(horizon_s, at).chance_above(views).item(0)
 
     def names(self, ids: Ids) -> list[str | None]:
         pages = self.stats.pages
@@ -91,30 +92,30 @@ class VisitForecaster:
         if (at := self._find(name)) is None:
             return None
         mean = float(self.model.forecast([horizon_s])[0][at])
-        return explain.sources(self.model.outlook, at, horizon_s, mean, top)
+        return explain.sources(self.model.estimates, at, horizon_s, mean, top)
 
     def present(self, top: int | None = None) -> dict[str, float]:
         """The visitors on each page who will click again."""
-        outlook = self.model.outlook
-        top = len(outlook.pages) if top is None else top
-        return explain.ranked(outlook, outlook.readers.sum(0), top)
+        estimates = self.model.estimates
+        top = len(estimates.pages) if top is None else top
+        return explain.ranked(estimates, estimates.readers.sum(0), top)
 
     def transition(self, name: str, t_s: float, top: int = 20) -> Whereabouts | None:
         """Where a visitor is, `t_s` after opening a page."""
         at = self._find(name)
-        return None if at is None else explain.whereabouts(self.model.outlook, at, t_s, top)
+        return None if at is None else explain.whereabouts(self.model.estimates, at, t_s, top)
 
     def flows(self, top: int = 20) -> list[Flow]:
-        return explain.flows(self.model.outlook, top)
+        return explain.flows(self.model.estimates, top)
 
     def profile(self, name: str, top: int = 20) -> Profile | None:
         at = self._find(name)
-        return None if at is None else explain.profile(self.model.outlook, at, top)
+        return None if at is None else explain.profile(self.model.estimates, at, top)
 
     def dwell(self, name: str, t_s: Floats) -> Floats | None:
         """The fitted chance of clicking on within each time, among those who do click on."""
         at = self._find(name)
-        return None if at is None else dwell.distribution(self.model.outlook.phases[:, at], t_s)
+        return None if at is None else dwell.distribution(self.model.estimates.phases[:, at], t_s)
 
     def _find(self, name: str) -> int | None:
         at, _ = self.stats.pages.find(np.array([page_id(name)], np.uint64))
@@ -122,28 +123,23 @@ class VisitForecaster:
 
     def _records(self, site: str, horizons_s: Sequence[int], top: int) -> list[Record]:
         model, names = self.model, self.stats.pages.names
-        listed, means, variances = [], [], []
-        for horizon_s, forecast in zip(horizons_s, model.forecast(horizons_s), strict=True):
-            at, (total, variance) = largest(forecast, top), model.total(horizon_s)
-            listed.append([names[i] for i in at.tolist()])
-            means += [np.array([total]), forecast[at]]
-            variances += [np.array([variance]), model.variance(forecast[at], horizon_s)]
+        listed = [largest(mean, top) for mean in model.forecast(horizons_s)]
         # One call for all the intervals, as it costs little more than for one. Each record takes
-        # its total and then its pages from these.
-        columns = _columns(np.concatenate(means), np.concatenate(variances))
+        # its pages and then its total from these.
+        columns = _columns(Views.concat(list(map(model.views, horizons_s, listed))))
         return [
             Visits(
                 **header("visits", site, self.time, horizon_s),
                 state=self.state,
                 horizon_s=horizon_s,
+                pages=list(map(PageCount, [names[page] for page in at.tolist()], *columns)),
                 total=Count(*map(next, columns)),
-                pages=list(map(PageCount, pages, *columns)),
             )
-            for horizon_s, pages in zip(horizons_s, listed, strict=True)
+            for horizon_s, at in zip(horizons_s, listed, strict=True)
         ]
 
 
-def _columns(mean: Floats, variance: Floats) -> list[Iterator[Any]]:
-    """The fields of counts: their means, lows and highs."""
-    columns = mean.round(DECIMALS), *central_interval(mean, variance)
+def _columns(views: Views) -> list[Iterator[Any]]:
+    """The fields of counts. Means are rounded down, so that parts never exceed their whole."""
+    columns = np.floor(views.mean * PRECISION) / PRECISION, *views.interval()
     return [iter(column.tolist()) for column in columns]

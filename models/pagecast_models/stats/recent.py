@@ -1,0 +1,46 @@
+"""The views of the last few minutes, page by page, and the rates from before them."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from pagecast_models.core.arrays import Floats, Ids, Ints
+from pagecast_models.core.keys import values_at
+from pagecast_models.stats.half_lives import QUARTER, TINY
+
+KEPT_MINUTES = 8
+
+
+@dataclass
+class MinuteViews:
+    pages: Ids  # sorted
+    views: Ints
+
+
+@dataclass
+class RecentViews:
+    """Decayed counts tell a rate, but not the shape of a rise. Outages are left out."""
+
+    minutes: list[MinuteViews] = field(default_factory=list)  # oldest first
+
+    def __len__(self) -> int:
+        return len(self.minutes)
+
+    def add(self, pages: Ids, views: Ints) -> None:
+        self.minutes = [*self.minutes[1 - KEPT_MINUTES :], MinuteViews(pages, views)]
+
+    def views(self, ids: Ids) -> Floats:
+        """As [page, minute]."""
+        return np.array([values_at(ids, minute.pages, minute.views) for minute in self.minutes]).T
+
+    def totals(self) -> Floats:
+        return np.array([minute.views.sum() for minute in self.minutes], float)
+
+
+def earlier_rate(counts: Floats, exposure_s: Floats, half_life: int) -> Floats:
+    """The rate a second at a long half-life, with the last quarter of an hour or so taken out.
+
+    So a surge that has just begun hardly raises it. `counts` is [half-life, page].
+    """
+    earlier = np.maximum(counts[half_life] - counts[QUARTER], 0)
+    return earlier / (exposure_s[half_life] - exposure_s[QUARTER] + TINY)  # type: ignore[no-any-return]

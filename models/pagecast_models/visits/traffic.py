@@ -1,0 +1,32 @@
+"""What the visit model takes from the traffic forecast: a ceiling, and the daily rhythm."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from pagecast_models.core.arrays import Floats
+
+LAG_S = 1300  # how far the level of arrivals, a moving average, trails the present
+RHYTHM_OVER_S = 3600
+
+
+@dataclass(frozen=True)
+class TrafficAhead:
+    """Requests in equal steps from now. With no steps, there is no ceiling and no rhythm."""
+
+    step_s: int = 300
+    mean: Floats = field(default_factory=lambda: np.zeros(0))
+    usual: Floats = field(default_factory=lambda: np.zeros(0))
+
+    def requests(self, horizon_s: float) -> float:
+        """Those expected within the horizon."""
+        if not len(self.mean):
+            return np.inf
+        return float(self.mean @ np.clip(horizon_s / self.step_s - np.arange(len(self.mean)), 0, 1))
+
+    def rise(self, horizons_s: Floats) -> Floats:
+        """The log of the usual level within each horizon, over that of the recent past."""
+        if not len(self.usual):
+            return np.zeros(horizons_s.shape)
+        now, later = np.log(self.usual[[0, RHYTHM_OVER_S // self.step_s]] + 1)
+        return np.clip((later - now) / RHYTHM_OVER_S * (horizons_s / 2 + LAG_S), -1, 1)  # type: ignore[no-any-return]
