@@ -6,10 +6,12 @@ import numpy as np
 
 from pagecast.engine.messages import Counts
 from pagecast.engine.outputs.protocol import Span
-from pagecast.engine.outputs.series import STEP_S, Series
+from pagecast.engine.outputs.series import Series
+from pagecast.engine.outputs.series_table import SERIES
 from pagecast.settings import Settings
 
 HOUR, DAY = 3600, 86_400
+STEP_S = {"uploads": 3600, "traffic": 300}
 MONDAY = int(datetime(2026, 6, 1, tzinfo=UTC).timestamp())
 
 
@@ -34,7 +36,8 @@ def run(totals, kind="uploads", start=MONDAY, on=None, **settings):
 
 
 def advance(series, counts, end, settings, updates=None, **facts):
-    return series.advance(Span("site", end, Counts(counts, updates or {}), **facts), settings)
+    named = {SERIES[series.name].count: counts, "updates": updates or {}}
+    return series.advance(Span("site", end, Counts(named), **facts), settings)
 
 
 def ahead(records, field="mean", step=0):

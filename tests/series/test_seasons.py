@@ -60,7 +60,7 @@ def test_clock_change(timezone):
 def test_a_site_on_utc_keeps_its_clock():
     start, series = at(2026, 10, 12), Series("uploads")
     records = run(peak_at_nine(start, 24, UTC), start=start, on=series)
-    assert series.model.zone is None
+    assert series.model.parts.zone is None
     assert peak_hour(records, 2026, 10, 26) == peak_hour(records, 2026, 11, 3) == 9
 
 

@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-from dataclasses import astuple
 
 import msgspec
 import numpy as np
@@ -11,14 +10,15 @@ from hypothesis import given
 from hypothesis import settings as search
 from hypothesis import strategies as st
 
-from pagecast.engine.outputs.series import DORMANT_AFTER_S, STEP_S, Series
+from pagecast.engine.outputs.series import Series
+from pagecast.engine.outputs.series_table import SERIES
 from pagecast.settings import Settings
 from pagecast.support.codec import decode, encode
-from pagecast_models.series.history import History
 from tests.series.driving import (
     DAY,
     HOUR,
     MONDAY,
+    STEP_S,
     advance,
     ahead,
     at,
@@ -36,7 +36,7 @@ def assert_sound(records):
     for record in records:
         assert len(record.steps) == 24
         for step in record.steps:
-            assert np.isfinite(msgspec.structs.astuple(step)).all()
+            assert np.isfinite(list(msgspec.to_builtins(step).values())).all()
             assert 0 <= step.low <= step.high and step.mean >= 0 and step.usual >= 0
             assert 0 <= step.spike_probability <= 1
             parts = step.trend + step.season + step.remainder + step.spike
@@ -128,18 +128,11 @@ def test_traffic_is_sensible_in_its_first_hours():
 def test_a_long_silence_makes_it_dormant_until_the_next_row(kind):
     series, step_s, later = Series(kind), STEP_S[kind], MONDAY + 9000 * DAY
     records = advance(series, {MONDAY: 5}, later, DEFAULTS)
-    assert len(records) == DORMANT_AFTER_S[kind] // step_s
+    assert len(records) == SERIES[kind].dormant_after_s // step_s
     woken = run([20] * 30, kind, later, series)
     assert [record.time.timestamp() - later for record in woken[:2]] == [step_s, 2 * step_s]
     assert_sound(woken)
     assert 10 < woken[-1].steps[0].mean < 40
-
-
-def test_the_history_is_bounded():
-    history = History(300, MONDAY)
-    history.append(1, 0, 1, True, steps=10**9)
-    history.append(1, 0, 1, True)
-    assert {len(column) for column in astuple(history)[2:]} == {28 * 288}
 
 
 def revisions(series, start, minutes):

@@ -1,5 +1,5 @@
-"""An online forecaster of counts: trend, seasons, a remainder and spikes.
+"""Online forecasters of a series of counts. Each reads a `stats.series.SeriesHistory`.
 
-The parts are those of Calzarossa et al., "A methodological approach for time series analysis and
-forecasting of web dynamics". `model.SeriesModel` puts them together.
+`traffic` forecasts requests for two hours and for a week; `uploads` forecasts a day, by the hour.
+Both give a `forecast.Forecast`, and `forecaster` lets river run either.
 """

@@ -6,9 +6,8 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from pagecast_models.core.arrays import Floats, Ints
+from pagecast_models.core.calendar import SATURDAY, Calendar
 from pagecast_models.core.units import DAY_S, HOUR_S
-from pagecast_models.series.calendar import SATURDAY, Calendar
-from pagecast_models.series.history import History
 from pagecast_models.series.periods import fold
 
 # One zone for each widespread rule. None never changes its clocks.
@@ -30,9 +29,11 @@ def shifts_h(now: int, ages: Ints, calendar: Calendar) -> list[Floats]:
     return [(lead[0] - lead[1:]) / HOUR_S for lead in leads]
 
 
-def likeliest_zone(history: History, current: str | None) -> str | None:
-    """`current`, unless a clock change in another zone lines the days up clearly better."""
-    times, counts = history.last_days(WINDOW_DAYS)
+def likeliest_zone(times: Ints, counts: Floats, current: str | None) -> str | None:
+    """`current`, unless a clock change in another zone lines the days up clearly better.
+
+    Takes the hours that were seen in the last WINDOW_DAYS.
+    """
     if not len(times):
         return current
     wall = in_zone(Calendar(), current).wall(times)
@@ -41,7 +42,7 @@ def likeliest_zone(history: History, current: str | None) -> str | None:
         shift = in_zone(Calendar(), zone).wall(times) - wall
         shift -= shift[0]
         change = int((shift != 0).argmax())
-        if change >= 2 * history.per_day:
+        if change >= 2 * 24:
             error = _error_if_shifted(wall, shift, np.sqrt(counts), change)
             if zone is None:  # going back to no guess takes less
                 error *= MAX_ERROR

@@ -5,11 +5,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from pagecast_models.core.arrays import Floats, Ints
+from pagecast_models.core.calendar import Calendar
 from pagecast_models.core.units import DAY_S, WEEK_S
-from pagecast_models.series.calendar import Calendar
-from pagecast_models.series.history import History
 
-WINDOW_DAYS = 84
 LONGEST_S = 3 * DAY_S  # but for the week
 MIN_CYCLES = 3
 MAX_PERIODS = 3
@@ -31,11 +29,10 @@ class Periods:
         return self.found_s[0] if self.found_s and WEEK_S % self.found_s[0] else None
 
     @classmethod
-    def of(cls, history: History, calendar: Calendar) -> "Periods":
-        times, counts = history.last_days(WINDOW_DAYS)
+    def of(cls, times: Ints, counts: Floats, step_s: int, calendar: Calendar) -> "Periods":
+        """From the steps that were seen."""
         if not counts.any():
             return cls()
-        step_s = history.step_s
         position = calendar.wall(times) // step_s
         found = _search(position - position.min(), np.sqrt(counts), step_s)
         found_s = tuple(period * step_s for period in found)

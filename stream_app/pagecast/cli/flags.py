@@ -61,7 +61,11 @@ EVERY = Flag(
 )
 TOP = Flag("top", "N", "forecast.top", "Pages a record.  [default: 100]", int)
 EMIT = Flag(
-    "emit", "TYPES", "forecast.emit", "Record types.  [default: all but next_page]", convert=names
+    "emit",
+    "TYPES",
+    "forecast.emit",
+    "Record types.  [default: all but next_page, traffic_revision, traffic_outlook]",
+    convert=names,
 )
 SPIKE_ABOVE = Flag(
     "spike-above", "N", "series.spike_above", "A fixed upload-spike threshold.", float

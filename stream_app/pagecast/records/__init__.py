@@ -9,7 +9,13 @@ from pagecast.records.accuracy import Accuracy
 from pagecast.records.alerts import Alert
 from pagecast.records.base import Record
 from pagecast.records.next_page import NextPage
-from pagecast.records.series import Traffic, Uploads, UploadsRevision
+from pagecast.records.series import (
+    Traffic,
+    TrafficOutlook,
+    TrafficRevision,
+    Uploads,
+    UploadsRevision,
+)
 from pagecast.records.summary import Summary
 from pagecast.records.visits import Visits
 from pagecast.records.warm import Warm
@@ -22,6 +28,8 @@ __all__ = [
     "Record",
     "Summary",
     "Traffic",
+    "TrafficOutlook",
+    "TrafficRevision",
     "Uploads",
     "UploadsRevision",
     "Visits",
@@ -31,7 +39,17 @@ __all__ = [
 ]
 
 AnyRecord: TypeAlias = (
-    Visits | Uploads | UploadsRevision | Traffic | NextPage | Alert | Warm | Accuracy | Summary
+    Visits
+    | Uploads
+    | UploadsRevision
+    | Traffic
+    | TrafficRevision
+    | TrafficOutlook
+    | NextPage
+    | Alert
+    | Warm
+    | Accuracy
+    | Summary
 )
 TYPES = tuple(str(record.__struct_config__.tag) for record in get_args(AnyRecord))
 

@@ -1,6 +1,7 @@
 """How many uploads, or requests, are coming."""
 
 import msgspec
+from msgspec import UNSET, UnsetType
 
 from pagecast.records.base import Record, State
 
@@ -17,9 +18,11 @@ class Step(msgspec.Struct, frozen=True, gc=False):
     season: float = 0
     remainder: float = 0
     spike: float = 0
+    median: float | UnsetType = UNSET  # of traffic
+    peak: float | UnsetType = UNSET  # of an outlook: the top of the busiest minute's 90% range
 
 
-class SeriesRecord(Record, frozen=True):
+class StepsRecord(Record, frozen=True):
     """`steps[0]` is `[time, time + step_s)`. A spike is a count above `spike_threshold`."""
 
     state: State
@@ -30,6 +33,10 @@ class SeriesRecord(Record, frozen=True):
     spike_shape: str | None = None  # "split", "tailing" or "fronting", once spikes were seen
 
 
+class SeriesRecord(StepsRecord, frozen=True):
+    """A series' own record, written as each of its steps begins."""
+
+
 class Uploads(SeriesRecord, tag="uploads", frozen=True):
     """Pages published."""
 
@@ -38,6 +45,14 @@ class Uploads(SeriesRecord, tag="uploads", frozen=True):
 
 class Traffic(SeriesRecord, tag="traffic", frozen=True):
     """All of a site's requests."""
+
+
+class TrafficRevision(StepsRecord, tag="traffic_revision", frozen=True):
+    """The traffic forecast, made anew at a minute that does not begin a step."""
+
+
+class TrafficOutlook(StepsRecord, tag="traffic_outlook", frozen=True):
+    """The week's requests, by the hour."""
 
 
 class UploadsRevision(Record, tag="uploads_revision", frozen=True):

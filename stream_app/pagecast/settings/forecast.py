@@ -14,7 +14,7 @@ class ForecastSettings(Section):
     horizons_s: tuple[Horizon, ...] = Field((60, 300, 600), min_length=1, max_length=12)
     every_s: int = Field(60, ge=60, le=86_400, multiple_of=60)
     top: int = Field(100, ge=0)
-    emit: frozenset[str] = frozenset(TYPES) - {"next_page"}
+    emit: frozenset[str] = frozenset(TYPES) - {"next_page", "traffic_revision", "traffic_outlook"}
     learn_next_page: bool = True  # for the HTTP API to answer; a replay has no use for it
     session_timeout_s: int = Field(1800, ge=60, le=86_400)
     lateness_s: int = Field(30, ge=0, le=86_400)

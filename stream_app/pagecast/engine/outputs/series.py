@@ -1,161 +1,132 @@
-"""Minute counts in, a forecast at each step boundary out."""
+"""A series of counts: its history, its model, and the times at which its records fall due."""
 
 from dataclasses import dataclass, field
-from datetime import date
+from datetime import date, tzinfo
 from functools import lru_cache
 
-import numpy as np
-from msgspec.structs import replace
-
 from pagecast.engine.outputs.protocol import Span
+from pagecast.engine.outputs.series_table import SERIES, SeriesModel, Writer
 from pagecast.records import Record
-from pagecast.records.base import State, header, moment
-from pagecast.records.series import Step, Traffic, Uploads, UploadsRevision
+from pagecast.records.base import moment
+from pagecast.records.series import Traffic, Uploads
 from pagecast.settings import Settings
 from pagecast.settings.series import SeriesSettings, public_holidays
-from pagecast_models.core.arrays import Floats
-from pagecast_models.core.units import DAY_S, WINDOW_S
-from pagecast_models.series.calendar import Calendar
-from pagecast_models.series.model import SeriesModel
-from pagecast_models.series.outlook import Outlook
-
-STEP_S = {"uploads": 3600, "traffic": 300}
-DORMANT_AFTER_S = {"uploads": 90 * DAY_S, "traffic": 2 * DAY_S}
-REVISE_EVERY_S = 300
+from pagecast_models.core.calendar import Calendar
+from pagecast_models.core.units import HOUR_S
+from pagecast_models.series.forecast import Forecast
+from pagecast_models.series.traffic.model import TrafficModel
+from pagecast_models.stats.series import GAP, SeriesHistory
 
 
 @dataclass
 class Series:
-    """A long silence makes it dormant: it writes nothing and does no work until the next row."""
+    """The history is always kept. The model runs only when a forecast is read."""
 
-    kind: str  # "uploads" or "traffic"
+    name: str  # its row in SERIES
+    # Observed:
+    history: SeriesHistory = field(default_factory=SeriesHistory)
+    dormant_at: int = 0  # from then on it writes nothing and does no work, until its next count
+    updates: dict[int, int] = field(default_factory=dict)  # of pages, by the hour; the last two
+    # Learned or written. Without them it carries on from the history.
     model: SeriesModel | None = None
-    outlook: Outlook | None = None  # from the start of the open step
     latest: Uploads | Traffic | None = None
-    time: int = 0  # everything before it has been taken
-    dormant_at: int = 0
-    minutes: dict[int, int] = field(default_factory=dict)  # the open step's counts
-    missed: int = 0  # its minutes that were not seen
-    updates: int = 0  # in it
-    in_outage: bool = False
     revised_at: int = 0
 
+    def __post_init__(self) -> None:
+        self._made: dict[str, tuple[int, Forecast | None]] = {}  # by kind: when, and what
+
     def is_needed(self, settings: Settings) -> bool:
-        return self.kind == "uploads" or bool(settings.forecast.emit & {"traffic", "accuracy"})
+        return True
 
     def advance(self, span: Span, settings: Settings) -> list[Record]:
         """Take the span's minutes. Their counts are in ascending order, and an absent one is 0."""
-        site, end, in_outage = span.site, span.end, span.in_outage
-        counts, updates = span.counts.events, span.counts.updates
-        span.series[self.kind] = self
+        row, history, emit = SERIES[self.name], self.history, settings.forecast.emit
+        span.series[self.name] = self
+        writers = [writer for writer in row.writers if not writer.wanted_by.isdisjoint(emit)]
+        counts, updates, rows = span.counts[row.count], span.counts["updates"], span.counts.events
+        if span.in_outage and not history.in_gap:
+            history.erase_silence()
+            self._changed(history.start, 0)
+
         records: list[Record] = []
-        for minute in sorted(counts.keys() | updates.keys()) if updates else counts:
-            records += self._pass(site, minute, in_outage, settings)
-            count = counts.get(minute, 0)
-            if self.model is None or minute >= self.dormant_at:
-                self._wake(minute)
-            elif count or self.kind == "uploads":  # traffic has a row for every silent minute
-                self.dormant_at = minute + DORMANT_AFTER_S[self.kind]
-            if count:
-                self.minutes[minute] = count
-            self.updates += updates.get(minute, 0)
-        records += self._pass(site, end, in_outage, settings)
-        if span.live and "uploads_revision" in settings.forecast.emit:
-            records += self._revise(site, any(counts.values()))
+        for minute in sorted(rows.keys() | updates.keys()) if updates else rows:
+            self._pass_silence(minute, writers, span, settings, records)
+            # Requests have a row for every minute, even an empty one.
+            if minute >= self.dormant_at or rows.get(minute) or row.stream == "uploads":
+                self.dormant_at = minute + row.dormant_after_s
+            if minute in updates:
+                hour = minute // HOUR_S * HOUR_S
+                self.updates = {h: n for h, n in self.updates.items() if h >= hour - HOUR_S}
+                self.updates[hour] = self.updates.get(hour, 0) + updates[minute]
+            history.add(minute, GAP if span.in_outage else counts.get(minute, 0))
+            self._write(writers, span, settings, records)
+        self._pass_silence(span.end, writers, span, settings, records)
+        for writer in writers:
+            if writer.every_s is None and (record := writer.write(self, span, settings)):
+                records.append(record)
         return records
 
-    def _wake(self, minute: int) -> None:
-        step_s = STEP_S[self.kind]
-        start = minute // step_s * step_s
-        if self.model is None:
-            self.model = SeriesModel.starting(start, step_s)
-        if start > self.model.history.end:
-            self.model.jump((start - self.model.history.end) // step_s)
-            self.outlook, self.minutes, self.updates = None, {}, 0
-        self.missed = (minute - start) // WINDOW_S
-        self.time, self.dormant_at = minute, minute + DORMANT_AFTER_S[self.kind]
+    def amend(self, minute: int, count: int) -> None:
+        """Add a count that came late to its own minute."""
+        self.history.amend(minute, count)
+        self._changed(minute, count)
 
-    def _pass(self, site: str, until: int, in_outage: bool, settings: Settings) -> list[Record]:
-        """Move time on, and close each step that ends on the way."""
-        records: list[Record] = []
-        until = min(until, self.dormant_at)
-        while self.model is not None and self.time < until:
-            boundary = self.model.history.end + STEP_S[self.kind]
-            reached = min(until, boundary)
-            self.missed += in_outage * (reached - self.time) // WINDOW_S
-            self.time, self.in_outage = reached, in_outage
-            if reached == boundary:
-                records += self._close(site, self.model, settings)
-        return records
+    def forecast(self, settings: Settings) -> Forecast | None:
+        """The one forecast of the series, as of its last closed minute. None before any."""
+        return self._once("forecast", self.history.end, settings)
 
-    def _close(self, site: str, model: SeriesModel, settings: Settings) -> list[Record]:
-        minutes = self._so_far(model)
-        if self.missed:
-            model.skip(
-                guess=float(minutes.sum()) * len(minutes) / max(len(minutes) - self.missed, 1)
+    def week(self, settings: Settings) -> Forecast | None:
+        """Traffic's week, from the start of the open hour. None until a whole hour was seen."""
+        return self._once("week", self.history.hours_end, settings)
+
+    def _once(self, kind: str, time: int, settings: Settings) -> Forecast | None:
+        row = SERIES[self.name]
+        if row.model is None or not time:
+            return None
+        if kind not in self._made or self._made[kind][0] != time:
+            model = self.model = self.model or row.model()
+            calendar = _calendar(settings.series, settings.timezone, moment(time).year)
+            make = (
+                model.week if kind == "week" and isinstance(model, TrafficModel) else model.forecast
             )
-        else:
-            model.learn(minutes)
-        updates, self.minutes, self.missed, self.updates = self.updates, {}, 0, 0
+            threshold = row.threshold(self.history, settings)
+            self._made[kind] = time, make(self.history, calendar, threshold)
+        return self._made[kind][1]
 
-        calendar = Calendar(settings.timezone, _holidays(settings.series, moment(self.time).year))
-        threshold = settings.series.spike_above if self.kind == "uploads" else None
-        self.outlook = model.forecast(calendar, threshold)
-        self.revised_at = self.time
-        if settings.forecast.emit.isdisjoint((self.kind, "alert", "accuracy")):
-            self.latest = None
-            return []
-        record = (Uploads if self.kind == "uploads" else Traffic)(
-            **header(self.kind, site, self.time),
-            state=self._state(model),
-            step_s=STEP_S[self.kind],
-            spike_threshold=self.outlook.threshold,
-            steps=_steps(self.outlook),
-            periods_s=model.periods.found_s,
-            spike_shape=model.spikes.shape(STEP_S[self.kind]),
-        )
-        self.latest = replace(record, updates=updates) if updates else record
-        return [self.latest]
+    def _changed(self, minute: int, count: int) -> None:
+        self._made.clear()
+        if self.model:
+            self.model.amend(minute, count)
 
-    def _revise(self, site: str, arrived: bool) -> list[Record]:
-        model, waited_s = self.model, self.time - self.revised_at
-        if model is None or self.outlook is None or self.kind != "uploads":
-            return []
-        if not waited_s or (waited_s < REVISE_EVERY_S and not arrived):
-            return []
-        self.revised_at, minutes = self.time, self._so_far(model)
-        so_far, elapsed = int(minutes.sum()), model.arrivals.elapsed(model.history.end, minutes)
-        return [
-            UploadsRevision(
-                **header("uploads_revision", site, self.time),
-                state=self._state(model),
-                step_s=STEP_S[self.kind],
-                so_far=so_far,
-                step=_steps(self.outlook.revised(so_far, elapsed))[0],
-            )
-        ]
+    def _pass_silence(
+        self, until: int, writers: list[Writer], span: Span, settings: Settings, out: list[Record]
+    ) -> None:
+        """Move time on over empty minutes, stopping wherever a record falls due."""
+        history, until = self.history, min(until, self.dormant_at)
+        while history.end < until:
+            dues = ((history.end // w.every_s + 1) * w.every_s for w in writers if w.every_s)
+            history.fill(min([until, *dues]), GAP if span.in_outage else 0)
+            self._write(writers, span, settings, out)
 
-    def _so_far(self, model: SeriesModel) -> Floats:
-        """The count of each minute that has passed in the open step."""
-        minutes = range(model.history.end, self.time, WINDOW_S)
-        return np.array([self.minutes.get(minute, 0) for minute in minutes], float)
-
-    def _state(self, model: SeriesModel) -> State:
-        return "stale" if self.in_outage else "ready" if model.ready else "learning"
+    def _write(
+        self, writers: list[Writer], span: Span, settings: Settings, out: list[Record]
+    ) -> None:
+        for writer in writers:
+            due = writer.every_s and self.history.end % writer.every_s == 0
+            if due and (record := writer.write(self, span, settings)):
+                out.append(record)
 
 
-def _steps(outlook: Outlook) -> list[Step]:
-    mean, usual, spike = np.round([outlook.mean, outlook.usual, outlook.spike], 3)
-    trend = np.full(len(mean), round(outlook.trend, 3))
-    parts = (usual, trend, usual - trend, mean - usual - spike, spike)
-    columns = np.round([mean, outlook.low, outlook.high, outlook.spike_probability, *parts], 4)
-    return [Step(*row) for row in (columns.T + 0.0).tolist()]  # adding 0 turns -0.0 into 0.0
+def series_of(stream: str, kept: dict[str, Series]) -> dict[str, Series]:
+    """A stream's series by name: those `kept`, and a new one for each other row of the table."""
+    names = (name for name, row in SERIES.items() if row.stream == stream)
+    return {name: kept.get(name) or Series(name) for name in names}
 
 
 @lru_cache(maxsize=8)
-def _holidays(settings: SeriesSettings, year: int) -> frozenset[int]:
-    """Those around `year`, as days since 1970."""
+def _calendar(settings: SeriesSettings, zone: tzinfo | None, year: int) -> Calendar:
+    """With the holidays around `year`."""
     dates = set(settings.holidays)
     if settings.country:
         dates |= public_holidays(settings.country, [year - 1, year, year + 1])
-    return frozenset((day - date(1970, 1, 1)).days for day in dates)
+    return Calendar(zone, frozenset((day - date(1970, 1, 1)).days for day in dates))

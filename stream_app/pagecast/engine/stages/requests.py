@@ -6,13 +6,13 @@ from dataclasses import dataclass, field, replace
 from pagecast.engine.alerts.alerter import Alerter
 from pagecast.engine.alerts.rules import FEED
 from pagecast.engine.messages import Counts, Tally, Window
-from pagecast.engine.outputs import series
 from pagecast.engine.outputs.accuracy import Scorer
 from pagecast.engine.outputs.history import History
 from pagecast.engine.outputs.next_page import NextPages
-from pagecast.engine.outputs.protocol import Span, write
+from pagecast.engine.outputs.protocol import Output, Span, write
 from pagecast.engine.outputs.public import PublicPages
-from pagecast.engine.outputs.series import Series
+from pagecast.engine.outputs.series import Series, series_of
+from pagecast.engine.outputs.series_table import SERIES
 from pagecast.engine.outputs.visits import VisitForecaster
 from pagecast.engine.outputs.warm import WarmRanker
 from pagecast.records import Record
@@ -22,7 +22,7 @@ from pagecast_models.stats.outage import OutageDetector
 from pagecast_models.stats.site import SiteStats
 from pagecast_models.stats.tally import NO_VIEWS
 
-DORMANT_AFTER_S = series.DORMANT_AFTER_S["traffic"]  # so long silent, a site writes nothing
+DORMANT_AFTER_S = SERIES["traffic"].dormant_after_s  # so long silent, a site writes nothing
 
 
 @dataclass
@@ -37,7 +37,7 @@ class RequestForecaster:
     outage: OutageDetector = field(default_factory=OutageDetector)
     visits: VisitForecaster = field(default_factory=VisitForecaster)
     next_pages: NextPages = field(default_factory=NextPages)
-    traffic: Series = field(default_factory=lambda: Series("traffic"))
+    all_series: dict[str, Series] = field(default_factory=dict)  # by name
     public: PublicPages = field(default_factory=PublicPages)
     warm: WarmRanker = field(default_factory=WarmRanker)
     alerts: Alerter = field(default_factory=Alerter)
@@ -46,7 +46,12 @@ class RequestForecaster:
     announced: list[str] = field(default_factory=list)  # uploaded in the open window
 
     def __post_init__(self) -> None:
+        self.all_series = series_of("requests", self.all_series)
         self.visits.model.read(self.stats)
+
+    @property
+    def traffic(self) -> Series:
+        return self.all_series["traffic"]
 
     @property
     def clock(self) -> int:
@@ -116,10 +121,15 @@ class RequestForecaster:
         if window is not None:
             needed, limit = settings.warming.min_visitors, settings.forecast.max_pages
             self.public.observe(span.end, window.witnesses, window.names, needed, limit)
-        if self.traffic.latest and not self.traffic.is_needed(settings):
-            # It was wanted once, and must not learn this time as zeros.
-            self.traffic.advance(Span(self.site, span.end, in_outage=True), settings)
-        outputs = self.next_pages, self.traffic, self.visits, self.alerts, self.scorer, self.history
+        series = self.all_series.values()
+        outputs: tuple[Output, ...] = (
+            self.next_pages,
+            *series,
+            self.visits,
+            self.alerts,
+            self.scorer,
+            self.history,
+        )
         records = write(outputs, span, settings)
         self.visits.model.drop_caches()
         return records

@@ -6,8 +6,8 @@ from pagecast.engine.alerts.alerter import Alerter
 from pagecast.engine.messages import Tally
 from pagecast.engine.outputs.accuracy import Scorer
 from pagecast.engine.outputs.history import History
-from pagecast.engine.outputs.protocol import Span, write
-from pagecast.engine.outputs.series import Series
+from pagecast.engine.outputs.protocol import Output, Span, write
+from pagecast.engine.outputs.series import Series, series_of
 from pagecast.records import Record
 from pagecast.settings import Settings
 from pagecast_models.core.units import WINDOW_S
@@ -17,10 +17,17 @@ from pagecast_models.core.units import WINDOW_S
 class UploadForecaster:
     site: str
     time: int = 0  # everything before it has been learned
-    series: Series = field(default_factory=lambda: Series("uploads"))
+    all_series: dict[str, Series] = field(default_factory=dict)  # by name
     alerts: Alerter = field(default_factory=lambda: Alerter(stream="uploads"))
     scorer: Scorer = field(default_factory=Scorer)
     history: History = field(default_factory=History)
+
+    def __post_init__(self) -> None:
+        self.all_series = series_of("uploads", self.all_series)
+
+    @property
+    def series(self) -> Series:
+        return self.all_series["uploads"]
 
     @property
     def clock(self) -> int:
@@ -32,4 +39,10 @@ class UploadForecaster:
             return []
         self.time = end
         span = Span(self.site, end, tally.counts, live=tally.live)
-        return write((self.series, self.alerts, self.scorer, self.history), span, settings)
+        outputs: tuple[Output, ...] = (
+            *self.all_series.values(),
+            self.alerts,
+            self.scorer,
+            self.history,
+        )
+        return write(outputs, span, settings)

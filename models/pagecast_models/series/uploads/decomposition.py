@@ -1,54 +1,49 @@
-"""The whole forecaster: trend + seasons + remainder + spikes."""
+"""The parts together, an hour at a time: trend + seasons + remainder + spikes."""
 
 from dataclasses import dataclass, field
 
 import numpy as np
+from scipy.special import ndtri
 
 from pagecast_models.core.arrays import Floats
+from pagecast_models.core.calendar import Calendar
 from pagecast_models.core.units import DAY_S, HOUR_S
-from pagecast_models.series.arrivals import Arrivals
-from pagecast_models.series.calendar import Calendar
-from pagecast_models.series.classifier import SpikeClassifier
-from pagecast_models.series.clock import in_zone, likeliest_zone
-from pagecast_models.series.history import STEPS, History, PastDays
-from pagecast_models.series.outlook import Outlook
+from pagecast_models.series.clock import WINDOW_DAYS, in_zone, likeliest_zone
+from pagecast_models.series.forecast import LEVELS, STEPS, Forecast, learned_threshold
 from pagecast_models.series.periods import Periods
-from pagecast_models.series.remainder import Remainder
-from pagecast_models.series.seasons import Seasons
-from pagecast_models.series.spikes import Spikes, recurs
-from pagecast_models.series.spread import Spread
-from pagecast_models.series.trend import Trend
+from pagecast_models.series.uploads.arrivals import Arrivals
+from pagecast_models.series.uploads.classifier import SpikeClassifier
+from pagecast_models.series.uploads.hours import Hours, PastDays
+from pagecast_models.series.uploads.remainder import Remainder
+from pagecast_models.series.uploads.seasons import Seasons
+from pagecast_models.series.uploads.spikes import Spikes, recurs
+from pagecast_models.series.uploads.spread import Spread, gamma_quantiles
+from pagecast_models.series.uploads.trend import Trend
 
 READY_STEPS = 48
 CLASSIFY_AFTER_DAYS = 7  # spikes are rare: before this there is too little to learn from
 REVIEW_EVERY_S = 6 * HOUR_S
-THRESHOLD_DAYS = 28
+THRESHOLD_DAYS, PERIOD_DAYS = 28, 84
+NORMAL_SCORES = ndtri(LEVELS)
 
 
 @dataclass
 class Issued:
     """What the last forecast held for the step under way."""
 
+    twins: list[int]  # in the history: this time yesterday, last week and a period ago
     profile: float
     usual: float
     baseline: float
-    twins: list[int]  # in the history: this time yesterday, last week and a period ago
+    variance: float
 
 
 @dataclass
-class SeriesModel:
-    """Each step, call `learn` or `skip` once, and then `forecast` once.
+class Decomposition:
+    """Each hour, call `learn` or `skip` once, and then `forecast` once."""
 
-    >>> model = SeriesModel.starting(0, step_s=3600)
-    >>> for _ in range(100):
-    ...     model.learn(np.full(60, 2.0))
-    ...     outlook = model.forecast(Calendar())
-    >>> round(float(outlook.mean[0]))
-    120
-    """
-
-    history: History
-    arrivals: Arrivals
+    history: Hours
+    arrivals: Arrivals = field(default_factory=Arrivals)
     trend: Trend = field(default_factory=Trend)
     periods: Periods = field(default_factory=Periods)
     seasons: Seasons = field(default_factory=Seasons)
@@ -60,10 +55,6 @@ class SeriesModel:
     peak: float = 0  # the 99th percentile of recent clean counts
     issued: Issued | None = None
     learned: int = 0  # steps
-
-    @classmethod
-    def starting(cls, start: int, step_s: int) -> "SeriesModel":
-        return cls(History(step_s, start), Arrivals.empty(step_s))
 
     @property
     def ready(self) -> bool:
@@ -80,7 +71,7 @@ class SeriesModel:
         surprises = self.arrivals.learn(history.end, minutes * kept, profile)
         history.append(clean, count - clean, profile, seen=True)
         self.learned += 1
-        self.trend.learn(clean, profile, self.learned, history.per_day)
+        self.trend.learn(clean, profile, self.learned)
         if issued is None:
             self._forget_forecasts()
             return
@@ -88,7 +79,7 @@ class SeriesModel:
         self.remainder.learn(history, surprises)
         self.spikes.learn(history, pace)
         self.spread.learn(count)
-        if self.learned > CLASSIFY_AFTER_DAYS * history.per_day:
+        if self.learned > CLASSIFY_AFTER_DAYS * 24:
             self.classifier.learn(count)
 
     def skip(self, guess: float) -> None:
@@ -105,7 +96,7 @@ class SeriesModel:
         self.remainder.surprises[:] = 0
         self._forget_forecasts()
 
-    def forecast(self, calendar: Calendar, threshold: float | None = None) -> Outlook:
+    def forecast(self, calendar: Calendar, threshold: float | None = None) -> Forecast:
         """The steps from `history.end` on. Without a `threshold` for spikes, one is learned."""
         history, level = self.history, self.trend.level
         calendar = self._review(calendar)
@@ -117,16 +108,28 @@ class SeriesModel:
         mean = baseline + spike
         variance, low, high = self.spread.forecast(mean, spike, level)
         if threshold is None:
-            peak = max(self.peak, float(usual.max()))
-            threshold = float(np.ceil(1.1 * peak + 2 * peak**0.5 + 1))
+            threshold = learned_threshold(max(self.peak, float(usual.max())))
         chance = self.classifier.forecast(history, past, mean, variance, threshold)
 
         twins = past.index[:7:6, 0][past.seen[:7:6, 0]].tolist()
         if 1 < (period := len(self.periods.factors)) <= len(history):
             twins.append(len(history) - period)
-        self.issued = Issued(float(profile[0]), float(usual[0]), float(baseline[0]), twins)
-        trend = level * self.trend.drift
-        return Outlook(mean, variance, low, high, chance, usual, spike, trend, threshold)
+        first = (float(part[0]) for part in (profile, usual, baseline, variance))
+        self.issued = Issued(twins, *first)
+        return Forecast(
+            history.end,
+            HOUR_S,
+            self.ready,
+            mean,
+            low,
+            high,
+            gamma_quantiles(mean, variance, NORMAL_SCORES),
+            usual,
+            level * self.trend.drift,
+            spike,
+            threshold,
+            chance,
+        )
 
     def _without_spike(self, count: float, issued: Issued) -> float:
         expected = issued.baseline
@@ -141,11 +144,12 @@ class SeriesModel:
         due = history.end % REVIEW_EVERY_S == 0
         if calendar.zone is None:
             if due:
-                self.zone = likeliest_zone(history, self.zone)
+                self.zone = likeliest_zone(*history.last_days(WINDOW_DAYS), self.zone)
             calendar = in_zone(calendar, self.zone)
-        days = self.learned // history.per_day
+        days = self.learned // 24
         if history.end % (REVIEW_EVERY_S if days < 7 else DAY_S if days < 28 else 3 * DAY_S) == 0:
-            before, self.periods = self.periods, Periods.of(history, calendar)
+            times, counts = history.last_days(PERIOD_DAYS)
+            before, self.periods = self.periods, Periods.of(times, counts, HOUR_S, calendar)
             if before.off_the_clock_s != self.periods.off_the_clock_s:
                 # What was learned only made up for the wrong profile.
                 self.seasons, self.remainder = Seasons(), Remainder()

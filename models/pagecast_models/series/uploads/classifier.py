@@ -1,13 +1,20 @@
 """The chance that a step passes the spike threshold: river's logistic regression."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from pagecast_models.core.arrays import Floats
-from pagecast_models.series.history import STEPS, History, PastDays
-from pagecast_models.series.regression import ANCHORS, Pending
-from pagecast_models.series.spread import chance_above
+from pagecast_models.core.distributions import chance_above
+from pagecast_models.series.forecast import STEPS
+from pagecast_models.series.horizons import ANCHORS
+from pagecast_models.series.uploads.hours import Hours, PastDays
+from pagecast_models.series.uploads.regression import Pending
+
+if TYPE_CHECKING:
+    from river.linear_model import LogisticRegression
 
 LEARNING_RATE = 0.02
 SURE = 1e-4
@@ -24,7 +31,7 @@ class SpikeClassifier:
     weights: Floats = field(default_factory=lambda: np.array([ODDS_UNIT, 0.0, 0, 0, 0, 0, 0]))
 
     def forecast(
-        self, history: History, past: PastDays, mean: Floats, variance: Floats, threshold: float
+        self, history: Hours, past: PastDays, mean: Floats, variance: Floats, threshold: float
     ) -> Floats:
         tail = chance_above(threshold, mean, variance).clip(SURE, 1 - SURE)
         odds = np.log(tail / (1 - tail)) / ODDS_UNIT
@@ -50,14 +57,28 @@ class SpikeClassifier:
             features, spike = row[:-1], bool(count > row[-1])
             odds = float(features @ self.weights)
             if features.any() and (spike or odds > -6):  # else the step would be next to nothing
-                self.weights = self.weights + _step(features, odds, spike)
+                self.model.learn_one(dict(enumerate(features.tolist())), spike)
+                self.weights = np.array(
+                    [weight for _, weight in sorted(self.model.weights.items())]
+                )
 
+    @cached_property
+    def model(self) -> "LogisticRegression":
+        """The learner. It lasts as long as the process; `weights` is the copy that is stored.
 
-def _step(features: Floats, odds: float, spike: bool) -> Floats:
-    """The change in the weights. They stay ours, as plain state, and enter as the intercept."""
-    from river import linear_model, optim
+        river takes a second to import, so that waits for the first training example.
+        """
+        from river import linear_model, optim
 
-    model = linear_model.LogisticRegression(optim.SGD(LEARNING_RATE), intercept_init=odds)
-    model.learn_one(dict(enumerate(features.tolist())), spike)
-    change = model.weights
-    return np.array([change[name] for name in range(len(features))])
+        stored = iter(self.weights.tolist())
+
+        class Stored(optim.base.Initializer):
+            def __call__(self, shape: int = 1) -> float:
+                return float(next(stored))
+
+        model = linear_model.LogisticRegression(
+            optim.SGD(LEARNING_RATE), intercept_lr=0, initializer=Stored()
+        )
+        for name in range(len(self.weights)):  # a weight is initialised when it is first met
+            model.learn_one({name: 0.0}, False)
+        return model

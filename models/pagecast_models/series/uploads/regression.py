@@ -5,13 +5,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from pagecast_models.core.arrays import Floats
-from pagecast_models.series.history import STEPS
+from pagecast_models.core.decay import decay
+from pagecast_models.series.forecast import STEPS
+from pagecast_models.series.horizons import ANCHORS, OVERLAP, TO_ALL_STEPS
 
-# Only these horizons are learned. SPREAD interpolates from them to all.
-ANCHORS = np.array([0, 1, 2, 5, 11, STEPS - 1])
-SPREAD = np.array([np.interp(range(STEPS), ANCHORS, row) for row in np.eye(len(ANCHORS))]).T
 EACH = np.arange(len(ANCHORS))
-OVERLAP = 1 + ANCHORS / 3  # far forecasts share their errors, so each teaches less
 LEVERAGE = 2
 SOLVE_EVERY = 12
 SETTLED = 200  # examples, before which every one is worth a new solution
@@ -52,7 +50,7 @@ class Regression:
     examples: Floats = field(default_factory=lambda: np.zeros(len(ANCHORS)))
     learned: Floats = field(default_factory=lambda: np.zeros(0))
     waiting: list[Floats] = field(default_factory=list)  # examples not yet in the moments
-    lessons: int = 0
+    learned_steps: int = 0
 
     def forecast(self, features: Floats, guess: Floats, weight: Floats) -> Floats:
         """`features` has a row for each coming step. `weight` is what each row's error matters."""
@@ -71,9 +69,9 @@ class Regression:
             return
         due[:, -2] = count - due[:, -2]  # the guess makes way for its error
         self.waiting.append(due)
-        self.lessons += 1
-        if self.lessons <= SETTLED or len(self.waiting) >= SOLVE_EVERY:
-            self._absorb(0.5 ** (len(self.waiting) / half_life))
+        self.learned_steps += 1
+        if self.learned_steps <= SETTLED or len(self.waiting) >= SOLVE_EVERY:
+            self._absorb(decay(len(self.waiting), half_life))
             self._solve(stiffness)
 
     def _absorb(self, keep: float) -> None:
@@ -89,7 +87,7 @@ class Regression:
 
     def _solve(self, stiffness: float) -> None:
         penalties = stiffness * OVERLAP * self.moments[:, -1, -1] / np.maximum(self.examples, 1)
-        self.learned = SPREAD @ np.array(list(map(ridge, self.moments, penalties)))
+        self.learned = TO_ALL_STEPS @ np.array(list(map(ridge, self.moments, penalties)))
 
 
 def ridge(moments: Floats, penalty: float) -> Floats:

@@ -9,8 +9,9 @@ from functools import cache
 import numpy as np
 
 from pagecast_models.core.arrays import Floats, Ints
-from pagecast_models.series.history import HOURLY_DAYS, History, PastDays
-from pagecast_models.series.regression import solve
+from pagecast_models.core.decay import decay
+from pagecast_models.series.uploads.hours import DAYS, Hours, PastDays
+from pagecast_models.series.uploads.regression import solve
 
 LEAD = 24  # steps before now that are compared
 BEFORE = np.arange(-LEAD, 0)
@@ -21,7 +22,7 @@ QUARTER_DAYS = 91
 
 
 def _fading(*half_lives: float) -> Floats:
-    weights = 0.5 ** (np.arange(LEAD)[::-1, None] / np.array(half_lives))
+    weights = decay(np.arange(LEAD)[::-1, None], np.array(half_lives))
     return np.asarray(weights / weights.sum(0))
 
 
@@ -33,13 +34,10 @@ SLOPE_PRIOR = np.array([0.3, 0.3, 0, 0.05])
 SUMMARY = np.column_stack((_fading(0.2, 2, 6, 20), YESTERDAY)) * [1.7, 1, 1.4, 0.5, 0.15]
 
 
-def analog_forecasts(history: History, past: PastDays, profile: Floats) -> Floats:
-    """Four forecasts (rows) of the coming steps; each is `profile` while days are too few.
-
-    Steps finer than an hour are too noisy to tell days apart by, and get `profile` too.
-    """
+def analog_forecasts(history: Hours, past: PastDays, profile: Floats) -> Floats:
+    """Four forecasts (rows) of the coming steps; each is `profile` while days are too few."""
     rows = (past.seen[:, 0] & (past.index[:, 0] >= LEAD)).nonzero()[0]
-    if len(rows) < MIN_DAYS or not history.hourly:
+    if len(rows) < MIN_DAYS:
         return profile * np.ones((4, 1))
     origins = np.concatenate(((len(history),), past.index[rows, 0]))
     leads = history.clean.take(origins[:, None] + BEFORE)  # today's comes first
@@ -110,7 +108,7 @@ def _evened(counts: Floats) -> Floats:
 @cache
 def _by_date() -> Floats:
     """The covariance of two days by their distance: neighbours, weeks and business quarters."""
-    days = np.arange(2 * HOURLY_DAYS)
+    days = np.arange(2 * DAYS)
     off_quarter = np.abs((days + QUARTER_DAYS // 2) % QUARTER_DAYS - QUARTER_DAYS // 2)
     alike = np.exp(-days / 8) + (days % 7 == 0) + np.exp(-off_quarter / 5)
     return np.asarray(1 + 0.04 * alike)

@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from pagecast_models.core.arrays import Floats
-from pagecast_models.series.regression import ridge
+from pagecast_models.core.decay import decay
+from pagecast_models.series.uploads.regression import ridge
 
-KEEP = 0.5 ** (1 / 120)  # a day
+KEEP = decay(1, half_life=120)  # for each day
 NEIGHBOUR = 0.3  # the weight of the hour before and the hour after
 STIFFNESS = 60
 SHARE = 0.5  # of the correction that is applied, as each hour has few examples

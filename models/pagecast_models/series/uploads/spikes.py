@@ -1,23 +1,28 @@
 """Set spikes apart from the baseline, and forecast what they add to it."""
 
 from dataclasses import dataclass, field
-from functools import cache
 
 import numpy as np
 
 from pagecast_models.core.arrays import Floats
-from pagecast_models.series.history import STEPS, History
-from pagecast_models.series.regression import Regression
+from pagecast_models.core.decay import decay
+from pagecast_models.core.units import HOUR_S
+from pagecast_models.series.forecast import STEPS
+from pagecast_models.series.spike_shape import MIN_SPIKES, shape_of
+from pagecast_models.series.uploads.hours import Hours
+from pagecast_models.series.uploads.regression import Regression
 
 SIGMAS = 4.5
 NOISE_STEPS = 300  # remembered
 SIZE_STEPS = 2000
 STIFFNESS = 4
 HALF_LIFE_EXAMPLES = 2000
-MIN_SPIKES = 3  # to name a shape
-DIP = 0.15  # of the first step's size
 
-FADE_S = (500, 2700, 900)  # half-lives, until some are learned; see `_prior`
+# Until more is learned: what follows a spike's first step, a later step, a step that ended high,
+# and a pause.
+FADE_S = np.array([500, 2700, 900])  # half-lives
+AHEAD_S = HOUR_S * (np.arange(STEPS)[:, None] + 0.5)
+PRIOR = np.column_stack((0.5 * decay(AHEAD_S, FADE_S), np.zeros(STEPS)))
 
 
 @dataclass
@@ -41,7 +46,7 @@ class Spikes:
             return count
         return float((root + reach * (reach / error) ** 0.5) ** 2 - 0.4)
 
-    def learn(self, history: History, pace: float | None) -> None:
+    def learn(self, history: Hours, pace: float | None) -> None:
         """Learn the newest step. `pace` is that of its last minutes, in counts a step."""
         clean, excess = float(history.clean[-1]), float(history.excess[-1])
         self.regression.learn(clean + excess, STIFFNESS, HALF_LIFE_EXAMPLES)
@@ -52,7 +57,7 @@ class Spikes:
         self.baseline = self.baseline * keep + clean
         self.still_high = excess / 2 if pace is None else min(max(pace - clean, 0), 2 * excess)
 
-    def forecast(self, history: History, baseline: Floats) -> Floats:
+    def forecast(self, history: Hours, baseline: Floats) -> Floats:
         """The course of a spike under way, plus the mean size of those yet to begin."""
         earlier, before, last = np.concatenate(([0, 0], history.excess[-3:]))[-3:]
         if not history.seen[-1]:
@@ -62,30 +67,20 @@ class Spikes:
         # Large and small spikes teach alike, unless they are lost in the noise.
         noise = 4 * max(self.noise, 0.25) * (baseline + 1)
         weight = sizes.any() / (sizes.max() ** 2 + SIGMAS**2 * noise)
-        guess = baseline + _prior(history.step_s) @ sizes
+        guess = baseline + PRIOR @ sizes
         mean = self.regression.forecast(sizes * np.ones((STEPS, 1)), guess, weight)
         under_way = np.clip(mean - baseline, 0, 3 * sizes.max())
         return under_way + baseline * (self.size / (self.baseline + 100))
 
-    def shape(self, step_s: int) -> str | None:
+    def shape(self) -> str | None:
         """How spikes go on after their first step, as the forecast has learned it."""
         if self.onsets < MIN_SPIKES:
             return None
-        weights = (_prior(step_s) + self.regression.learned)[:3]
-        second, third, fourth = weights[:, 0] + weights[:, 2]
-        if second > 1:
-            return "fronting"
-        return "split" if max(third, fourth) > max(second, 0) + DIP else "tailing"
+        weights = (PRIOR + self.regression.learned)[:3]
+        return shape_of(weights[:, 0] + weights[:, 2])
 
 
-@cache
-def _prior(step_s: int) -> Floats:
-    """What follows a spike's first step, a later step, a step that ended high, and a pause."""
-    ahead_s = step_s * (np.arange(STEPS)[:, None] + 0.5)
-    return np.column_stack((0.5 * 0.5 ** (ahead_s / FADE_S), np.zeros(STEPS)))
-
-
-def recurs(history: History, count: float, twins: list[int]) -> bool:
+def recurs(history: Hours, count: float, twins: list[int]) -> bool:
     """Whether a like spike was at one of `twins`. If so it was a season, and is put back."""
     for twin in twins:
         whole = history.clean[twin] + history.excess[twin]

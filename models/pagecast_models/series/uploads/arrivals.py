@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from pagecast_models.core.arrays import Floats
+from pagecast_models.core.decay import decay
 from pagecast_models.core.units import DAY_S, HOUR_S
 
-KEEP = 0.5 ** (1 / 20)  # for each step learned in the same hour of the day
+KEEP = decay(1, half_life=20)  # for each step learned in the same hour of the day
 TAILS = (0.4, 0.15)  # the last parts of a step that say most about the next
 BATCHES = np.array([[1], [3]])  # what a minute has beyond this many times its share came in a batch
 PARTS = len(TAILS) + len(BATCHES)
@@ -21,13 +22,9 @@ class Arrivals:
     hourly export, so it does not teach when in a step things arrive.
     """
 
-    by_minute: Floats
+    by_minute: Floats = field(default_factory=lambda: np.zeros((24, 60)))
     by_part: Floats = field(default_factory=lambda: np.zeros((24, 1 + PARTS)))  # the whole first
     on_the_dot: float = 0  # the recent share of such steps
-
-    @classmethod
-    def empty(cls, step_s: int) -> "Arrivals":
-        return cls(np.zeros((24, step_s // 60)))
 
     def learn(self, start: int, minutes: Floats, expected: float) -> Floats:
         """How far each part is above its usual share: the tails, then the batches."""

@@ -13,10 +13,10 @@ class Trend:
     counted: float = 0  # recently
     expected: float = 0  # by the seasons, over the same steps
 
-    def learn(self, count: float, profile: float, steps: int, per_day: int) -> None:
+    def learn(self, count: float, profile: float, steps: int) -> None:
         """`steps` have been learned, this one included. A young series drifts faster."""
-        self.level += (count - self.level) / min(steps, LEVEL_DAYS * per_day)
-        keep = 1 - 1 / min(max(steps / 8, MIN_STEPS), DRIFT_DAYS * per_day)
+        self.level += (count - self.level) / min(steps, LEVEL_DAYS * 24)
+        keep = 1 - 1 / min(max(steps / 8, MIN_STEPS), DRIFT_DAYS * 24)
         self.counted = self.counted * keep + count
         self.expected = self.expected * keep + profile
 

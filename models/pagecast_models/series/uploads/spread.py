@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from pagecast_models.core.arrays import Floats
-from pagecast_models.series.regression import ANCHORS, SPREAD, Pending
+from pagecast_models.series.horizons import ANCHORS, TO_ALL_STEPS
+from pagecast_models.series.uploads.regression import Pending
 
 TAIL = 0.05
 NORMAL_SCORE = 1.645
@@ -40,10 +41,10 @@ class Spread:
         features[:, 1] = np.log((mean + 1) / (level + 1))
         features[:, 2] = np.log((self.fast + 0.3) / (self.slow + 0.3))
         features[:, 3] = np.log1p((0.4 * spike) ** 2 / (self.slow * mean + 1)) / 4
-        correction = np.exp(np.vecdot(features, SPREAD @ self.weights).clip(-4, 8))
+        correction = np.exp(np.vecdot(features, TO_ALL_STEPS @ self.weights).clip(-4, 8))
         dispersion = self.slow + (0.05 * level + 1) / (self.steps + 1) ** 2  # little is known yet
         variance = mean * np.maximum(dispersion * correction, 0.25) + TINY
-        low, high = interval(mean, variance, SPREAD @ self.scores)
+        low, high = interval(mean, variance, TO_ALL_STEPS @ self.scores)
         self.pending.push(np.concatenate(((mean, variance, low, high), features.T)).T)
         return variance, low, high
 
@@ -69,21 +70,13 @@ class Spread:
         self.scores = np.clip(self.scores + SCORE_RATE * (crossed - TAIL) * known[:, None], 1, 3)
 
 
+def gamma_quantiles(mean: Floats, variance: Floats, scores: Floats) -> Floats:
+    """[step, score]: at normal scores, by the approximation of Wilson and Hilferty."""
+    skew = np.minimum(variance / (9 * mean**2 + TINY), 1)[:, None]
+    return np.asarray(mean[:, None] * np.maximum(1 - skew + scores * np.sqrt(skew), 0) ** 3)
+
+
 def interval(mean: Floats, variance: Floats, scores: Floats) -> tuple[Floats, Floats]:
-    """Whole-number gamma quantiles (Wilson and Hilferty) at normal scores below and above."""
-    skew = np.minimum(variance / (9 * mean**2 + TINY), 1)
-    low = mean * np.maximum(1 - skew - scores[:, 0] * np.sqrt(skew), 0) ** 3
-    high = mean * (1 - skew + scores[:, 1] * np.sqrt(skew)) ** 3
+    """Whole-number quantiles, at the normal scores below and above in each row of `scores`."""
+    low, high = gamma_quantiles(mean, variance, scores * [-1, 1]).T
     return np.minimum(np.rint(low), np.floor(mean)), np.maximum(np.rint(high), np.ceil(mean - 0.05))
-
-
-def chance_above(threshold: float, mean: Floats, variance: Floats) -> Floats:
-    """The tail of the negative binomial with these moments (or nearly Poisson's, if narrower)."""
-    from scipy.special import betainc
-
-    if threshold < 0:
-        return np.ones_like(mean)
-    mean = mean + TINY
-    odds = np.maximum(variance / mean - 1, 1e-3)
-    chance: Floats = betainc(np.floor(threshold) + 1, mean / odds, odds / (1 + odds))
-    return chance

@@ -10,18 +10,20 @@ from math import tanh
 import numpy as np
 
 from pagecast_models.core.arrays import Floats
+from pagecast_models.core.decay import decay
 from pagecast_models.core.units import DAY_S, HOUR_S
-from pagecast_models.series.analogs import analog_forecasts
-from pagecast_models.series.arrivals import PARTS
-from pagecast_models.series.history import STEPS, History, PastDays
-from pagecast_models.series.hourly import HourlyCorrection
-from pagecast_models.series.regression import Regression
+from pagecast_models.series.forecast import STEPS
+from pagecast_models.series.uploads.analogs import analog_forecasts
+from pagecast_models.series.uploads.arrivals import PARTS
+from pagecast_models.series.uploads.hourly import HourlyCorrection
+from pagecast_models.series.uploads.hours import Hours, PastDays
+from pagecast_models.series.uploads.regression import Regression
 
 HALF_LIVES = np.array([0.3, 1, 3, 8, 24, 96])  # steps
-FADING = 0.5 ** (np.arange(400)[::-1] / HALF_LIVES[:, None])
-DAY_FADING = 0.5 ** (np.arange(28) / np.array([1, 3, 10])[:, None])
+FADING = decay(np.arange(400)[::-1], HALF_LIVES[:, None])
+DAY_FADING = decay(np.arange(28), np.array([1, 3, 10])[:, None])
 WITHIN = [0, 2]  # the half-lives at which the parts of a step are followed too
-TRUST_KEEP = 0.5 ** (1 / 200)
+TRUST_KEEP = decay(1, half_life=200)
 STIFFNESS = 50
 HALF_LIFE_STEPS = 3000
 
@@ -41,28 +43,24 @@ class Remainder:
     errors: tuple[float, float] = (0, 0)  # of those two, squared and decayed
 
     def forecast(
-        self, history: History, past: PastDays, profile: Floats, averages: Floats, level: float
+        self, history: Hours, past: PastDays, profile: Floats, averages: Floats, level: float
     ) -> Floats:
         """The expected counts without spikes."""
         features = self._features(history, past, profile, averages, level)
         guess = profile + np.vecdot(features[:, : PRIOR.shape[1]], PRIOR)
         mean = self.regression.forecast(features, guess, np.ones(STEPS))
-        if history.hourly:
-            mean[0] = self.by_hour.correct(
-                int(past.wall[0]) % DAY_S // HOUR_S, features[0], mean[0]
-            )
+        mean[0] = self.by_hour.correct(int(past.wall[0]) % DAY_S // HOUR_S, features[0], mean[0])
         mean = mean.clip(0, 2 * np.maximum(averages.max(1), history.clean[-STEPS:].max()))
         self.rivals = (float(profile[0]), float(mean[0]))
         result: Floats = profile + self._trust() * (mean - profile)
         return result
 
-    def learn(self, history: History, surprises: Floats) -> None:
+    def learn(self, history: Hours, surprises: Floats) -> None:
         """`surprises` are those of the parts of the step, from `Arrivals`."""
         count = float(history.clean[-1])
-        self.regression.learn(count, STIFFNESS * history.redundancy, HALF_LIFE_STEPS)
-        if history.hourly:
-            self.by_hour.learn(count)
-        self.surprises = self.surprises * 0.5 ** (1 / HALF_LIVES[WITHIN, None]) + surprises
+        self.regression.learn(count, STIFFNESS, HALF_LIFE_STEPS)
+        self.by_hour.learn(count)
+        self.surprises = self.surprises * decay(1, HALF_LIVES[WITHIN, None]) + surprises
         profile, mean = self.rivals
         self.errors = (
             self.errors[0] * TRUST_KEEP + (count - profile) ** 2,
@@ -75,7 +73,7 @@ class Remainder:
         return 0.5 + 0.5 * tanh(15 * (without - with_it) / (min(self.errors) + 1e-9))
 
     def _features(
-        self, history: History, past: PastDays, profile: Floats, averages: Floats, level: float
+        self, history: Hours, past: PastDays, profile: Floats, averages: Floats, level: float
     ) -> Floats:
         """A row for each coming step, in counts; all zero if the series keeps to its profile."""
         counts, expected = history.clean[-FADING.shape[1] :], history.profile[-FADING.shape[1] :]
@@ -107,7 +105,7 @@ class Remainder:
         ).T.copy()
 
 
-def _earlier_days(history: History, past: PastDays) -> tuple[Floats, Floats]:
+def _earlier_days(history: Hours, past: PastDays) -> tuple[Floats, Floats]:
     """The relative departure at this time on recent days: whole, and beyond that of its day."""
     seen = past.seen[: DAY_FADING.shape[1]]
     days = len(seen)

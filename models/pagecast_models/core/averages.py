@@ -1,0 +1,53 @@
+"""Averages that pass over NaN, without the warnings and the cost of NumPy's own."""
+
+import numpy as np
+
+from pagecast_models.core.arrays import Floats
+
+
+def known(values: Floats, otherwise: Floats | float = 0) -> Floats:
+    return np.where(np.isnan(values), otherwise, values)
+
+
+def mean(values: Floats, weights: Floats | float = 1, axis: int = -1) -> Floats:
+    """The weighted mean of what is known along an axis; NaN if nothing is.
+
+    >>> mean(np.array([[1, np.nan, 4], [np.nan] * 3]), weights=np.array([2, 1, 1]))
+    array([ 2., nan])
+    """
+    missing = np.isnan(values)
+    weights = np.where(missing, 0, weights)
+    total = weights.sum(axis)
+    result: Floats = (np.where(missing, 0, values) * weights).sum(axis) / np.where(
+        total > 0, total, np.nan
+    )
+    return result
+
+
+def median(values: Floats, axis: int = -1) -> Floats:
+    """The median of what is known along an axis; NaN if nothing is.
+
+    >>> median(np.array([[9, np.nan, 1, 2], [4, 3, 2, 1]]))
+    array([2. , 2.5])
+    """
+    ordered = np.sort(np.moveaxis(values, axis, -1))  # NaN comes last
+    size = ordered.shape[-1]
+    count = size - np.isnan(ordered).sum(-1)
+    first = np.arange(0, ordered.size, size).reshape(count.shape)
+    result: Floats = (
+        ordered.take(first + np.maximum(count - 1, 0) // 2) + ordered.take(first + count // 2)
+    ) / 2
+    return result
+
+
+def robust_mean(values: Floats, weights: Floats, noise: float, axis: int = -1) -> Floats:
+    """Huber's estimate, by two rounds of reweighting: an error beyond `noise` weighs less.
+
+    >>> float(robust_mean(np.array([1.0, 1, 1, 1, 21]), np.ones(5), noise=0.1).round(1))
+    1.3
+    """
+    middle = mean(values, weights, axis)
+    for _ in range(2):
+        errors = np.abs(values - np.expand_dims(middle, axis))
+        middle = mean(values, weights / np.fmax(errors, noise), axis)
+    return middle

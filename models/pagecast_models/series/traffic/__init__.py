@@ -1,0 +1,1 @@
+"""A forecaster of requests, in five-minute steps from any minute. Start at `model.py`."""

@@ -1,0 +1,63 @@
+"""The distribution of the error: a size that depends on the moment, times a learned shape.
+
+The size is a non-negative regression of the absolute error on signs of doubt, solved by
+multiplicative updates (Lee and Seung, "Algorithms for non-negative matrix factorization", 2001).
+The shape is a decayed histogram of errors over their sizes, as in normalised conformal prediction.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from pagecast_models.core.arrays import Floats
+from pagecast_models.core.ridge import Ridge
+from pagecast_models.series.forecast import LEVELS
+from pagecast_models.series.horizons import ANCHORS, OVERLAP
+from pagecast_models.series.traffic.features import DOUBT_PRIOR
+
+PRIOR = np.sqrt(1 + ANCHORS[:, None] / 6) * list(DOUBT_PRIOR.values())
+PRIOR_EXAMPLES = 10
+UPDATES = 20  # for each batch
+LEAST_WEIGHT = 0.002  # to start them from, so that a weight at 0 can come back
+WILD = 8  # sizes; a larger error teaches the size as if it were this
+
+# Bins are 0.025 sizes wide in the middle, and reach to 13 sizes.
+BIN = 0.05
+SCORES = np.sinh(BIN * np.arange(-80, 81)) / 2
+LAPLACE = np.exp(-np.abs(SCORES)) * np.gradient(SCORES) / 2
+SHAPE_PRIOR_EXAMPLES = 30
+
+
+@dataclass
+class ErrorSpread:
+    ridge: Ridge = field(default_factory=lambda: Ridge.of(PRIOR.shape[1], ANCHORS.shape))
+    weights: Floats = field(default_factory=PRIOR.copy)
+    histogram: Floats = field(default_factory=lambda: np.zeros((len(ANCHORS), len(SCORES))))
+
+    def learn(self, doubts: Floats, errors: Floats, valid: Floats, kept: float) -> None:
+        """Arrays are [anchor, example, ...]. `valid` is 1, or 0 for a void example."""
+        size = np.vecdot(doubts, self.weights[:, None]) + 1e-9
+        scores = errors / size
+        bins = np.rint(np.arcsinh(2 * scores.clip(SCORES[0], SCORES[-1])) / BIN).astype(int)
+        self.histogram *= kept
+        np.add.at(
+            self.histogram, (np.arange(len(ANCHORS))[:, None], bins + len(SCORES) // 2), valid
+        )
+
+        self.ridge.learn(doubts, size * np.minimum(np.abs(scores), WILD), valid / size**2, kept)
+        gram, examples = self.ridge.gram, self.histogram.sum(1, keepdims=True) + 1
+        typical = gram.diagonal(axis1=1, axis2=2) / examples
+        penalty = PRIOR_EXAMPLES * OVERLAP[:, None] * typical + 1e-9
+        wanted, weights = (
+            self.ridge.moment + penalty * PRIOR,
+            np.maximum(self.weights, LEAST_WEIGHT),
+        )
+        for _ in range(UPDATES):
+            weights *= wanted / (np.vecdot(gram, weights[:, None]) + penalty * weights)
+        self.weights = weights
+
+    def scores(self) -> Floats:
+        """[anchor, level]: the quantiles of an error over its size."""
+        counts = self.histogram + SHAPE_PRIOR_EXAMPLES * OVERLAP[:, None] * LAPLACE
+        below = (counts.cumsum(1) - counts / 2) / counts.sum(1, keepdims=True)
+        return np.array([np.interp(LEVELS, row, SCORES) for row in below])

@@ -1,0 +1,109 @@
+"""What a series has counted: by minute for a month, and by hour for half a year."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from pagecast_models.core.arrays import Floats, Ints
+from pagecast_models.core.units import DAY_S, HOUR_S, WINDOW_S
+
+GAP = -1  # a minute or an hour that was not seen, which is not the same as a count of 0
+MINUTES_KEPT_S, HOURS_KEPT_S = 30 * DAY_S, 182 * DAY_S
+PER_HOUR = HOUR_S // WINDOW_S
+
+
+@dataclass
+class SeriesHistory:
+    """All counts before `end`, newest last. An hour with a gap in it is a gap.
+
+    >>> history = SeriesHistory()
+    >>> history.add(3600, 5)
+    >>> history.fill(3720, GAP)
+    >>> history.add(3720, 7)
+    >>> history.amend(3600, 1)
+    >>> history.counts(3600, history.end)
+    array([ 6., nan,  7.])
+    """
+
+    end: int = 0  # the start of the next minute; 0 until the first has been added
+    hours: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
+    minutes: Ints = field(default_factory=lambda: np.zeros(0, np.int64))  # of whole hours
+    open: list[int] = field(default_factory=list)  # the minutes of the hour under way
+
+    @property
+    def hours_end(self) -> int:
+        return self.end // HOUR_S * HOUR_S
+
+    @property
+    def start(self) -> int:
+        """The oldest hour that is kept."""
+        return self.hours_end - len(self.hours) * HOUR_S
+
+    @property
+    def in_gap(self) -> bool:
+        """Whether the newest minute is a gap."""
+        return (self.open or self.minutes[-1:].tolist())[-1:] == [GAP]
+
+    def add(self, minute: int, count: int) -> None:
+        """Append the minute that starts at `minute`. Any before it, since `end`, are gaps."""
+        if not self.end:
+            self.end = minute // HOUR_S * HOUR_S
+        self.fill(minute, GAP)
+        self.fill(minute + WINDOW_S, count)
+
+    def fill(self, until: int, count: int) -> None:
+        """Append minutes of `count` each, up to `until`."""
+        if until - self.hours_end > HOURS_KEPT_S + HOUR_S:  # all that is held would be pushed out
+            self.end, self.open = until // HOUR_S * HOUR_S - HOURS_KEPT_S, []
+        if until <= self.end:
+            return
+        self.open += [count] * ((until - self.end) // WINDOW_S)
+        self.end = until
+        if whole := len(self.open) // PER_HOUR * PER_HOUR:
+            minutes, self.open = np.array(self.open[:whole], np.int64), self.open[whole:]
+            self.minutes = np.concatenate((self.minutes, minutes))[-MINUTES_KEPT_S // WINDOW_S :]
+            self.hours = np.concatenate((self.hours, _by_hour(minutes)))[-HOURS_KEPT_S // HOUR_S :]
+
+    def amend(self, minute: int, count: int) -> None:
+        """Add a late count to its own minute. A gap that it falls in was not one after all."""
+        at = (minute - self.hours_end) // WINDOW_S
+        if 0 <= at < len(self.open):
+            self.open[at] = max(self.open[at], 0) + count
+        elif -len(self.minutes) <= at < 0:
+            self.minutes[at] = max(self.minutes[at], 0) + count
+            self._sum_hours_again(-(at // PER_HOUR))
+
+    def erase_silence(self) -> None:
+        """Turn the newest run of empty minutes into a gap: they were the start of an outage."""
+        minutes = np.concatenate((self.minutes, np.array(self.open, np.int64)))
+        minutes[np.flatnonzero(minutes > 0).max(initial=-1) + 1 :] = GAP
+        self.minutes, self.open = (
+            minutes[: len(self.minutes)],
+            minutes[len(self.minutes) :].tolist(),
+        )
+        self._sum_hours_again(len(self.minutes) // PER_HOUR)
+
+    def counts(self, start: int, end: int, step_s: int = WINDOW_S) -> Floats:
+        """The count of each step from `start` to `end`: NaN if any of it is not known."""
+        if step_s % HOUR_S == 0 == start % HOUR_S:
+            unit_s, parts = HOUR_S, [(self.hours, self.start)]
+        else:
+            minutes_start = self.hours_end - len(self.minutes) * WINDOW_S
+            unit_s = WINDOW_S
+            parts = [(self.minutes, minutes_start), (np.array(self.open), self.hours_end)]
+        counts = np.full((end - start) // unit_s, np.nan)
+        for values, first in parts:
+            at = (first - start) // unit_s
+            wanted = values[max(-at, 0) : max(len(counts) - at, 0)]
+            counts[max(at, 0) :][: len(wanted)] = wanted
+        counts[counts == GAP] = np.nan
+        return counts if step_s == unit_s else counts.reshape(-1, step_s // unit_s).sum(1)
+
+    def _sum_hours_again(self, newest: int) -> None:
+        if newest:
+            self.hours[-newest:] = _by_hour(self.minutes[-newest * PER_HOUR :])
+
+
+def _by_hour(minutes: Ints) -> Ints:
+    hours = minutes.reshape(-1, PER_HOUR)
+    return np.where(hours.min(1) == GAP, GAP, hours.sum(1))
