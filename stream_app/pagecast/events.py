@@ -6,7 +6,7 @@ from typing import Any, Final, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
-from pagecast_models.core.arrays import Floats, Ids, Ints
+from pagecast_models.core.arrays import Bools, Floats, Ids, Ints
 from pagecast_models.core.table import Table
 
 Texts: TypeAlias = np.ndarray[tuple[Any, ...], np.dtype[np.object_]]
@@ -15,14 +15,15 @@ DEFAULT_SITE = "default"
 
 
 class Kind:
-    """What an event is. The first four count in `traffic`, the last two belong to `uploads`."""
+    """What an event is. UPLOAD and UPDATE belong to `uploads`; all others count in `traffic`."""
 
     VIEW: Final = 0
     PREFETCH: Final = 1  # its line is skipped; a later referrer may show that it was opened
-    NOISE: Final = 2  # any other request whose line is skipped: an asset, a bot, an error
+    NOISE: Final = 2  # any other request whose line is skipped: an asset, a bot, a 404
     TRAFFIC: Final = 3  # a bare count of requests
     UPLOAD: Final = 4
     UPDATE: Final = 5  # a change to a page that was already published
+    ERROR: Final = 6  # like NOISE, but answered with a 5xx status
 
 
 class Event(NamedTuple):
@@ -70,6 +71,12 @@ class Events(Table):
         types = {"time": float, "kind": int, "amount": int, "position": int, "id": np.uint64}
         named = zip(Event._fields, columns, strict=True)
         return cls(*(np.array(column, types.get(name, object)) for name, column in named))
+
+
+def is_upload(kind: Ints) -> Bools:
+    """Which events belong to a site's uploads rather than to its requests."""
+    found: Bools = (kind == Kind.UPLOAD) | (kind == Kind.UPDATE)
+    return found
 
 
 def source_name(source: str) -> str:
