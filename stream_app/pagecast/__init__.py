@@ -10,11 +10,13 @@ from pagecast.errors import PagecastError
 
 if TYPE_CHECKING:
     from pagecast.api import Engine
+    from pagecast.records.frames import to_frame
     from pagecast.settings import Settings
 
-__all__ = ["Engine", "PagecastError", "Settings"]
+__all__ = ["Engine", "PagecastError", "Settings", "to_frame"]
 
-_LAZY = {"Engine": "api", "Settings": "settings"}  # so that the command line starts quickly
+# Imported on first use, so that the command line starts quickly.
+_LAZY = {"Engine": "api", "Settings": "settings", "to_frame": "records.frames"}
 
 
 def __getattr__(name: str) -> object:

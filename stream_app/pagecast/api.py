@@ -1,10 +1,13 @@
 """The engine, for use in your own program."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import date
 from itertools import islice
 from typing import Any, Self
 
 import msgspec
+import numpy as np
+from narwhals.typing import IntoFrame
 
 from pagecast.engine.messages import Arrival
 from pagecast.engine.pipeline import Pipeline
@@ -12,7 +15,9 @@ from pagecast.engine.stages.requests import RequestForecaster
 from pagecast.engine.stages.tracker import FRESH_S
 from pagecast.errors import PagecastError
 from pagecast.events import Batch
+from pagecast.ingest import frames
 from pagecast.ingest.classify.pages import Pages
+from pagecast.ingest.homes import Homes
 from pagecast.ingest.records import read_records
 from pagecast.records import NextPage, Record, Summary
 from pagecast.records.visits import Count
@@ -37,24 +42,24 @@ class Engine:
         self._pipeline = Pipeline()
 
     def feed(
-        self, events: Iterable[str | bytes | Mapping[str, Any]], now: float | None = None
+        self,
+        events: "Iterable[str | bytes | Mapping[str, Any]] | IntoFrame",
+        now: float | None = None,
+        *,
+        counts: frames.Counted | None = None,
     ) -> list[Record]:
-        """Take log lines or native events, and return the records that have fallen due.
+        """Take log lines, native events or a data frame, and return the records that fall due.
 
+        `counts` says that a frame is a table of "traffic" or of "uploads".
         Larger batches are faster and give the same records. A bad line is only counted.
         A live program passes `now` (epoch seconds) when nothing else is waiting, and calls every
         second or so even with no events, so that time moves on through silence.
         """
-        if isinstance(events, str | bytes | Mapping):
-            events = [events]
-        lines, records = map(_line, events), []
-        while True:
-            some = list(islice(lines, BATCH_LINES))
-            batch, last = read_records(some, self.settings)[0], len(some) < BATCH_LINES
+        records = []
+        for batch, last in self._batches(events, counts):
             arrival = Arrival(batch, now, caught_up=last and now is not None)
             records += self._pipeline.handle(arrival, self.settings)
-            if last:
-                return records
+        return records
 
     def finish(self) -> list[Record]:
         """Close the windows that are still open, at the end of a history."""
@@ -96,6 +101,26 @@ class Engine:
         engine._pipeline = unseal(state, Pipeline)
         return engine
 
+    def _batches(self, events: Any, counts: frames.Counted | None) -> Iterator[tuple[Batch, bool]]:
+        """Each batch, and whether it is the last."""
+        if isinstance(events, str | bytes | Mapping):
+            events = [events]
+        frame = None if isinstance(events, list) else frames.as_frame(events)
+        if counts:
+            if frame is None:
+                raise PagecastError("counts is for a data frame; an event says its own type")
+            homes = Homes(dict.fromkeys(self._pipeline.forecaster.requests, 1))
+            for batch in frames.read_counts(frame, counts, self.settings, homes):
+                yield batch, False
+            events = []
+        elif frame is not None:
+            events = frames.rows(frame)
+        lines, last = map(_line, events), False
+        while not last:
+            some = list(islice(lines, BATCH_LINES))
+            last = len(some) < BATCH_LINES
+            yield read_records(some, self.settings)[0], last
+
     def _pages(self, urls: Iterable[str]) -> list[str]:
         """The pages that requests for `urls` would count as."""
         pages = Pages(self.settings.input).page
@@ -110,7 +135,19 @@ class Engine:
         return sites[site]
 
 
-def _line(event: str | bytes | Mapping[str, Any]) -> bytes:
+def _line(event: object) -> bytes:
     if isinstance(event, str):
         return event.encode(errors="replace")
-    return event if isinstance(event, bytes) else msgspec.json.encode(dict(event))
+    return event if isinstance(event, bytes) else _encode(event)
+
+
+def _plain(value: object) -> object:
+    """For a value that JSON has no type for. Any other, such as pandas' NA, is null."""
+    if isinstance(value, date | np.datetime64):
+        return str(value)
+    if isinstance(value, np.generic):
+        return value.item()
+    return dict(value) if isinstance(value, Mapping) else None
+
+
+_encode = msgspec.json.Encoder(enc_hook=_plain).encode
