@@ -95,7 +95,7 @@ LINES = [text if isinstance(text, str) else json.dumps(text) for text, _ in RECO
 
 
 def assert_is_the_view(batch, site):
-    ((time, kind, amount, found_site, visitor, page, _, _),) = rows(batch.events)
+    ((time, kind, amount, found_site, visitor, page, *_),) = rows(batch.events)
     assert (time, kind, amount, found_site, page) == (NOON, Kind.VIEW, 1, site, "/a")
     assert visitor.split()[0] == CLIENT
 

@@ -88,6 +88,7 @@ def test_any_values_give_sound_events_that_do_not_depend_on_the_batch(values):
     assert ((events.time >= 0) & (events.time < LAST_TIME) & (events.amount <= MAX_COUNT)).all()
     kept = events[events.kind != Kind.NOISE]
     kept.visitor[(kept.visitor == "") & (kept.kind <= Kind.PREFETCH)] = "-"
+    kept.source[kept.position == 0] = ""  # only a shipper writes it
     assert rows(read(*to_json(kept)).events) == rows(kept)
 
 

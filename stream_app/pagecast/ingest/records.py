@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from pagecast.events import Batch
-from pagecast.ingest.formats.json_logs import decode_object
+from pagecast.ingest.formats.objects import decode_object
 from pagecast.ingest.parsed import MAX_LINE_BYTES, Parsed, Reason
 from pagecast.ingest.reader import Reader
 from pagecast.settings import Settings
@@ -31,7 +31,8 @@ def read_records(values: list[bytes], settings: Settings) -> tuple[Batch, list[t
             split = list(map(_lines, lines))
             lines, owners = list(chain(*split)), owners.repeat(list(map(len, split)))
         for first in range(0, len(lines) or 1, BLOCK):
-            parts.append(part := reader.read(lines[first : first + BLOCK]))
+            block = slice(first, first + BLOCK)
+            parts.append(part := reader.read_apart(lines[block], owners[block].tolist()))
             for row in part.unreadable.nonzero()[0]:
                 reasons[int(owners[first + row])] = Reason(part.reason[row]).name.lower()
     return Parsed.concat(parts).batch(), list(reasons.items())

@@ -1,4 +1,4 @@
-"""Prefetched pages. Opening one makes no request, but its next click names it as referrer."""
+"""Prefetched pages. Opening one makes no request, but later requests name it as referrer."""
 
 from dataclasses import dataclass, field, replace
 
@@ -25,6 +25,8 @@ class Prefetches:
         prefetched = rows.kind == Kind.PREFETCH
         if not len(rows) or not (self.unopened or prefetched.any()):
             return rows
+        if not self.unopened and (rows.page == rows.referrer)[prefetched].all():
+            return rows[~prefetched]
         opened = self._match(rows, names)
         self._forget(float(rows.time.min()) - KEPT_S)
 
@@ -48,7 +50,8 @@ class Prefetches:
                 names[referrer] = name
                 opened.append(row)
             self.unopened.pop((visitor, page), None)
-            if kind == Kind.PREFETCH and page != referrer:  # a page's link to itself says nothing
+            # Readers hand on an image or a poll as the prefetch of its referrer.
+            if kind == Kind.PREFETCH and page != referrer:
                 self.unopened[visitor, page] = time, names[page]
         return np.array(opened, np.int64)
 

@@ -1,4 +1,4 @@
-"""Requests in columns, whatever format they came in, sifted into views and noise."""
+"""Requests in columns, whatever format they came in, classified as views, prefetches or noise."""
 
 import re
 from collections.abc import Mapping
@@ -11,23 +11,31 @@ import numpy as np
 
 from pagecast.events import Kind, Texts
 from pagecast.ingest.classify.agents import WARMER, judge_agent
-from pagecast.ingest.classify.pages import Pages, as_sent, split_url
+from pagecast.ingest.classify.pages import FRAMEWORK_PREFETCH, Pages, as_sent, split_url
 from pagecast.ingest.classify.visitors import ABSENT, Visitors
 from pagecast.ingest.formats.times import time_or_nan
 from pagecast.ingest.memo import Memo
-from pagecast.ingest.parsed import Parsed, Reason
+from pagecast.ingest.parsed import NO_EVENT, Parsed, Reason
 from pagecast.settings import Settings
-from pagecast_models.core.arrays import Ints
+from pagecast_models.core.arrays import Bools, Floats, Ints
 
 _ASSET_TYPE = re.compile(r"(image|font|audio|video)/|text/css|\w+/(x-)?(javascript|font|wasm)")
 _API_TYPE = re.compile(r"application/([\w.-]*\+)?json|application/(rss|atom)|text/event-stream")
-_OF_VIEWS = {"address", "forwarded", "visitor", "cookies", "agent", "referrer"}
+_OF_VIEWS = {"request", "address", "forwarded", "visitor", "cookies", "agent"}
 _PROBED = ("/health", "/status")  # also the names of pages that people read
+# Flags beside the reason in what `_judge_request` returns.
+_HAS_HOST, _IS_PREFETCH = 128, 64
+_STATUS = re.compile(r"\d\d\d\b|0?$|-")  # the last two: no answer was sent
+# The requests that an open page makes: its images, scripts, polls and forms.
+_FROM_PAGES = [Reason.ASSET, Reason.API, Reason.NOT_A_PAGE, Reason.METHOD, Reason.STATUS]
 
 
 def judge_status(status: str) -> int:
-    viewed = (len(status) == 3 and status[0] == "2") or status == "304"
-    return Reason.NONE if viewed else Reason.STATUS
+    if not _STATUS.match(status):
+        return Reason.MALFORMED
+    if status.startswith("206"):
+        return Reason.RANGE
+    return Reason.NONE if status.startswith(("2", "304")) else Reason.STATUS
 
 
 def _judge_type(content_type: str) -> int:
@@ -40,6 +48,9 @@ def _judge_purpose(purpose: str) -> int:
     return Reason.PREFETCH if re.search("(?i)pre(fetch|render|view)", purpose) else Reason.NONE
 
 
+_fractions = Memo(lambda digits: float(f"0.{digits}") if digits.isdecimal() else 0.0)
+
+
 class Classifier:
     """Each test sees only the rows that passed those before it, and each distinct text once."""
 
@@ -50,6 +61,8 @@ class Classifier:
         self.time = Memo(partial(time_or_nan, zone=self.zone, day_first=settings.input.day_first))
         self._visitors = Visitors(settings.input)
         self._request = Memo(self._judge_request)
+        self._url_site = Memo(self._site_of_request)
+        self._has_seen_prefetch = False
         self._page = Memo(self._page_of)
         self._referrer = Memo(self._referrer_of)
         self.tests = {
@@ -59,41 +72,50 @@ class Classifier:
             "purpose": Memo(_judge_purpose),
         }
 
-    def classify(self, logged: Mapping[str, list[str]]) -> Parsed:
+    def classify(self, logged: Mapping[str, list[str]], url_names_site: bool = True) -> Parsed:
         """`logged` has a column for each role. Absent text is empty, or a dash."""
-        requests, times = logged.get("request") or _request_lines(logged), logged["time"]
-        if "date" in logged:
-            times = list(map("{}T{}Z".format, logged["date"], times))
-        parsed = Parsed.skipped(len(times))
-        parsed.time = self.time.column(times, float)
+        requests = logged.get("request") or _request_lines(logged)
+        parsed = Parsed.skipped(len(requests))
+        parsed.time = self._times(logged)
+        verdicts = self._request.codes(requests)
+        has_host = np.full(len(requests), "host" in logged)
         if "host" in logged:
             parsed.site = self.pages.site_of_host.column(logged["host"])
+        elif url_names_site and (has_host := verdicts >= _HAS_HOST).any():
+            parsed.site = self._url_site.column(requests)
         else:
             parsed.site.fill(self.settings.site)
 
-        parsed.reason = reason = self._request.codes(requests)
+        parsed.reason = reason = verdicts % _IS_PREFETCH
         for role, test in self.tests.items():
             if role in logged:
                 rows = np.flatnonzero(reason == 0)
                 reason[rows] = test.codes(_pick(logged[role], rows.tolist()))
-
         parsed.kind.fill(Kind.NOISE)
-        rows = np.flatnonzero((reason == 0) | (reason == Reason.PREFETCH))
-        if len(rows):
-            picked = rows.tolist()
-            roles = logged.keys() & _OF_VIEWS
-            views = {role: _pick(logged[role], picked) for role in roles}
-            views["request"] = _pick(requests, picked)
-            self._describe(parsed, rows, views, "host" in logged)
+        parsed.kind[reason == Reason.MALFORMED] = NO_EVENT
+        if (by_framework := (reason == 0) & (verdicts & _IS_PREFETCH > 0)).any():
+            reason[by_framework], self._has_seen_prefetch = Reason.PREFETCH, True
+
+        if len(rows := np.flatnonzero((reason == 0) | (reason == Reason.PREFETCH))):
+            self._describe(parsed, rows, _rows_of({**logged, "request": requests}, rows))
+        if "referrer" in logged:
+            self._add_referrers(parsed, logged, has_host)
 
         agents = logged.get("agent", ())
         if WARMER in "".join(agents):
             parsed.drop(np.fromiter(map(contains, agents, repeat(WARMER)), bool), Reason.WARMING)
         return parsed.check_times()
 
-    def _describe(
-        self, parsed: Parsed, rows: Ints, views: Mapping[str, list[str]], has_host: bool
-    ) -> None:
+    def _times(self, logged: Mapping[str, list[str]]) -> Floats:
+        texts = logged["time"]
+        if "date" in logged:
+            texts = list(map("{}T{}Z".format, logged["date"], texts))
+        times = self.time.column(texts, float)
+        if "fraction" in logged:
+            times = times // 1 + _fractions.column(logged["fraction"], float)
+        return times
+
+    def _describe(self, parsed: Parsed, rows: Ints, views: Mapping[str, list[str]]) -> None:
         pages = self._page.column(views["request"])
         parsed.reason[rows[pages == ""]] = Reason.BAD_URL
         if not set(_PROBED).isdisjoint(pages.tolist()):
@@ -108,24 +130,58 @@ class Classifier:
         parsed.kind[viewed] = np.where(reason[kept], Kind.PREFETCH, Kind.VIEW)
         parsed.page[viewed] = pages[kept]
         parsed.visitor[viewed] = np.fromiter(self._visitors.identify(views), object)[kept]
-        if "referrer" in views:
-            sites = parsed.site[rows] if has_host else None
-            parsed.referrer[viewed] = self.referrers(views["referrer"], sites)[kept]
 
-    def referrers(self, urls: list[str], sites: Texts | None) -> Texts:
-        """The pages that `urls` name, except those known to be on another site."""
+    def _add_referrers(
+        self, parsed: Parsed, logged: Mapping[str, list[str]], has_host: Bools
+    ) -> None:
+        """Opening a prefetched page makes no request. Only later requests' referrers show it."""
+        may_prefetch = "purpose" in logged or self._has_seen_prefetch
+        wanted = (parsed.kind == Kind.VIEW) | (parsed.kind == Kind.PREFETCH)
+        wanted = wanted | np.isin(parsed.reason, _FROM_PAGES) if may_prefetch else wanted & has_host
+        if not len(rows := np.flatnonzero(wanted)):
+            return
+        sites = np.where(has_host[rows], parsed.site[rows], "")
+        pages = self.referrers(_pick(logged["referrer"], rows.tolist()), sites)
+        is_noise = parsed.kind[rows] == Kind.NOISE
+        if "purpose" not in logged:  # browsers cut another site's referrer down to its root
+            pages[(sites == "") & (pages == "/") & (parsed.kind[rows] == Kind.VIEW)] = ""
+        parsed.referrer[rows] = np.where(is_noise, "", pages)
+
+        # Other requests are handed on as a page's prefetch of itself, which is never a view.
+        telling = is_noise & (pages != "")
+        rows, pages = rows[telling], pages[telling]
+        if "purpose" in logged:  # a prerendered page loads its images before it is opened
+            is_open = self.tests["purpose"].codes(_pick(logged["purpose"], rows.tolist())) == 0
+            rows, pages = rows[is_open], pages[is_open]
+        if len(rows):
+            parsed.kind[rows], parsed.page[rows], parsed.referrer[rows] = (
+                Kind.PREFETCH,
+                pages,
+                pages,
+            )
+            visitors = self._visitors.identify(_rows_of(logged, rows))
+            parsed.visitor[rows] = np.fromiter(visitors, object, len(rows))
+
+    def referrers(self, urls: list[str], sites: Texts) -> Texts:
+        """The pages that `urls` name, except those on another site than a known one of `sites`."""
         found = map(self._referrer.__getitem__, urls)
-        ours = repeat("") if sites is None else sites.tolist()
         pages = [
             page if theirs == site or not (theirs and site) else ""
-            for (theirs, page), site in zip(found, ours, strict=False)
+            for (theirs, page), site in zip(found, sites.tolist(), strict=True)
         ]
         return np.fromiter(pages, object)
 
     def _judge_request(self, request: str) -> int:
+        target = _target(request)
+        flags = _HAS_HOST if target[:1] != "/" and split_url(target)[0] else 0
         if not request.startswith("GET "):
-            return Reason.METHOD
-        return self.pages.reason(_target(request))
+            return flags | Reason.METHOD
+        if "_" in target and FRAMEWORK_PREFETCH.search(target):
+            flags |= _IS_PREFETCH
+        return flags | self.pages.reason(target)
+
+    def _site_of_request(self, request: str) -> str:
+        return self.pages.site_of_host[split_url(_target(request))[0]]
 
     def _page_of(self, request: str) -> str:
         target = _target(request)
@@ -141,8 +197,14 @@ class Classifier:
 
 
 def _target(request: str) -> str:
-    target, found, _ = request[4:].rpartition(" HTTP/")
-    return (target if found else request[4:]).strip()
+    rest = request.partition(" ")[2]
+    target, found, _ = rest.rpartition(" HTTP/")
+    return (target if found else rest).strip()
+
+
+def _rows_of(logged: Mapping[str, list[str]], rows: Ints) -> dict[str, list[str]]:
+    picked = rows.tolist()
+    return {role: _pick(logged[role], picked) for role in logged.keys() & _OF_VIEWS}
 
 
 def _request_lines(logged: Mapping[str, list[str]]) -> list[str]:

@@ -23,11 +23,20 @@ _PATHS = re.compile(
     r"(?P<ASSET>/_next/(image|static/)|/cdn-cgi/image/|/(images?|img|thumbs?)/(.*/)?\d+x\d+$"
     r"|/(image|img)/\d+(\?.*\.(jpe?g|png|gif|webp)\b|/[a-zA-Z]+(\?|$)))"
     r"|(?P<API>/(api|ajax|graphql|wp-json|socket\.io|cdn-cgi|\.well-known)(/|$)"
-    r"|/wp-admin/admin-ajax\.php|/wp-cron\.php|/(robots|ads)\.txt$|/(feed|rss|atom)/?$"
-    r"|(/[^/]*+)*?/(feed|rss|atom|index|sitemap[\w-]*+)\.xml(\.gz)?$)"
+    r"|/wp-admin/admin-ajax\.php|/wp-cron\.php|/(robots|ads)\.txt$|/feeds/(posts|comments)/"
+    r"|(/[^/]*+)*?(?<!/tag)(?<!/category)(?<!/wiki)/(feed(/(rss2?|atom|rdf))?|rss2?|atom)/?$"
+    r"|(/[^/]*+)*?/(?=[^/]*\.(xml(\.gz)?|xsl)$)(index\.|[^/]*?(sitemap|\b(feed|rss2?|atom)\b)))"
     r"|(?P<HEALTH_CHECK>(/[^/]*+)?/(healthz|readyz|livez|_health|health[-_]?check|ping)/?$"
     r"|/(metrics|server-status|nginx_status|stub_status)$|/actuator/|/-/(healthy|ready)$)"
 )
+# Queries that ask a page's address for something else: WordPress's and Joomla's feeds and APIs.
+_API_QUERY = re.compile(
+    r"(^|&)(feed=(comments-)?(rss|atom|rdf)|format=(feed|rss)|rest_route=|wc-ajax=)"
+)
+# With these, Next.js and Remix fetch a page's data, mostly as soon as a link to it is in sight.
+FRAMEWORK_PREFETCH = re.compile(r"[?&](_rsc|_data)(=|&|$)")
+_ESCAPE = re.compile("%([0-9A-Fa-f]{2})")
+_STRAY_PERCENT = re.compile("%(?![0-9A-Fa-f]{2})")
 _ORIGIN = re.compile(r"[a-zA-Z][\w+.-]{0,20}://([^/?#]*)")
 _HOST = re.compile(r"(\[[0-9a-f:.]{2,45}\]|[a-z0-9][a-z0-9._-]{0,252}?)\.?(:\d*)?")
 _LOGGED_BYTE = re.compile(r"\\x([0-9A-Fa-f]{2})")
@@ -56,6 +65,13 @@ def _encoded(found: re.Match[str]) -> str:
     return quote(found[0])
 
 
+def _one_spelling(path: str) -> str:
+    """RFC 3986, 6.2.2: escapes are in upper case, and unreserved characters have none."""
+    if _STRAY_PERCENT.search(path):
+        return path
+    return _ESCAPE.sub(lambda escape: quote(bytes.fromhex(escape[1]), safe=""), path)
+
+
 def _globs(patterns: Iterable[str]) -> re.Pattern[str]:
     return re.compile("|".join(translate(p.replace("[", "[[]")) for p in patterns) or "(?!)")
 
@@ -76,7 +92,9 @@ class Pages:
     def __init__(self, settings: InputSettings) -> None:
         self._settings = settings
         self._pages, self._not_pages = _globs(settings.pages), _globs(settings.not_pages)
-        self._templates = re.compile("|".join(map(_template, settings.templates)) or "(?!)")
+        self._templates = re.compile(
+            "|".join(_template(_one_spelling(t)) for t in settings.templates) or "(?!)"
+        )
         self._sites = [(_globs([host.lower()]), site) for host, site in settings.sites.items()]
         self._path_reason = Memo(self._judge_path)
         self.page = Memo(self._page)
@@ -92,9 +110,10 @@ class Pages:
         """Why a GET of `target` is no view, if it is none."""
         if target[:1] != "/":
             target = split_url(target)[1]
-        # An image server's query names the file; any other query says nothing.
-        named = target.startswith(("/image/", "/img/"))
-        return self._path_reason[target if named else target.partition("?")[0]]
+        path, _, query = target.partition("?")
+        # An image server's query names the file.
+        reason = self._path_reason[target if path.startswith(("/image/", "/img/")) else path]
+        return reason or (Reason.API if query and _API_QUERY.search(query) else Reason.NONE)
 
     def _judge_path(self, target: str) -> int:
         path = target.partition("?")[0].partition("#")[0]
@@ -111,8 +130,10 @@ class Pages:
         return Reason[found.lastgroup] if found and found.lastgroup else Reason.NONE
 
     def _page(self, target: str) -> str:
-        """Empty if it is too long. A page is its own page, so events can be read twice."""
+        """Empty if it is too long. Idempotent, because shipped events are read a second time."""
         path, _, query = split_url(target)[1].partition("#")[0].partition("?")
+        if "%" in path:
+            path = _one_spelling(path)
         if ";" in path:
             path = _SESSION_ID.sub("", path)
         if len(path) > MAX_PAGE_LENGTH:
@@ -122,7 +143,7 @@ class Pages:
         if query and (keep := self._settings.keep_parameters):
             pairs = {unquote_plus(pair.partition("=")[0]): pair for pair in query.split("&")}
             if kept := [pairs[name] for name in sorted(pairs.keys() & keep)]:
-                path += "?" + "&".join(kept)
+                path += "?" + _one_spelling("&".join(kept))
         page = path if path.isprintable() else _CONTROL.sub(_encoded, path)
         return page if len(page) <= MAX_PAGE_LENGTH else ""
 

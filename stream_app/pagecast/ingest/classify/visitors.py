@@ -15,6 +15,8 @@ ABSENT = ("", "-")
 MAX_HOPS = 32
 SAMPLE_VIEWS = 100
 FEW_ADDRESSES = 8
+PROXIED_SHARE = 0.9
+IPV6_GROUPS = 8
 
 _PORT = re.compile(r"\[([^\]]*)\](?::\d+)?|([^:]*):\d+")
 _ADDRESS = re.compile(r"[\d.]{7,15}|[\da-fA-F]{0,4}:[\da-fA-F:.]{1,40}")
@@ -25,6 +27,8 @@ _PRIVATE = "10.0.0.0/8 172.16.0.0/12 192.168.0.0/16 127.0.0.0/8 100.64.0.0/10 ::
 def _bare(address: str) -> str:
     if ("[" in address or address.count(":") == 1) and (found := _PORT.fullmatch(address)):
         address = found[1] or found[2] or ""
+    elif address.count(":") == IPV6_GROUPS and "::" not in address:  # a port without brackets
+        address = address.rpartition(":")[0]
     return address.removeprefix("::ffff:")
 
 
@@ -50,13 +54,10 @@ class Visitors:
 
     def identify(self, views: Mapping[str, list[str]]) -> list[str]:
         """`views` has a column for each role that was logged."""
-        count = len(views["request"])
+        count = len(next(iter(views.values())))
         clients = views.get("address") or views.get("forwarded") or [""] * count
-        if "forwarded" in views and "address" in views:
-            clients = [
-                f"{hops},{peer}" if hops not in ABSENT else peer
-                for hops, peer in zip(views["forwarded"], clients, strict=True)
-            ]
+        if "forwarded" in views and "address" in views and self._needs_forwarded(clients):
+            clients = list(map(self._chain, views["forwarded"], clients))
         joined = "".join(clients)
         if ":" in joined or "," in joined:
             clients = list(map(self._client.__getitem__, clients))
@@ -76,6 +77,15 @@ class Visitors:
         if ids is None:
             return clients
         return [other if id_ in ABSENT else id_ for id_, other in zip(ids, clients, strict=True)]
+
+    def _needs_forwarded(self, peers: list[str]) -> bool:
+        return bool(self._proxies) or any(absent in peers for absent in ABSENT)
+
+    def _chain(self, hops: str, peer: str) -> str:
+        """The addresses that a request came through, as far as they may be believed."""
+        if peer in ABSENT:
+            return peer if hops in ABSENT else hops
+        return f"{hops},{peer}" if self._proxies and hops not in ABSENT else peer
 
     def _client_of(self, chain: str) -> str:
         """The nearest hop that is not a trusted proxy. Anything before it could be forged."""
@@ -105,7 +115,7 @@ class Visitors:
             return
         busiest = Counter(self._sample).most_common(FEW_ADDRESSES)
         private = {address: views for address, views in busiest if _is_private(address)}
-        if sum(private.values()) >= 0.9 * SAMPLE_VIEWS:
+        if sum(private.values()) >= PROXIED_SHARE * SAMPLE_VIEWS:
             log.warning(
                 "Nearly all views come from a few private addresses, so visitors are mixed up. "
                 "If those are proxies, log X-Forwarded-For and set input.trusted_proxies = %s",

@@ -12,8 +12,8 @@ from pagecast.errors import PagecastError
 from pagecast.events import Kind
 from pagecast.ingest.files.chunks import CHUNK_BYTES, Chunker, File, first_line
 from pagecast.ingest.files.merge import Source
+from pagecast.ingest.formats.catalog import W3C_HEADER
 from pagecast.ingest.formats.causes import cause
-from pagecast.ingest.formats.templates import W3C_HEADER
 from pagecast.ingest.parsed import MAX_LINE_BYTES, Parsed, Reason
 from pagecast.ingest.reader import Reader
 from pagecast_models.core.arrays import Ints
@@ -102,7 +102,7 @@ class LogSource(Source):
     def check_readable(self) -> None:
         """Raise if there were lines, and none could be read."""
         if self._first_bad and not self.readable:
-            found = cause(self._first_bad, self.reader.classifier.settings.format)
+            found = cause(self._first_bad, self.reader.classifier.settings)
             raise PagecastError(f"{self.name}: no line could be read: {found}")
 
 

@@ -2,8 +2,10 @@
 
 import re
 
-from pagecast.ingest.formats.json_logs import decode_object
+from pagecast.ingest.formats import json_logs, wrappers
+from pagecast.ingest.formats.objects import decode_object
 from pagecast.ingest.parsed import MAX_LINE_BYTES
+from pagecast.settings.input import InputSettings
 
 QUOTED_LENGTH = 120  # of a line in a message
 INDENTED_JSON = rb"\s*(\[\s*\{|[\[{]\s*$)"
@@ -16,20 +18,51 @@ _CAUSES = {
     INDENTED_JSON: ONE_A_LINE,
     rb"\d{4}/\d\d/\d\d [\d:]+ \[\w+\]|\[\w{3} \w{3} ": "it is an error log; give the access log",
     rb"(?i)\W*time\W*([,;\t]|$)": "it is a table; give it with --uploads or --traffic",
+    rb"app[\[ ]web\.": "these are a Heroku dyno's lines; give the router's, from heroku logs",
+    rb"at=\w+ ": "Heroku's router lines need their time before them, as heroku logs prints it",
 }
 
 
-def cause(line: bytes, log_format: str) -> str:
-    for pattern, found in _CAUSES.items():
-        if re.match(pattern, line[:QUOTED_LENGTH]):
-            return found
+def cause(line: bytes, settings: InputSettings) -> str:
+    """It speaks of the line inside any wrappers."""
     if len(line) > MAX_LINE_BYTES:
-        return f"a line is longer than {MAX_LINE_BYTES // 1024} KiB"
-    if keys := decode_object(line):
-        return (
-            f"no time, request and client among the keys {str(list(keys))[:200]}; "
-            "name them in [input.fields]"
-        )
+        return _known_cause(line) or f"a line is longer than {MAX_LINE_BYTES // 1024} KiB"
+    for _ in range(wrappers.MAX_WRAPPERS):
+        if found := decode_object(line):
+            inner = wrappers.open_envelopes([found])
+        else:
+            inner = next((inner for _, inner in wrappers.strip_prefixes([line])), None)
+        if inner is None:
+            break
+        if inner.pieces:
+            return "the container runtime split a line, and its last piece is missing"
+        (line,) = inner.lines
+    return _known_cause(line) or _json_cause(line, settings) or _text_cause(line, settings)
+
+
+def _known_cause(line: bytes) -> str:
+    start = line[:QUOTED_LENGTH]
+    return next((cause for pattern, cause in _CAUSES.items() if re.match(pattern, start)), "")
+
+
+def _json_cause(line: bytes, settings: InputSettings) -> str:
+    if not (found := decode_object(line)):
+        return ""
+    keys = str(list(found))[: 2 * QUOTED_LENGTH]
+    if isinstance(role := json_logs.layout(json_logs.shapes([found])[0], settings, {}), str):
+        advice = ", or give your log_format with --format if there is none" * (role == "status")
+        return f"no {role} among the keys {keys}; name it in [input.fields]{advice}"
+    return f"the time or the status is not one; name the right key of {keys} in [input.fields]"
+
+
+def _text_cause(line: bytes, settings: InputSettings) -> str:
     start = repr(line[:QUOTED_LENGTH].decode(errors="replace"))
-    problem = "is in no known format" if log_format == "auto" else "does not fit input.format"
+    if settings.format != "auto":
+        problem = "does not fit input.format"
+    elif re.match(rb'[-\w.]+ [\da-f.:]+ \S+ \S+ \[[^\]]+\] "', line):
+        problem = "has a field before the client; if that is the site's host, say --format vhost"
+    elif re.search(rb'\[\d\d/\w{3}/\d{4}:[^"]{0,200}"[A-Z]+ ', line):
+        problem = "has fields more or fewer than `combined`, or in another order"
+    else:
+        problem = "is in no known format"
     return f"{start} {problem}; give your log_format or LogFormat with --format"

@@ -48,12 +48,12 @@ def has_decimal_comma(column: Iterable[str]) -> bool | None:
         elif _EITHER_WAY.fullmatch(text):
             if len(unclear) < MAX_SAMPLES:
                 unclear.append(text)
-        elif (marks := re.findall("[.,]", text)) and is_count(text):
+        elif (marks := [mark for mark in text if mark in ".,"]) and is_count(text):
             # The last mark is the decimal one, unless it is repeated.
             return (marks[-1] == ",") == (marks.count(marks[-1]) == 1)
     if not (whole and unclear):
         return None
-    has_comma: bool = "," in unclear[0]
+    has_comma = "," in unclear[0]
     if max(whole) >= 1000:  # so this file does not group its thousands
         return has_comma
     as_fraction = median(float(text.replace(",", ".")) for text in unclear)

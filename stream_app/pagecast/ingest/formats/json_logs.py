@@ -1,143 +1,122 @@
-"""Access logs in JSON, and shippers' envelopes. An object's keys say how to read it."""
+"""Access logs in JSON. An object's keys say how to read it."""
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import repeat
-from operator import itemgetter
-from types import NoneType
-from typing import Any, TypeAlias
 
-import msgspec
+import numpy as np
 
 from pagecast.errors import PagecastError
-from pagecast.ingest.formats.roles import assign_roles, missing_role, plain
+from pagecast.ingest.formats.catalog import JSON_FORMATS, SUBREQUESTS, JsonFormat
+from pagecast.ingest.formats.objects import Keys, Object, decode_object, texts_at
+from pagecast.ingest.formats.roles import assign_roles, missing_role, plain, role_of
 from pagecast.ingest.formats.text_logs import VARIABLE
 from pagecast.settings.input import InputSettings
+from pagecast_models.core.arrays import Bools
 
-Object: TypeAlias = dict[str, Any]
-Keys: TypeAlias = tuple[str, ...]  # the way to a value
-
-decode_strictly = msgspec.json.Decoder(Object).decode
 _SEPARATOR = "\0"
-_SIGNATURES = {"request.uri": "caddy", "StartUTC": "traefik", "EdgeStartTimestamp": "cloudflare"}
+# Objects inside a line whose keys count as the line's own.
+_NESTED = "request response req res http httpRequest http_request properties headers"
+_SENT = ["Host", "User-Agent", "Referer", "X-Forwarded-For", "Sec-Purpose", "Cookie"]
+# Headers come and go, so the usual ones are looked for in each line.
+_HEADERS = {
+    "request.headers": _SENT,
+    "req.headers": _SENT,
+    "RequestHeaders": _SENT[1:],
+    "resp_headers": ["Content-Type"],
+}
 _NOT_REQUESTS = {"message", "log", "type"}  # the keys of envelopes and of native events
-_SENT = ["User-Agent", "Referer", "X-Forwarded-For", "Sec-Purpose", "Cookie"]
-_HEADERS = [
-    *(f"request.headers.{name}" for name in _SENT),
-    *(f"RequestHeaders.{name.lower()}" for name in _SENT),
-    "resp_headers.Content-Type",
-]
-# What nginx writes that JSON forbids: `\xNN`, and nothing or a dash for a number.
-_STRING_OR_GAP = re.compile(r'"(?>(?:[^"\\]++|\\.)*)"?|(:)\s*+-?\s*+(?=[,}])', re.DOTALL)
-
-
-def decode_object(line: bytes) -> Object | None:
-    try:
-        found: Object = decode_strictly(line)
-    except RecursionError:
-        return None
-    except ValueError:
-        text = line.decode(errors="backslashreplace").replace("\\\\", "\\u005c")
-        text = _STRING_OR_GAP.sub(lambda part: ":null" if part[1] else part[0], text)
-        try:
-            found = decode_strictly(text.replace("\\x", "\\\\x"))
-        except (ValueError, RecursionError):
-            return None
-    return found
+_ADDED_BY_SHIPPERS = {"source_type", "@version", "@metadata"}  # beside their own `host`
 
 
 @dataclass(frozen=True)
 class Layout:
+    """How to read the objects of one shape."""
+
     name: str
-    roles: dict[str, Keys]
+    roles: dict[str, list[Keys]]  # the places to try for each
+    subrequest_keys: tuple[str, ...] = ()
 
     def columns(self, objects: list[Object]) -> dict[str, list[str]]:
-        found: dict[Keys, list[Any]] = {(): objects}
+        return texts_at(objects, self.roles)
 
-        def values(keys: Keys) -> list[Any]:
-            if keys not in found:
-                found[keys] = _members(values(keys[:-1]), keys[-1])
-            return found[keys]
-
-        return {role: _texts(values(keys)) for role, keys in self.roles.items()}
-
-
-def _members(objects: list[Any], key: str) -> list[Any]:
-    try:
-        return list(map(dict.get, objects, repeat(key)))
-    except TypeError:
-        return _members([found if type(found) is dict else {} for found in objects], key)
-
-
-def _texts(values: list[Any]) -> list[str]:
-    types = set(map(type, values))
-    if types <= {str, int, float}:
-        return values if types == {str} else list(map(str, values))
-    if types <= {list, NoneType}:  # a header's values
-        with suppress(TypeError):
-            return [", ".join(value) if value else "" for value in values]
-    return ["" if value is None else _text(value) for value in values]
-
-
-def _text(value: object) -> str:
-    if type(value) is list:
-        return ", ".join([item for item in value if type(item) is str])
-    return "" if type(value) is dict else str(value)
+    def subrequests(self, objects: list[Object]) -> Bools:
+        found = np.zeros(len(objects), bool)
+        places = {key: [tuple(key.split("."))] for key in self.subrequest_keys}
+        for key, values in texts_at(objects, places).items():
+            if marks := set(filter(re.compile(SUBREQUESTS[key]).fullmatch, set(values))):
+                found |= [value in marks for value in values]
+        return found
 
 
 def shapes(objects: list[Object]) -> list[str]:
-    """Each object's keys, and those of its `request`: all that a layout depends on."""
+    """Each object's keys, and those of the objects nested in it: all that a layout depends on."""
     shapes = list(map(_SEPARATOR.join, objects))
-    requests = list(map(dict.get, objects, repeat("request")))
-    if dict not in set(map(type, requests)):
-        return shapes
-    prefix = f"{_SEPARATOR}request."
-    return [
-        shape + prefix + prefix.join(request) if type(request) is dict else shape
-        for shape, request in zip(shapes, requests, strict=True)
-    ]
+    keys = set(_SEPARATOR.join(set(shapes)).split(_SEPARATOR))
+    for key in filter(keys.__contains__, _NESTED.split()):
+        nested = list(map(dict.get, objects, repeat(key)))
+        if dict in set(map(type, nested)):
+            prefix = f"{_SEPARATOR}{key}."
+            shapes = [
+                shape + prefix + prefix.join(inner) if type(inner) is dict else shape
+                for shape, inner in zip(shapes, nested, strict=True)
+            ]
+    return shapes
 
 
-def layout(shape: str, settings: InputSettings, pasted: dict[str, Keys]) -> Layout | None:
-    """How to read a request from objects of this shape, if they hold one."""
+def layout(shape: str, settings: InputSettings, pasted: dict[str, Keys]) -> Layout | str:
+    """How to read a request from objects of this shape, or else the role that they lack."""
     names = shape.split(_SEPARATOR)
     if pasted and all(keys[0] in names for keys in pasted.values()):
-        return Layout("log_format", pasted)
+        return Layout("log_format", {role: [keys] for role, keys in pasted.items()})
 
-    offered: dict[str, Keys] = {name: (name,) for name in names}
-    for name in names:
-        if name.startswith("request."):
-            offered[name] = ("request", name.removeprefix("request."))
-            offered.pop("request", None)
-    # Headers come and go, so the usual ones are looked for in each line.
-    cookie = [f"Cookies.{settings.cookie}"] if settings.cookie else []
-    for name in [*_HEADERS, *cookie]:
-        if name.rpartition(".")[0] in names:
-            offered[name] = tuple(name.split("."))
+    known = next((row for row in JSON_FORMATS if row.key in names), JsonFormat("json", ""))
+    fields = dict(known.fields) if set(known.fields.values()) <= set(names) else {}
+    if "host" in names and "user" in names and not any(role_of(n) == "address" for n in names):
+        fields["address"] = "host"  # as shippers name Apache's %h
+    offered = _places(names, settings)
+    if not _ADDED_BY_SHIPPERS.isdisjoint(names) and "host" not in fields.values():
+        offered.pop("host", None)
     for name in settings.fields.values():
-        if "." in name and name.partition(".")[0] in names:
-            offered.setdefault(name, tuple(name.split(".")))
+        if name in names or name.partition(".")[0] in names:
+            offered.setdefault(name, [(name,), tuple(name.split("."))])
 
-    roles = assign_roles(offered, settings)
-    is_other = "status" not in roles and not _NOT_REQUESTS.isdisjoint(names)
-    if missing_role(roles) or is_other:
-        return None
-    name = next((name for key, name in _SIGNATURES.items() if key in names), "json")
-    return Layout(name, {role: offered[field] for role, field in roles.items()})
-
-
-def shipper(envelope: Object) -> str | None:
-    if "message" in envelope:
-        return "filebeat" if "@timestamp" in envelope else "vector"
-    return "fluent-bit" if "log" in envelope else None
+    roles = assign_roles(offered, settings, fields)
+    if missing := missing_role(roles):
+        return missing
+    if "status" not in roles and _may_hide_status(names, settings):
+        return "status"
+    places = {role: offered[field] for role, field in roles.items()}
+    return Layout(known.name, places, tuple(key for key in SUBREQUESTS if key in names))
 
 
-def unwrap(envelopes: list[Object]) -> list[bytes]:
-    """The lines that envelopes of one shape carry. Anything but text becomes an unreadable line."""
-    lines = map(itemgetter("message" if "message" in envelopes[0] else "log"), envelopes)
-    return [line.encode().removesuffix(b"\n") if type(line) is str else b"?" for line in lines]
+def _places(names: list[str], settings: InputSettings) -> dict[str, list[Keys]]:
+    """Where the value of each name is. A nested key is known with and without its parent."""
+    places: dict[str, list[Keys]] = {name: [(name,)] for name in names}
+    has_time = any(role_of(name) == "time" for name in names)
+    for name in names:
+        parent, dot, key = name.partition(".")
+        if dot and parent in _NESTED.split() and parent in names:
+            places.pop(parent, None)
+            places[name] = [(parent, key)]
+            if not (has_time and role_of(key) == "time"):  # a response's `time` is its duration
+                places.setdefault(key, places[name])
+    for parent, headers in _HEADERS.items():
+        for header in headers if parent in names else ():
+            spellings = header, header.lower()
+            places[f"{parent}.{header}"] = [(*parent.split("."), key) for key in spellings]
+    if settings.cookie and "Cookies" in names:
+        places[f"Cookies.{settings.cookie}"] = [("Cookies", settings.cookie)]
+    return places
+
+
+def _may_hide_status(names: list[str], settings: InputSettings) -> bool:
+    """A log may leave the status out, but it must not be taken for 200 if it has another name."""
+    unknown = [name for name in names if not role_of(name)]
+    if settings.fields:
+        return any("status" in name.lower() or name in _NOT_REQUESTS for name in unknown)
+    return bool(unknown)
 
 
 def pasted_roles(template: str, settings: InputSettings) -> dict[str, Keys]:

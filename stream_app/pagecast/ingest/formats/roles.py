@@ -1,38 +1,42 @@
 """What servers call the parts of a request. One table serves text formats and JSON alike."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from pagecast.settings.input import InputSettings
 
-# Best first. Dots lead into JSON objects. `{}` stands for each way to name a request header.
+# Best first. Letter case, `-` and `_` make no difference. Dots lead into JSON objects, and `{}`
+# stands for each way to name a request header.
 _NAMES = {
-    "time": "msec time_iso8601 time_local ts StartUTC StartLocal EdgeStartTimestamp time"
-    " timestamp @timestamp datetime date_time EdgeEndTimestamp timestamp(ms) date",
+    "time": "msec time_iso8601 time_local ts StartUTC StartLocal EdgeStartTimestamp start_time time"
+    " timestamp @timestamp datetime EdgeEndTimestamp timestamp(ms) time_epoch time_parts date",
     "date": "date",
-    "path": "request_uri request.uri RequestPath ClientRequestURI cs-uri-stem cs-uri",
+    "fraction": "time_fraction",
+    "path": "request_uri request.uri RequestPath ClientRequestURI cs-uri-stem cs-uri"
+    " x-envoy-origin-path original_url",
     "request": "request request_line",
-    "bare_path": "uri url path page ClientRequestPath document_uri request_path request_url",
-    "method": "request_method method request.method RequestMethod ClientRequestMethod cs-method"
-    " http_method verb",
-    "query": "args query_string cs-uri-query query",
-    "status": "status DownstreamStatus EdgeResponseStatus sc-status elb_status_code status_code"
-    " response_status http_status response_code code response",
+    "bare_path": "uri url path page ClientRequestPath document_uri request_url",
+    "method": "request_method method request.method ClientRequestMethod cs-method http_method verb",
+    "query": "args query_string cs-uri-query request_query query",
+    "status": "DownstreamStatus EdgeResponseStatus sc-status elb_status_code http_status_code"
+    " status_code response_status_code status response_status http_status response_code http_code"
+    " code response",
     "host": "vhost http_host x-host-header request.host RequestHost ClientRequestHost cs-host"
-    " cs(Host) site host server_name",
+    " cs(Host) authority :authority request.headers.Host req.headers.Host site host server_name",
     "address": "request.client_ip request.remote_ip request.remote_addr remote_addr ClientHost"
-    " ClientIP c-ip client_ip remote_ip ClientAddr client_addr remote_address client remote ip",
-    "forwarded": "{X-Forwarded-For} proxy_add_x_forwarded_for forwarded_for xff"
+    " ClientIP c-ip remote_ip ClientAddr remote_address client_address downstream_remote_address"
+    " remote_host ip_address client remote ip",
+    "forwarded": "{X-Forwarded-For} proxy_add_x_forwarded_for forwarded_for xff x-forward-for"
     " {CF-Connecting-IP} {X-Real-IP} {Forwarded}",
     "visitor": "visitor visitor_id uid_got",
     "cookies": "{Cookie} cookies",
-    "agent": "{User-Agent} ClientRequestUserAgent useragent agent ua",
-    "referrer": "{Referer} ClientRequestReferer http_referrer referrer",
-    "purpose": "{Sec-Purpose} {Purpose} {X-Moz}",
+    "agent": "{User-Agent} ClientRequestUserAgent likely_agent agent ua",
+    "referrer": "{Referer} ClientRequestReferer likely_referer http_referrer referrer",
+    "purpose": "{Sec-Purpose} {X-Sec-Purpose} {Purpose} {X-Purpose} {X-Moz}",
     "content_type": "sent_http_content_type resp_headers.Content-Type sc-content-type"
     " downstream_Content-Type EdgeResponseContentType",
 }
-_HEADER = r"http_\1 request.headers.\1 request_\1 RequestHeaders.\1 cs(\1) \1"
+_HEADER = r"http_\1 request.headers.\1 req.headers.\1 request_\1 RequestHeaders.\1 cs(\1) \1"
 _ID_COOKIE = re.compile(r"cookie_(.*(sess|visitor).*|(.*_)?(s|u|v|uu|user)?id|_ga)")
 
 
@@ -40,31 +44,43 @@ def plain(name: str) -> str:
     return name.lower().replace("-", "_")
 
 
-NAMES = {
-    role: plain(re.sub(r"\{(.*?)\}", _HEADER, names)).split() for role, names in _NAMES.items()
-}
+def _key(name: str) -> str:
+    return plain(name).replace("_", "")
 
 
-def assign_roles(names: Iterable[str], settings: InputSettings) -> dict[str, str]:
-    """Which of a format's fields plays each role. Roles that would go unused are left out."""
-    offered = {plain(name): name for name in names}
+NAMES = {role: _key(re.sub(r"\{(.*?)\}", _HEADER, names)).split() for role, names in _NAMES.items()}
+_ROLES = {name: role for role, names in reversed(NAMES.items()) for name in names}
+
+
+def role_of(name: str) -> str | None:
+    return "visitor" if _ID_COOKIE.fullmatch(plain(name)) else _ROLES.get(_key(name))
+
+
+def assign_roles(
+    names: Iterable[str], settings: InputSettings, fields: Mapping[str, str] | None = None
+) -> dict[str, str]:
+    """Which of a format's fields plays each role. Roles that would go unused are left out.
+
+    `input.fields` comes first, then the format's own `fields`, then the usual names.
+    """
+    offered: dict[str, str] = {}
+    for name in names:
+        offered.setdefault(_key(name), name)
     wanted = dict(NAMES)
     if settings.cookie:
-        wanted["visitor"] = [plain(f"{at}{settings.cookie}") for at in ("cookie_", "cookies.")]
+        wanted["visitor"] = [_key(f"{at}{settings.cookie}") for at in ("cookie_", "cookies.")]
     else:
-        wanted["visitor"] = [*NAMES["visitor"], *filter(_ID_COOKIE.fullmatch, offered)]
+        cookies = [key for key, name in offered.items() if _ID_COOKIE.fullmatch(plain(name))]
+        wanted["visitor"] = [*NAMES["visitor"], *cookies]
         del wanted["cookies"]
 
-    roles: dict[str, str] = {
-        role: offered[plain(name)]
-        for role, name in settings.fields.items()
-        if plain(name) in offered
-    }
+    given = [*(fields or {}).items(), *settings.fields.items()]
+    roles = {role: offered[_key(name)] for role, name in given if _key(name) in offered}
     chosen = set(roles)
     for role, choices in wanted.items():
-        name = next((offered[name] for name in choices if name in offered), None)
-        if name and role not in roles and name not in roles.values():
-            roles[role] = name
+        found = next((offered[key] for key in choices if key in offered), None)
+        if found and role not in roles and found not in roles.values():
+            roles[role] = found
 
     # `$uri` is the path after rewrites, so it is the last choice.
     bare_path = roles.pop("bare_path", None)
@@ -76,10 +92,8 @@ def assign_roles(names: Iterable[str], settings: InputSettings) -> dict[str, str
             roles.setdefault("path", bare_path)
     if plain(roles.get("time", "")) != "time":
         unused.add("date")
-    if "address" in roles and not settings.trusted_proxies:
-        unused.add("forwarded")
-    if "host" not in roles and "purpose" not in roles:
-        unused.add("referrer")  # it could be any site's, and there is no prefetch to confirm
+    if plain(roles.get("time", "")) in ("msec", "timestamp"):
+        unused.add("fraction")
     return {role: name for role, name in roles.items() if role not in unused}
 
 

@@ -1,0 +1,58 @@
+"""Headers whose place in a line is not fixed, told apart by what they look like."""
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+_PRODUCT = re.compile(r"(?!HTTP/|TLS)[A-Za-z][\w .!-]*+/v?\d")  # as in curl/8.5
+_URL = re.compile(r"[a-z][\w+.-]*+://")
+_ADDRESS = re.compile(r"(\d+\.\d+\.\d+\.\d+|[\da-f]*:[\da-f]*:[\da-f:.]*)(,|$)")
+_HOST = re.compile(r"([-\w]++\.)++[A-Za-z][-\w]*+(:\d+)?$")
+
+
+class Headers(NamedTuple):
+    """The fields are roles."""
+
+    agent: str
+    referrer: str
+    forwarded: str
+    host: str = ""
+
+
+def _first(texts: list[str], fits: Callable[[str], object]) -> str:
+    return next(filter(fits, texts), "")
+
+
+def _agent(texts: list[str]) -> str:
+    return _first(texts, lambda text: text.startswith("Mozilla/")) or _first(texts, _PRODUCT.match)
+
+
+def _may_be_referrer(text: str) -> bool:
+    return text in ("", "-") or bool(_URL.match(text))
+
+
+def from_more_fields(text: str) -> Headers:
+    """From what follows the common log format: two or more quoted fields, among any others."""
+    quoted = text.split('"')[1::2]
+    if agent := _agent(quoted):
+        at = quoted.index(agent)
+    else:
+        is_shifted = not _may_be_referrer(quoted[0]) and _may_be_referrer(quoted[1])
+        at = 2 if is_shifted and len(quoted) > 2 and not _ADDRESS.match(quoted[2]) else 1
+    referrer = _first(quoted[: max(at, 2)], _URL.match)
+    agent = "" if quoted[at] == referrer else quoted[at]
+    return Headers(agent, referrer, _first(quoted[at + 1 : at + 2], _ADDRESS.match))
+
+
+def from_captures(text: str) -> Headers:
+    """From HAProxy's `{request|headers} {response|headers}`, whose order its operator chose."""
+    sent = text[1:].partition("}")[0].split("|")
+    agent = _agent(sent) or _first(sent, lambda text: "bot" in text.lower() and " " in text)
+    return Headers(agent, *(_first(sent, look.match) for look in (_URL, _ADDRESS, _HOST)))
+
+
+# By the variable of a template: how to read it, and the roles that it gives.
+SORTERS = {
+    "more_fields": (from_more_fields, Headers._fields[:-1]),
+    "captures": (from_captures, Headers._fields),
+}
