@@ -9,7 +9,7 @@ import numpy as np
 from pagecast_models.core.arrays import Bools, Floats, Ints
 from pagecast_models.core.keys import largest
 from pagecast_models.core.units import WINDOW_S
-from pagecast_models.stats.half_lives import DAY, HOUR, MINUTES, MOMENT, TINY, exposure_s
+from pagecast_models.stats.half_lives import DAY, HOUR, KEEP, MINUTES, MOMENT, TINY, exposure_s
 from pagecast_models.stats.recent import earlier_rate
 from pagecast_models.stats.site import SiteStats
 from pagecast_models.visits.curves import PAST, Courses
@@ -19,7 +19,7 @@ LEAST_VIEWS = 4  # in the last minutes, decayed
 SURGE_FROM = 3.0  # standard deviations above the usual; one more, and its range applies in full
 LEAST_RISE = 1.5  # times the usual
 MOST_SURGES = 20  # only the largest are followed
-FIRM_VIEWS = 8  # in the last minutes, above the usual: the curves then have half the weight
+FIRM_VIEWS = 7  # in the last minutes, above the usual: the curves then have half the weight
 STRONG = 0.3  # a surge with this weight is kept out of what is learned
 HALF_CLICKS_S = 240  # within this horizon, new sessions make about half of their clicks
 
@@ -48,7 +48,8 @@ class Surges:
         views = np.column_stack([pages.views.take(at, 1), stats.views])
         usual_per_s = earlier_rate(views, held_s, HOUR)
         lately, due = views[MINUTES:], usual_per_s * held_s[MINUTES:, None]
-        deviations = (surprise(lately, due) * (lately > LEAST_RISE * due)).max(0) / clumping**0.5
+        noise = np.sqrt(clumping / (1 + KEEP[MINUTES:, None]))  # decay lowers a count's variance
+        deviations = (surprise(lately, due) / noise * (lately > LEAST_RISE * due)).max(0)
         if deviations.max() <= SURGE_FROM:
             return None
 
