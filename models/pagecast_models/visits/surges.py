@@ -19,7 +19,7 @@ LEAST_VIEWS = 4  # in the last minutes, decayed
 SURGE_FROM = 3.0  # standard deviations above the usual; one more, and its range applies in full
 LEAST_RISE = 1.5  # times the usual
 MOST_SURGES = 20  # only the largest are followed
-FIRM_VIEWS = 7  # in the last minutes, above the usual: the curves then have half the weight
+FIRM_VIEWS = 6  # in the last minutes, above the usual: the curves then have half the weight
 STRONG = 0.3  # a surge with this weight is kept out of what is learned
 HALF_CLICKS_S = 240  # within this horizon, new sessions make about half of their clicks
 
