@@ -39,7 +39,7 @@ FALLS_TO = {0.0: 6, 0.3: 2, 0.8: 1}  # the share of the present rate at which a 
 TURNS = {(0, 0, 0): 11, (0, -0.05, 60): 2, (4, -0.15, 60): 2, (0, -0.2, 60): 1.5, (0, 0.08, 8): 1.5}
 MOST_ERROR = 0.5  # of the present rate, in logs
 MEAN_OVER = 10  # minutes, by whose count futures are ranked for the mean
-MEAN_UP_TO = 0.85 # the mean is winsorised at this quantile, as the top tail is mostly prior
+MEAN_UP_TO = 0.85  # the mean is winsorised at this quantile, as the top tail is mostly prior
 
 
 class Courses:
