@@ -14,6 +14,7 @@ from pagecast.errors import PagecastError
 # Each is a module of this package with a function, or a Typer group, of the same name.
 COMMANDS = [
     "demo",
+    "forecast",
     "replay",
     "run",
     "parse",

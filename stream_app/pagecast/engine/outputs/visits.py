@@ -56,7 +56,7 @@ class VisitForecaster:
         self.model.learn(span.window.tally if span.window else NO_VIEWS, TrafficAhead())
         if end % wanted.every_s or "visits" not in wanted.emit:
             return []
-        return self._records(span.site, wanted.horizons_s, wanted.top)
+        return [*self.records(span.site, wanted.horizons_s, wanted.top)]
 
     def forecast(self, horizons_s: Sequence[int]) -> PageMeans:
         """The expected views of every page, for any horizons up to an hour."""
@@ -121,7 +121,7 @@ class VisitForecaster:
         at, _ = self.stats.pages.find(np.array([page_id(name)], np.uint64))
         return int(at[0]) if len(at) else None
 
-    def _records(self, site: str, horizons_s: Sequence[int], top: int) -> list[Record]:
+    def records(self, site: str, horizons_s: Sequence[int], top: int) -> list[Visits]:
         model, names = self.model, self.stats.pages.names
         listed = [largest(mean, top) for mean in model.forecast(horizons_s)]
         # One call for all the intervals, as it costs little more than for one. Each record takes

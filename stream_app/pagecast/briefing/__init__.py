@@ -1,0 +1,1 @@
+"""What `pagecast forecast` prints: the coming minutes, hours and week, from a history."""
