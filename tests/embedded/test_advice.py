@@ -2,18 +2,12 @@
 
 import logging
 
-from pagecast.agents.advice import REPEAT_S, Watchdog, describe_lines
-from pagecast.engine.messages import Stream
-from pagecast.engine.stages.router import Router
-from pagecast.engine.stages.tracker import Tracker
-from pagecast.engine.time.watermark import Watermark
-from pagecast.events import Lines
+from pagecast.agents.advice import REPEAT_S, REVIEW_S, Watchdog, describe_lines
+from pagecast.events import Event, Kind, Lines
+from pagecast.settings import Settings
+from tests.engine.drive import NOON, Cluster, view
 
-NOW = 1_773_144_000
-
-
-def router(source, read, late):
-    return Router(b"key", source, lines=Lines(read, {"late": late}))
+DAY_S = 86_400
 
 
 def test_views_of_an_open_minute_are_reported(caplog):
@@ -22,21 +16,45 @@ def test_views_of_an_open_minute_are_reported(caplog):
     assert caplog.messages == ["5 lines so far: 3 accepted. Skipped: 2 asset."]
 
 
-def test_late_lines_are_reported_but_not_those_of_a_unit_before_it_came(caplog):
-    watchdog = Watchdog()
-    watchdog.check([router(0, 100, 0)], [], NOW)
-    watchdog.check([router(0, 150, 7), router(1, 900, 500)], [], NOW + 1)
-    assert not caplog.messages
-    for later_s in REPEAT_S, 2 * REPEAT_S:
-        watchdog.check([router(1, 1000, 502)], [], NOW + later_s)
+def watched(events_at, until_s, started_s=0):
+    """Give a cluster each second's events, under a watchdog that starts at `started_s`."""
+    cluster, watchdog = Cluster(1, 1, Settings(forecast={"emit": []})), Watchdog(NOON + started_s)
+    for second in range(0, until_s, 5):
+        cluster.arrive(0, events_at(second), NOON + second, caught_up=True)
+        if second >= started_s:
+            watchdog.check(cluster.routers, cluster.trackers, NOON + second)
+
+
+def test_skipped_lines_are_reported_at_once_and_then_seldom(caplog):
+    def events(second):
+        return [view(second), view(second), view(second - 2 * DAY_S, source="web2#1")]
+
+    watched(events, REVIEW_S + 5)
     (message,) = caplog.messages
-    assert message.startswith("9 lines were late")
+    assert message.startswith("web2: 1 lines skipped as late: they are over a day older")
+    caplog.clear()
+    watched(events, REPEAT_S + 60)
+    assert [message.split()[1] for message in caplog.messages if "skipped" in message] == [
+        "1",
+        "121",
+    ]
 
 
-def test_input_from_the_future_is_reported_at_once_and_then_seldom(caplog):
-    ahead = Watermark("requests", latest=NOW + 7200)
-    watchdog, tracker = Watchdog(), Tracker(frontiers={Stream("default", "requests"): ahead})
-    watchdog.check([], [], NOW - 1)
-    for later_s in 0, 1, REPEAT_S:
-        watchdog.check([], [tracker], NOW + later_s)
-    assert [message.split()[3] for message in caplog.messages] == ["120", "110"]
+def test_what_was_skipped_before_the_start_is_not_reported(caplog):
+    watched(lambda second: [view(second + 900 * (second == 10))], 120, started_s=30)
+    assert not caplog.messages
+
+
+def test_an_upload_that_only_the_tracker_finds_too_late_is_reported(caplog):
+    def events(second):
+        old = {0: 3 * DAY_S, 120: 2 * DAY_S}.get(second)
+        return [Event(NOON - old, Kind.UPLOAD, source="cms")] if old else []
+
+    watched(events, 150)
+    (message,) = caplog.messages
+    assert message.startswith("cms: 1 lines skipped as late")
+
+
+def test_a_name_from_the_input_cannot_forge_a_line_of_the_log(caplog):
+    watched(lambda second: [view(second + DAY_S, source="a\nERROR b")], 5)
+    assert caplog.messages[0].startswith(r"'a\nERROR b': 1 lines skipped as wrong_clock")

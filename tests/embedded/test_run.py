@@ -103,7 +103,7 @@ def test_a_feed_is_polled_and_counts_once_across_a_restart(tmp_path):
             note = store.recall("feeds")
             router, tracker, _ = (unit.unit for unit in load_units(store, Settings()))
         waiting = sum(sum(t.counts.events.values()) + t.events for t in tracker.streams.values())
-        return waiting if note and router.gates else None
+        return waiting if note and router.checks else None
 
     handler = partial(SimpleHTTPRequestHandler, directory=tmp_path)
     with HTTPServer(("127.0.0.1", port), handler) as server:

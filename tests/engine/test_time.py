@@ -11,7 +11,7 @@ from pagecast.settings import Settings
 from tests.engine.drive import NOON, Cluster, by_id, replay, view
 
 YEAR_S = 365 * 86_400
-LANE = Stream("default", "requests")
+STREAM = Stream("default", "requests")
 VISITS = Settings(forecast={"emit": ["visits"]})
 NOTHING = Settings(forecast={"emit": []})
 
@@ -22,7 +22,7 @@ def steady(minutes, start=0):
 
 def test_unsorted_lines_make_one_session_in_time_order():
     _, pipeline = replay([view(0, "/a"), view(20, "/c"), view(10, "/b")])
-    (waits_s,) = pipeline.tracker.streams[LANE].sessions.open.waits_s
+    (waits_s,) = pipeline.tracker.streams[STREAM].sessions.open.waits_s
     assert pipeline.summary().sessions == 1
     assert waits_s[:3].tolist() == [10, 10, 0]
 
@@ -32,11 +32,11 @@ def test_a_session_spans_midnight():
     assert (pipeline.summary().views, pipeline.summary().sessions) == (2, 1)
 
 
-def test_a_late_event_is_counted_and_changes_nothing():
+def test_a_late_view_is_counted_and_rewrites_no_record():
     clean = steady(10)
     records, pipeline = replay([*clean[:100], view(60, "/late"), *clean[100:]], VISITS)
-    assert pipeline.summary().skipped == {"late": 1}
-    assert by_id(records) == by_id(replay(clean, VISITS)[0])
+    assert (pipeline.summary().views, pipeline.summary().skipped) == (121, {})
+    assert by_id(records[:21]) == by_id(replay(clean, VISITS)[0][:21])
 
 
 @pytest.mark.parametrize("size", [1, 1000])
@@ -114,13 +114,14 @@ def test_a_backfill_may_pause_without_losing_the_rest():
     assert cluster.views == len(events)
 
 
-def test_a_live_site_ignores_a_server_whose_clock_is_far_ahead():
+def test_a_clock_that_is_steadily_far_ahead_is_corrected():
     cluster = Cluster(1, 1, NOTHING)
     for second in range(0, 300, 10):
         ahead = [view(second + 7200, visitor="b")] * 3 if second > 30 else []
         cluster.arrive(0, [view(second), *ahead], NOON + second, caught_up=True)
     cluster.idle(NOON + 310, NOON + 400)
-    assert cluster.views == 30
+    assert cluster.routers[0].lines.skipped == {"wrong_clock": 6}  # until it has proved steady
+    assert cluster.views == 30 + 3 * 26 - 6
 
 
 def test_an_upload_reported_after_the_fact_counts_and_stalls_nothing():
@@ -149,11 +150,12 @@ def test_a_few_views_days_apart_are_all_kept():
 
 
 @pytest.mark.parametrize("size", [50, 5000])
-def test_a_log_that_runs_ahead_of_the_wall_clock_is_kept(size):
+def test_time_never_passes_the_wall_clock(size):
     cluster, events = Cluster(1, 1, NOTHING), steady(120)
     for start in range(0, len(events), size):
         cluster.arrive(0, events[start : start + size], NOON + 3600)
-    assert cluster.routers[0].lines.skipped == {}
+    assert cluster.routers[0].lines.accepted == 12 * 65 + 1
+    assert cluster.trackers[0].streams[STREAM].through == NOON + 3600 - 15
 
 
 def live(events, delivered_at, until_s, step_s=10):
@@ -166,7 +168,7 @@ def live(events, delivered_at, until_s, step_s=10):
 
 
 def test_a_log_that_is_flushed_every_five_minutes_loses_nothing():
-    assert live(steady(30), lambda second: (second // 300 + 1) * 300, 2000).views == 360
+    assert live(steady(30), lambda second: (second // 300 + 1) * 300, 2200).views == 360
 
 
 def test_a_stalled_shipper_raises_an_alert_and_loses_nothing():
@@ -196,4 +198,5 @@ def test_uploads_that_come_once_a_day_are_waited_for():
         cluster.arrive(0, day if hour % 24 == 0 else [], NOON + 3600 * hour + 60, caught_up=True)
         cluster.idle(NOON + 3600 * hour + 70)
     stream = cluster.trackers[0].streams[Stream("default", "uploads")]
-    assert 0 < stream.late < 24  # of the second day alone
+    assert stream.late == 0
+    assert 0 < stream.amended < 48  # of the second and third day alone

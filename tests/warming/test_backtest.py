@@ -61,7 +61,7 @@ def test_forecasts_beat_the_baselines_within_the_budget():
 
 def test_the_table_shows_the_delay():
     grid = news_section().blocks()[0]
-    assert "30 s late" in grid.columns and {len(row) for row in grid.rows} == {len(grid.columns)}
+    assert "5 s late" in grid.columns and {len(row) for row in grid.rows} == {len(grid.columns)}
 
 
 def test_too_short_a_history_scores_nothing():

@@ -52,7 +52,7 @@ class HandHost:
     def feed(self, events, until):
         """Read `events`, and let the windows before `until` close."""
         events = events if isinstance(events, Events) else Events.of(events)
-        self.clock = until + self.settings.forecast.lateness_s + 10
+        self.clock = until + 40
         arrivals = [
             Arrival(Batch.of(events), until - 30, caught_up=True),
             *(Arrival(Batch.of(), at, caught_up=True) for at in (until - 15, self.clock)),

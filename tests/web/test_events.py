@@ -40,7 +40,7 @@ def test_a_webhook_may_leave_out_the_time_and_add_its_own_fields(host, client):
 
 
 def test_the_receipt_names_what_will_not_count(client):
-    events = [VIEW, VIEW | {"time": NOW - 600}, VIEW | {"status": 404}]
+    events = [VIEW, VIEW | {"time": NOW - 90_000}, VIEW | {"status": 404}]
     assert post(client, events).json() == {"accepted": 1, "skipped": {"status": 1, "late": 1}}
 
 
@@ -61,7 +61,7 @@ def test_the_receipt_names_what_will_not_count(client):
         (VIEW | {"page": ["/a"]}, 422, "`page` must be text"),
         (VIEW | {"time": "soon"}, 422, "event 1: "),
         (VIEW | {"time": NOW + 86_400}, 422, "ahead of this server's clock"),
-        (VIEW | {"time": NOW - 600}, 422, "too late"),
+        (VIEW | {"time": NOW - 90_000}, 422, "too late"),
         ([VIEW | {"site": f"s{n}"} for n in range(1000)], 422, "input.max_sites"),
         ([{"type": "upload"}] * 10_001, 413, "10,000 events"),
     ],

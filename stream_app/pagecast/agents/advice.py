@@ -1,23 +1,32 @@
-"""Tell the user what became of the input, and what to do if much of it was lost."""
+"""Tell the user what became of the input, and what to do about any that was lost."""
 
 import logging
-from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 from pagecast.engine.stages.router import Router
-from pagecast.engine.stages.tracker import FRESH_S, Tracker
+from pagecast.engine.stages.tracker import Tracker
+from pagecast.engine.time.jumps import JUMP_S
+from pagecast.engine.time.sources import Loss
 from pagecast.events import Lines
 from pagecast.records import Summary
 from pagecast.records.base import moment
 
 log = logging.getLogger(__name__)
 
-REPEAT_S = 600
-LATE = (
-    "%s lines were late, and are in no forecast. Name files separately instead of joining them, "
-    "sort a file that is out of order, or raise forecast.lateness_s. History that is older than "
-    "a saved state needs a new state."
-)
+REVIEW_S = 10  # between two looks at the sources
+REPEAT_S = 600  # between two warnings of one source and cause
+MOST_WARNINGS = 10  # in one review; the rest wait for the next
+WRONG_BY_S = 60  # a clock that is off by more is warned of
+CHECK_THE_CLOCK = "Check that machine's clock; if its times have no zone, set --timezone."
+CAUSES = {
+    "late": "they are over a day older than the rest of the site's input. Give all the files of a "
+    "history to one command; history that is older than a saved state needs a new state.",
+    "wrong_clock": "their times are in the future, or far from those of the lines around them. "
+    + CHECK_THE_CLOCK,
+    "malformed": "they cannot be read. `pagecast parse` shows what becomes of a log's lines.",
+    "too_many_sites": "there is no room for their host. List your hosts in input.sites.",
+    "duplicate": "they had been counted before, so nothing is lost.",
+}
 
 
 def reasons(skipped: Mapping[str, int]) -> str:
@@ -29,7 +38,15 @@ def describe(summary: Summary) -> None:
         f"{summary.lines:,} lines: {summary.views:,} views in {summary.sessions:,} sessions, "
         f"{summary.uploads:,} uploads. Skipped: {reasons(summary.skipped)}."
     )
-    _warn_if_late(summary.skipped.get("late", 0), summary.accepted)
+
+
+def describe_times(router: Router) -> None:
+    """At the end of a history, name the sources of the lines that were skipped for their time."""
+    losses = _losses([router])
+    for source, reason in [key for key in losses if key[1] in ("late", "wrong_clock")][
+        :MOST_WARNINGS
+    ]:
+        _warn_of_loss(source, reason, losses[source, reason].lines)
 
 
 def describe_lines(lines: Lines) -> None:
@@ -38,7 +55,6 @@ def describe_lines(lines: Lines) -> None:
         f"{lines.read:,} lines so far: {lines.accepted:,} accepted. "
         f"Skipped: {reasons(dict(sorted(lines.skipped.items())))}."
     )
-    _warn_if_late(lines.skipped.get("late", 0), lines.accepted)
 
 
 def describe_backlog(lines: Lines, tracker: Tracker) -> None:
@@ -47,45 +63,86 @@ def describe_backlog(lines: Lines, tracker: Tracker) -> None:
     log.info(f"Learning from history: {lines.read:,} lines{reached}.")
 
 
-def _warn_if_late(late: int, accepted: int) -> None:
-    if late > accepted / 100:
-        log.warning(LATE, f"{late:,}")
-
-
 class Watchdog:
-    """Warns a running process of time going wrong, at most every ten minutes."""
+    """Warns a running process of skipped lines and wrong clocks, and names their source."""
 
-    def __init__(self) -> None:
-        self._totals: dict[tuple[str, int], int] = {}  # by name and unit
-        self._recent: Counter[str] = Counter()
-        self._review_at = self._quiet_until = 0.0
+    def __init__(self, started_at: float) -> None:
+        self._started_at = self._review_at = started_at
+        self._warned_at: dict[tuple[str, str], float] = {}  # by source and cause
+        self._off: set[str] = set()  # the sources whose clocks were warned of
+        self._overdue: dict[tuple[int, object], Loss] = {}  # by tracker and stream
 
     def check(self, routers: Collection[Router], trackers: Collection[Tracker], now: float) -> None:
-        """Call it often, with the units at hand. What befell one elsewhere is left out."""
-        self._count(routers, trackers)
-        if now >= self._review_at:
-            _warn_if_late(self._recent["late"], self._recent["accepted"])
-            if overdue := self._recent["overdue"]:
-                log.warning(f"{overdue:,} events came after silence had closed their windows.")
-            self._recent, self._review_at = Counter(), now + REPEAT_S
+        """Call it often, with the routers and trackers at hand."""
+        if now < self._review_at:
+            return
+        self._review_at, losses = now + REVIEW_S, _losses(routers)
+        for source, loss in self._too_late(trackers, now):
+            losses[source, "late"] = _sum(losses.get((source, "late")), loss)
+        self._warned_at = {key: at for key, at in self._warned_at.items() if key in losses}
+        due = [key for key, loss in losses.items() if self._is_news(key, loss, now)]
+        for key in due[:MOST_WARNINGS]:
+            self._warned_at[key] = now
+            _warn_of_loss(*key, losses[key].lines)
+        self._check_clocks(routers)
 
-        latest = (one.latest for tracker in trackers for one in tracker.frontiers.values())
-        if (ahead_s := max(latest, default=0) - now) > FRESH_S and now >= self._quiet_until:
-            self._quiet_until = now + REPEAT_S
-            log.warning(
-                f"The input is {ahead_s / 60:,.0f} minutes ahead of this machine's clock, so no "
-                "alert is sent and nothing is warmed. If its times have no zone, set --timezone."
-            )
+    def _is_news(self, key: tuple[str, str], loss: Loss, now: float) -> bool:
+        if (warned_at := self._warned_at.get(key)) is None:
+            return loss.at >= self._started_at
+        return loss.at > warned_at and now >= warned_at + REPEAT_S
 
-    def _count(self, routers: Collection[Router], trackers: Collection[Tracker]) -> None:
-        totals = {}
-        for router in routers:
-            totals["accepted", router.source] = router.lines.accepted
-            totals["late", router.source] = router.lines.skipped.get("late", 0)
+    def _too_late(self, trackers: Collection[Tracker], now: float) -> Iterator[tuple[str, Loss]]:
+        """What only a tracker could tell was too late. Its totals have no time, so watch them."""
         for tracker in trackers:
-            totals["overdue", tracker.part] = sum(
-                stream.late for stream in tracker.streams.values()
-            )
-        for (name, unit), total in totals.items():
-            self._recent[name] += total - self._totals.get((name, unit), total)
-        self._totals = totals
+            for stream, one in tracker.streams.items():
+                known = self._overdue.setdefault((tracker.part, stream), Loss(one.late, 0))
+                if one.late != known.lines:
+                    known = self._overdue[tracker.part, stream] = Loss(one.late, now)
+                if one.late:
+                    yield one.late_source, known
+
+    def _check_clocks(self, routers: Collection[Router]) -> None:
+        """A source is warned of once, until its clock has been right again."""
+        offsets_s = {
+            name: source.offset_s
+            for router in routers
+            for name, source in router.sources.known.items()
+            if abs(source.offset_s) > WRONG_BY_S and source.heard_at >= self._started_at
+        }
+        self._off &= offsets_s.keys()
+        for name in sorted(offsets_s.keys() - self._off)[:MOST_WARNINGS]:
+            self._off.add(name)
+            _warn_of_clock(name, offsets_s[name])
+
+
+def _losses(routers: Collection[Router]) -> dict[tuple[str, str], Loss]:
+    losses: dict[tuple[str, str], Loss] = {}
+    for router in routers:
+        for name, source in router.sources.known.items():
+            for reason, loss in source.lost.items():
+                losses[name, reason] = _sum(losses.get((name, reason)), loss)
+    return losses
+
+
+def _sum(one: Loss | None, other: Loss) -> Loss:
+    return Loss(one.lines + other.lines, max(one.at, other.at)) if one else other
+
+
+def _warn_of_loss(source: str, reason: str, lines: int) -> None:
+    level = logging.INFO if reason == "duplicate" else logging.WARNING
+    log.log(level, f"{_label(source)}: {lines:,} lines skipped as {reason}: {CAUSES[reason]}")
+
+
+def _warn_of_clock(source: str, offset_s: float) -> None:
+    how = "ahead of this machine's clock"
+    if offset_s < 0:
+        how = "behind this machine's clock, which is no fault if it is delivered that late"
+    elif offset_s > JUMP_S:
+        how += ", so they are moved back by as much"
+    minutes = abs(offset_s) / 60
+    log.warning(f"{_label(source)}: its times are {minutes:,.0f} minutes {how}. {CHECK_THE_CLOCK}")
+
+
+def _label(source: str) -> str:
+    """A source's name comes from the input, and must not break a line of the log."""
+    return (source if source.isprintable() else ascii(source)) or "Input that names no source"

@@ -63,7 +63,7 @@ class Embedded:
         self._broadcast, self._copier = Broadcast(), Copier(codec.copy, COPIED_BYTES_PER_S)
         self._turn = asyncio.Lock()
         self._started = asyncio.Event()
-        self._watchdog = Watchdog()
+        self._watchdog = Watchdog(now())
         self._progress_at = time.monotonic() + PROGRESS_EVERY_S
         self._failure: Exception | None = None
         self._agents: Agents

@@ -70,10 +70,7 @@ class Courier:
         outbox, now = self._outbox, self._host.now()
         for site, published in self._host.sites.items():
             for kind, stream in (("requests", published.requests), ("uploads", published.uploads)):
-                if (
-                    stream
-                    and abs(now - self._host.settings.forecast.lateness_s - stream.clock) < FRESH_S
-                ):
+                if stream and abs(now - stream.trailing_s - stream.clock) < FRESH_S:
                     outbox.compare(f"{kind} {site}", stream.clock, stream.alerts)
         if self._to.renew_s and time.monotonic() >= self._renew_at:
             self._renew_at = time.monotonic() + self._to.renew_s

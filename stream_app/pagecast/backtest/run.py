@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from math import inf
 
 from pagecast.backtest.section import WARM_UP_S, Minute, Section
-from pagecast.engine.messages import Counts, Stream, Tally
+from pagecast.engine.messages import Stream, Tally
 from pagecast.engine.pipeline import Pipeline
 from pagecast.engine.stages.forecaster import Forecaster
 from pagecast.engine.stages.requests import DORMANT_AFTER_S, RequestForecaster
@@ -127,8 +127,10 @@ def _split(tally: Tally, minutes: dict[int, Tally]) -> None:
         start = int(time // WINDOW_S * WINDOW_S)
         return minutes.setdefault(start, _empty(tally.stream, start))
 
-    for start, requests in tally.counts.events.items():
-        minute(start).counts = Counts({start: requests})
+    for start in tally.counts.events:
+        minute(start).counts = tally.counts.at(start)
+    for amendment in tally.amendments:
+        minute(amendment.due).amendments.append(amendment)
     for window in tally.windows:
         minute(window.start).windows.append(window)
     for pulse in tally.pulses:

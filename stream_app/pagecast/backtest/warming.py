@@ -14,6 +14,7 @@ from pagecast.warming.chooser import FIRST_CREDIT, Chooser
 from pagecast_models.core.units import WINDOW_S
 from pagecast_models.stats.trails import page_id
 
+LIVE_DELAY_S = 5  # by which live records trail the clock, if the input is in order
 TTLS_S = (60, 300)
 BUDGETS = (0.5, 1.0, 2.0)
 
@@ -78,7 +79,7 @@ class WarmingSection(Section):
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
         ttls_s = sorted({*TTLS_S, settings.warming.ttl_s})
-        delay_s = settings.forecast.lateness_s
+        delay_s = max(settings.forecast.lateness_s or 0, LIVE_DELAY_S)
         self._trials = [Trial(*pair, delay_s) for pair in product(ttls_s, BUDGETS)]
         self._unwarmed = {ttl_s: Unwarmed(Cache(ttl_s)) for ttl_s in ttls_s}
         self._popularity = Popularity()
@@ -142,8 +143,8 @@ class WarmingSection(Section):
             ),
             Text(
                 "Budget and Spent are warming requests for each view; top N makes as many as the "
-                f"forecast beside it. Live records trail the clock by forecast.lateness_s, so "
-                f'expect the "{delay} late" column unless you lower that.'
+                f"forecast beside it. Live records trail the clock a little, so expect the "
+                f'"{delay} late" column.'
             ),
         ]
 

@@ -23,7 +23,7 @@ def replay(
 
     Never notifies or warms.
     """
-    from pagecast.agents.advice import describe
+    from pagecast.agents.advice import describe, describe_times
     from pagecast.cli.output import record_file
     from pagecast.cli.progress import progress
     from pagecast.engine.pipeline import Pipeline
@@ -40,3 +40,4 @@ def replay(
         summary = pipeline.summary()
         file.write(to_json_lines([summary]))
     describe(summary)
+    describe_times(pipeline.router)

@@ -122,12 +122,11 @@ class ForecastLoop(LetterLoop):
 
 def waiting_views(tracker: Tracker, idle_s: float) -> tuple[int, list[int]]:
     """In the stream that has most: the views that wait for a slow source, and the fast sources."""
-    caught_up_at = [tracker.caught_up_at.get(source, -inf) for source in range(tracker.sources)]
     worst: tuple[int, list[int]] = 0, []
-    for stream, frontier in tracker.frontiers.items():
-        promises = frontier.promises(caught_up_at, idle_s)
-        limit = min(promises) + WINDOW_S
-        if ahead := [source for source, promise in enumerate(promises) if promise > limit]:
+    for stream, watermark in tracker.frontiers.items():
+        marks = watermark.of_partitions(tracker.all_caught_up_at, idle_s)
+        limit = min(marks) + WINDOW_S
+        if ahead := [source for source, mark in enumerate(marks) if mark > limit]:
             views = sum(int((rows.time > limit).sum()) for rows in tracker.streams[stream].waiting)
             worst = max(worst, (views, ahead))
     return worst

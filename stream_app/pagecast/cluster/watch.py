@@ -15,6 +15,7 @@ from pagecast.state.redis import REPLACED, Lost
 log = logging.getLogger(__name__)
 
 OUTAGE_S = 5  # without an answer from the brokers
+RECONNECT_S = 30  # the longest that shippers are given to come back after one
 KEPT_S = 600  # of handled letters, to be read again if Redis loses its latest writes
 
 
@@ -77,7 +78,7 @@ class Watch:
         if gap_s > OUTAGE_S:
             # Shippers were cut off too. Until they have reconnected, an empty topic says nothing.
             forecast = self._installation.settings.forecast
-            patience_s = min(gap_s, max(forecast.lateness_s, forecast.idle_s))
+            patience_s = min(gap_s, max(forecast.lateness_s or 0, forecast.idle_s, RECONNECT_S))
             self._trusted_at = max(self._trusted_at, self._answered_at + patience_s)
         if at >= self._trusted_at:
             self.probe = Probe(at, self.ends)

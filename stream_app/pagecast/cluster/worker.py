@@ -150,7 +150,7 @@ class Worker:
     async def _report(
         self, routing: RouteLoop, tracking: TrackLoop, loops: Collection[StageLoop]
     ) -> None:
-        watchdog, between_jobs = Watchdog(), routing.link.agents.between_jobs
+        watchdog, between_jobs = Watchdog(self.now()), routing.link.agents.between_jobs
         while True:
             routers, trackers = (
                 [shard.state.unit for shard in loop.shards.values()] for loop in (routing, tracking)

@@ -1,27 +1,27 @@
 """What the engine's stages say to each other: Arrival, RoutedBatch, Tally."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from pagecast.engine.outputs.public import Witnesses
 from pagecast.events import Batch, Kind
-from pagecast_models.core.arrays import Floats, Ids, Ints
+from pagecast_models.core.arrays import Bools, Floats, Ids, Ints
 from pagecast_models.core.table import Table
-from pagecast_models.core.units import WINDOW_S
+from pagecast_models.core.units import DAY_S, WINDOW_S
 from pagecast_models.stats.tally import ViewTally
 from pagecast_models.stats.trails import Trails
 from pagecast_models.warming.moves import Moves
 
-# What comes this soon after its window was closed counts in the first open one: feeds and
-# webhooks report uploads after the fact, and silence can close a window early.
-GRACE_S = {"requests": WINDOW_S, "uploads": 3600}
+LATEST_S = DAY_S  # an event that is later than this is skipped
 
 # The series that are counted by the minute, and the kinds of event that count in each.
 COUNTED = {
-    "requests": range(Kind.UPLOAD),
+    "requests": [Kind.VIEW, Kind.PREFETCH, Kind.NOISE, Kind.TRAFFIC, Kind.ERROR],
+    "errors": [Kind.ERROR],
     "uploads": [Kind.UPLOAD],
     "updates": [Kind.UPDATE],
 }
+FROM = "from "  # a count that is named so holds the events of one source
 
 
 class Stream(NamedTuple):
@@ -43,7 +43,7 @@ class Arrival:
 
 @dataclass
 class Rows(Table):
-    """Events of one stream, with visitors and pages replaced by their ids."""
+    """Events of one stream, with sources, visitors and pages replaced by their ids."""
 
     time: Floats
     kind: Ints
@@ -51,7 +51,18 @@ class Rows(Table):
     visitor: Ids
     page: Ids
     referrer: Ids
-    tick: Ints  # the start of the first tick that was still open for the row
+    source: Ids
+    tick: Ints  # when it is due: its own tick, or the first that was still open when it came
+
+    @property
+    def due(self) -> Ints:
+        """The window of that tick."""
+        return self.tick // WINDOW_S * WINDOW_S
+
+    @property
+    def is_late(self) -> Bools:
+        """Whether the row's own window had closed."""
+        return self.time < self.due
 
 
 @dataclass
@@ -59,17 +70,6 @@ class Counts:
     """Named totals, each by the start of its window. `COUNTED` has the names of the series."""
 
     by_name: dict[str, dict[int, int]] = field(default_factory=dict)
-
-    def __init__(self, by_name: dict[Any, Any] | None = None, updates: Any = None) -> None:
-        self.by_name = by_name or {}
-        if updates is not None:
-            self.by_name = {"uploads": self.by_name, "updates": updates}  # type: ignore[dict-item]
-        elif any(isinstance(name, int) for name in self.by_name):
-            self.by_name = {"requests": self.by_name}  # type: ignore[dict-item]
-
-    @property
-    def updates(self) -> dict[int, int]:
-        return self["updates"]
 
     def __getitem__(self, name: str) -> dict[int, int]:
         return self.by_name.get(name, {})
@@ -81,6 +81,12 @@ class Counts:
     def events(self) -> dict[int, int]:
         """The count that the stream is named after."""
         return self["requests"] or self["uploads"]
+
+    @property
+    def sources(self) -> dict[str, dict[int, int]]:
+        """The events of each source. A replay has none, as none of its sources can fall silent."""
+        named = self.by_name.items()
+        return {name[len(FROM) :]: totals for name, totals in named if name.startswith(FROM)}
 
     def add(self, other: "Counts") -> None:
         for name, theirs in other.by_name.items():
@@ -109,17 +115,19 @@ class Load:
     """One tracker's share of a stream's events."""
 
     counts: Counts = field(default_factory=Counts)
+    late: dict[int, Counts] = field(default_factory=dict)  # by the window in which they are due
     views: Rows | None = None  # views and prefetches
     names: dict[int, str] = field(default_factory=dict)  # of the pages in `views`
     announced: list[tuple[float, str]] = field(default_factory=list)  # pages just uploaded
 
 
 class Reading(NamedTuple):
-    """Where a source stands in a stream's time."""
+    """Where a router stands in a stream's time."""
 
-    clock: float  # confirmed by two events in a row
-    latest: float  # the latest event that was let in
-    earliest: float  # of the events in this parcel's batch
+    watermark: float  # events before it are late
+    wait_s: float  # how far that trails the stream's clock
+    latest: float  # the latest event that was believed
+    earliest: float  # of the events in this batch
     pace: float  # the share of recent seconds that had an event; 0 if not yet known
 
 
@@ -147,6 +155,16 @@ class Window:
 
 
 @dataclass
+class Amendment:
+    """What late events change in windows that have closed."""
+
+    due: int  # it is applied while this window is the open one
+    counts: Counts = field(default_factory=Counts)
+    added: list[Window] = field(default_factory=list)
+    retracted: list[Window] = field(default_factory=list)  # clicks that a late view came between
+
+
+@dataclass
 class TickCounts:
     """The views of one tick."""
 
@@ -161,9 +179,11 @@ class Tally:
     stream: Stream
     part: int
     through: int  # a multiple of TICK_S: nothing before it will follow
-    live: bool  # `through` is close to the wall clock
+    live: bool  # `through` is as close to the wall clock as the input allows
     counts: Counts = field(default_factory=Counts)
     windows: list[Window] = field(default_factory=list)
     pulses: list[TickCounts] = field(default_factory=list)
     announced: list[tuple[float, str]] = field(default_factory=list)
+    amendments: list[Amendment] = field(default_factory=list)  # these may come with no new time
+    trailing_s: float = 0  # how far behind the wall clock `through` is expected to be
     silent_until: int = 0  # time is held at `through`, but nothing has come up to here

@@ -17,8 +17,8 @@ class ForecastSettings(Section):
     emit: frozenset[str] = frozenset(TYPES) - {"next_page", "traffic_revision", "traffic_outlook"}
     learn_next_page: bool = True  # for the HTTP API to answer; a replay has no use for it
     session_timeout_s: int = Field(1800, ge=60, le=86_400)
-    lateness_s: int = Field(30, ge=0, le=86_400)
-    idle_s: float = Field(5, gt=0)
+    lateness_s: int | None = Field(None, ge=0, le=86_400)  # None: learned from the input
+    idle_s: float = Field(1, gt=0)
     max_pages: int = Field(100_000, ge=10)
     max_sessions: int = Field(2_000_000, ge=10)
 

@@ -18,7 +18,7 @@ from pagecast.settings import Settings
 from pagecast_models.stats.trails import Trails
 from pagecast_models.warming.moves import Follower
 
-_TOTALS = "views", "events", "updates", "late"
+_TOTALS = "views", "events", "updates", "amended", "late"
 
 
 def forecaster_of(site: str, forecasters: int) -> int:
@@ -53,8 +53,7 @@ def join_trackers(
     """No message may be under way. Trackers that are behind catch up, which can give records."""
     whole, records = replace(parts[0], streams={}), []
     for stream in dict.fromkeys(stream for part in parts for stream in part.streams):
-        some = next(part.streams[stream] for part in parts if stream in part.streams)
-        pieces = [part.streams.get(stream) or StreamTracker(some.grace_s) for part in parts]
+        pieces = [part.streams.get(stream) or StreamTracker() for part in parts]
         through = max(piece.through for piece in pieces)
         for number, piece in enumerate(pieces):
             tally = Tally(stream, number, through, live=False)
@@ -82,10 +81,13 @@ def _heard_from(merger: Merger, trackers: int) -> Merger:
 
 
 def _join_stream(pieces: list[StreamTracker]) -> StreamTracker:
-    whole = StreamTracker(pieces[0].grace_s, pieces[0].through)
+    whole = StreamTracker(pieces[0].through)
     for piece in pieces:
         whole.counts.add(piece.counts)
+        for due, counts in piece.late_counts.items():
+            whole.late_counts.setdefault(due, Counts()).add(counts)
         whole.waiting += piece.waiting
+        whole.late_views += piece.late_views
         whole.names |= piece.names
         whole.announced += piece.announced
         whole.prefetches.unopened |= piece.prefetches.unopened
@@ -114,7 +116,7 @@ def _share(whole: StreamTracker, part: int, count: int) -> StreamTracker:
         follower=Follower(own(whole.follower.latest)),
     )
     if part:
-        share.counts, share.announced = Counts(), []
+        share.counts, share.late_counts, share.announced = Counts(), {}, []
         for name in _TOTALS:
             setattr(share, name, 0)
     return share

@@ -10,7 +10,8 @@ from pagecast.settings import Settings
 
 log = logging.getLogger(__name__)
 
-SLACK_S = 45  # beyond the lateness that every live record has
+SLACK_S = 45  # beyond the wait for disorder that every live record has
+LEARNED_WAIT_S = 30  # the most of that wait that is allowed for, unless it is a setting
 
 
 class RecordFilter:
@@ -20,7 +21,8 @@ class RecordFilter:
         warming = settings.warming
         host = urlsplit(f"//{warming.host}" if warming.host else warming.target or "").hostname
         self._sites = [warming.site] if warming.site else [host, settings.input.site]
-        self._max_age_s = settings.forecast.lateness_s + SLACK_S
+        wait_s = settings.forecast.lateness_s
+        self._max_age_s = (LEARNED_WAIT_S if wait_s is None else wait_s) + SLACK_S
         self._time = -inf
         self._said: set[str] = set()
         self.complaint = ""  # why no record has passed so far

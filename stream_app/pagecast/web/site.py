@@ -121,7 +121,7 @@ class Site:
         return Accuracy(**header("accuracy", self.name, time), scores=scores)
 
     def _behind(self, stream: Forecaster) -> bool:
-        return self.host.now() - stream.time > FRESH_FOR_S + self.host.settings.forecast.lateness_s
+        return self.host.now() - stream.time > FRESH_FOR_S + stream.trailing_s
 
     def stale(self, stream: Forecaster) -> bool:
         return self._behind(stream) or (

@@ -5,12 +5,13 @@ from typing import TypeAlias, TypeVar
 
 import numpy as np
 
-from pagecast.engine.messages import Window
+from pagecast.engine.messages import Amendment
 from pagecast.engine.outputs.protocol import Span
 from pagecast.records import Alert, Record, UploadsRevision, Visits
 from pagecast.records.series import SeriesRecord
 from pagecast.settings import Settings
 from pagecast_models.core.arrays import Ids, Ints
+from pagecast_models.core.sorting import ranked
 from pagecast_models.core.units import WINDOW_S
 
 T = TypeVar("T")
@@ -34,13 +35,20 @@ class Views:
     others_at_most: int  # the views of any one page that is not listed
 
     @classmethod
-    def of(cls, window: Window) -> "Views":
-        pages, views = window.tally.pages, window.tally.views
+    def of(cls, pages: Ids, views: Ints) -> "Views":
         if len(pages) <= PAGES:
             return cls(int(views.sum()), pages, views, 0)
         others_at_most = int(np.partition(views, -PAGES - 1)[-PAGES - 1])
         busy = views > others_at_most
         return cls(int(views.sum()), pages[busy], views[busy], others_at_most)
+
+    def plus(self, pages: Ids, change: Ints) -> "Views":
+        """With late views. A page that was not listed is credited with those alone."""
+        pages, place = ranked(np.concatenate([self.pages, pages]))
+        views = np.bincount(place, np.concatenate([self.views, change])).astype(np.int64)
+        new = Views.of(pages[views > 0], views[views > 0])
+        others_at_most = self.others_at_most + new.others_at_most
+        return Views(self.total + int(change.sum()), new.pages, new.views, others_at_most)
 
 
 @dataclass
@@ -80,7 +88,7 @@ class History:
             if count:
                 self.counts[start], self.heard_until = count, start + WINDOW_S
         if window is not None and len(window.tally.pages):
-            self.views[window.start] = Views.of(window)
+            self.views[window.start] = Views.of(window.tally.pages, window.tally.views)
         if span.in_outage:
             self.outages[end] = self.outages.pop(end - WINDOW_S, self.heard_until)
         for record in span.records:
@@ -88,6 +96,19 @@ class History:
         if end - self.trimmed_at >= TRIM_EVERY_S:
             self._trim(end)
         return []
+
+    def amend(self, amendment: Amendment) -> None:
+        for start, count in amendment.counts.events.items():
+            self.began_at = min(self.began_at or start, start)
+            self.counts[start] = self.counts.get(start, 0) + count
+            self.heard_until = max(self.heard_until, start + WINDOW_S)
+        for windows, sign in (amendment.added, 1), (amendment.retracted, -1):
+            for window in windows:
+                if (start := window.start) >= self.heard_until - VIEWS_SPAN_S:
+                    old = self.views.get(start) or Views.of(
+                        np.zeros(0, np.uint64), np.zeros(0, int)
+                    )
+                    self.views[start] = old.plus(window.tally.pages, sign * window.tally.views)
 
     def _note(self, record: Record) -> None:
         if isinstance(record, Visits):

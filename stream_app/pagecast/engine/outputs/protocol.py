@@ -31,6 +31,8 @@ class Span:
     tick: TickCounts | None = None  # the views of the tick
     announced: list[str] = field(default_factory=list)  # the pages that were uploaded
     in_outage: bool = False
+    incomplete: bool = False  # a source has fallen silent, so low counts are no drop in traffic
+    missing: int = 0  # an estimate of the requests that it has yet to deliver for this minute
     live: bool = False  # `end` is close to the wall clock
 
     # All that has been observed of the site, this span included. Outputs only read it.

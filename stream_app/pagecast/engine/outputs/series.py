@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from datetime import date, tzinfo
 from functools import lru_cache
 
+from pagecast.engine.messages import Counts
 from pagecast.engine.outputs.protocol import Span
 from pagecast.engine.outputs.series_table import SERIES, SeriesModel, Writer
 from pagecast.records import Record
@@ -58,7 +59,8 @@ class Series:
                 hour = minute // HOUR_S * HOUR_S
                 self.updates = {h: n for h, n in self.updates.items() if h >= hour - HOUR_S}
                 self.updates[hour] = self.updates.get(hour, 0) + updates[minute]
-            history.add(minute, GAP if span.in_outage else counts.get(minute, 0))
+            count = counts.get(minute, 0) + span.missing * (row.count == "requests")
+            history.add(minute, GAP if span.in_outage else count)
             self._write(writers, span, settings, records)
         self._pass_silence(span.end, writers, span, settings, records)
         for writer in writers:
@@ -66,10 +68,14 @@ class Series:
                 records.append(record)
         return records
 
-    def amend(self, minute: int, count: int) -> None:
-        """Add a count that came late to its own minute."""
-        self.history.amend(minute, count)
-        self._changed(minute, count)
+    def amend(self, counts: Counts) -> None:
+        """Add the counts that came late to their own minutes."""
+        for minute, count in counts[SERIES[self.name].count].items():
+            self.history.amend(minute, count)
+            self._changed(minute, count)
+        for minute, count in counts["updates"].items():
+            hour = minute // HOUR_S * HOUR_S
+            self.updates[hour] = self.updates.get(hour, 0) + count
 
     def forecast(self, settings: Settings) -> Forecast | None:
         """The one forecast of the series, as of its last closed minute. None before any."""

@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from pagecast.engine.messages import Counts, Tally, TickCounts, Window
+from pagecast.engine.messages import Amendment, Counts, Tally, TickCounts, Window
 from pagecast.engine.outputs.public import Witnesses
 from pagecast_models.core.units import WINDOW_S
 from pagecast_models.stats.tally import ViewTally
@@ -23,19 +23,23 @@ class Merger:
     windows: list[Window] = field(default_factory=list)
     pulses: list[TickCounts] = field(default_factory=list)
     announced: list[tuple[float, str]] = field(default_factory=list)
+    amendments: list[Amendment] = field(default_factory=list)
 
     def add(self, tally: Tally, parts: int) -> Tally | None:
-        """The sum of all trackers' tallies as far as they all go, if that is further now."""
-        if tally.through <= self.through.get(tally.part, 0):
-            return None  # seen before
-        before = self._reached(parts)
-        self.through[tally.part] = tally.through
-        self.counts.add(tally.counts)
-        self.windows += tally.windows
-        self.pulses += tally.pulses
-        self.announced += tally.announced
-        through = self._reached(parts)
-        if through == before:
+        """The sum of all trackers' tallies as far as they all go, if that holds anything new."""
+        before, reached = self._reached(parts), self.through.get(tally.part, 0)
+        if tally.through > reached:
+            self.through[tally.part] = tally.through
+            self.counts.add(tally.counts)
+            self.windows += tally.windows
+            self.pulses += tally.pulses
+            self.announced += tally.announced
+        elif tally.through < reached or tally.counts or tally.windows:
+            return None  # seen before; one that only amends has neither new time nor these
+        through, pending = self._reached(parts), self.amendments + tally.amendments
+        amendments = [one for one in pending if one.due <= through]
+        self.amendments = [one for one in pending if one.due > through]
+        if through == before and not amendments:
             return None
 
         end = through // WINDOW_S * WINDOW_S
@@ -52,6 +56,8 @@ class Merger:
             windows=[_merge_windows(same) for same in windows],
             pulses=[_merge_pulses(same) for same in pulses],
             announced=announced,
+            amendments=sorted(amendments, key=lambda one: one.due),
+            trailing_s=tally.trailing_s,
         )
 
     def _reached(self, parts: int) -> int:

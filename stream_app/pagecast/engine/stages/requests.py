@@ -1,11 +1,11 @@
 """Everything that one site's requests feed, a window at a time."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from dataclasses import dataclass, field, replace
 
 from pagecast.engine.alerts.alerter import Alerter
 from pagecast.engine.alerts.rules import FEED
-from pagecast.engine.messages import Counts, Tally, Window
+from pagecast.engine.messages import Amendment, Counts, Tally, Window
 from pagecast.engine.outputs.accuracy import Scorer
 from pagecast.engine.outputs.history import History
 from pagecast.engine.outputs.next_page import NextPages
@@ -15,6 +15,7 @@ from pagecast.engine.outputs.series import Series, series_of
 from pagecast.engine.outputs.series_table import SERIES
 from pagecast.engine.outputs.visits import VisitForecaster
 from pagecast.engine.outputs.warm import WarmRanker
+from pagecast.engine.time.coverage import Coverage
 from pagecast.records import Record
 from pagecast.settings import Settings
 from pagecast_models.core.units import TICK_S, WINDOW_S
@@ -33,6 +34,8 @@ class RequestForecaster:
     time: int = 0  # everything before it has been learned
     heard_at: int = 0  # the last window with a request
     silent_until: int = 0  # see `wait`
+    trailing_s: float = 0  # how far behind the wall clock `time` is expected to be
+    coverage: Coverage = field(default_factory=Coverage)
     stats: SiteStats = field(default_factory=SiteStats)
     outage: OutageDetector = field(default_factory=OutageDetector)
     visits: VisitForecaster = field(default_factory=VisitForecaster)
@@ -65,7 +68,8 @@ class RequestForecaster:
         announced = defaultdict(list)
         for time, page in tally.announced:
             announced[int(time // TICK_S * TICK_S)].append(page)
-        starts = iter(requests)
+        starts, amendments = iter(requests), deque(tally.amendments)
+        self.trailing_s = tally.trailing_s
 
         records: list[Record] = []
         while self.time < tally.through:
@@ -81,11 +85,15 @@ class RequestForecaster:
                 self.public.announce(uploaded, settings.forecast.max_pages)
             if self.time % WINDOW_S == 0:
                 start = self.time - WINDOW_S
+                while amendments and amendments[0].due <= start:
+                    self._amend(amendments.popleft())
                 records += self._close(start, tally.counts.at(start), windows.get(start), settings)
             if self.warm.is_needed(settings):
                 span = self._span(self.time)
                 span.tick, span.announced = pulses.get(tick), uploaded
                 records += self.warm.advance(span, settings)
+        for amendment in amendments:
+            self._amend(amendment)
         return records
 
     def wait(self, until: int, settings: Settings) -> list[Record]:
@@ -101,6 +109,14 @@ class RequestForecaster:
                 break
         return []
 
+    def _amend(self, amendment: Amendment) -> None:
+        """Add late events to what has been observed. Records that were written stay as they are."""
+        self.history.amend(amendment)
+        for series in self.all_series.values():
+            series.amend(amendment.counts)
+        for source, totals in amendment.counts.sources.items():
+            self.traffic.amend(self.coverage.withdraw(source, totals))
+
     def _close(
         self, start: int, counts: Counts, window: Window | None, settings: Settings
     ) -> list[Record]:
@@ -111,6 +127,11 @@ class RequestForecaster:
         self.outage.observe(start, requests)
         span = self._span(start + WINDOW_S)
         span.counts, span.window = counts, window
+        by_source = {source: totals[start] for source, totals in counts.sources.items()}
+        for source in by_source.keys() & self.coverage.estimated.by_name:  # it is back
+            self.traffic.amend(self.coverage.withdraw(source))
+        span.missing = self.coverage.observe(start, by_source)
+        span.incomplete = bool(self.coverage.silent)
         span.announced, self.announced = self.announced, []
         if span.in_outage:
             self.stats.skip(span.end)

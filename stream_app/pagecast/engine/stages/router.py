@@ -1,4 +1,4 @@
-"""The first stage: judge each event's time, hash its visitor, and address it to a tracker."""
+"""The first stage: check each event and its time, hash its visitor, and send it to a tracker."""
 
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
@@ -12,23 +12,18 @@ from cryptography.hazmat.primitives.ciphers.algorithms import AES
 from cryptography.hazmat.primitives.ciphers.modes import ECB
 from xxhash import xxh3_128_digest
 
-from pagecast.engine.messages import (
-    COUNTED,
-    GRACE_S,
-    Arrival,
-    Counts,
-    Load,
-    RoutedBatch,
-    Rows,
-    Stream,
-)
+from pagecast.engine.messages import Arrival, Load, RoutedBatch, Rows, Stream
+from pagecast.engine.stages.counting import counted
 from pagecast.engine.stages.sites import Sites
-from pagecast.engine.time.timestamps import TimestampCheck, Verdict
-from pagecast.events import Events, Kind, Lines, Texts
+from pagecast.engine.time.jumps import Jumps
+from pagecast.engine.time.sources import Sources
+from pagecast.engine.time.timestamps import TimestampCheck
+from pagecast.engine.time.watermark import BACKFILL_SKEW_S
+from pagecast.events import Events, Kind, Lines, Texts, grouped, is_upload, source_name
 from pagecast.settings import Settings
-from pagecast_models.core.arrays import Bools, Ids
+from pagecast_models.core.arrays import Ids, Ints
 from pagecast_models.core.sorting import distinct
-from pagecast_models.core.units import DAY_S, WINDOW_S
+from pagecast_models.core.units import DAY_S
 from pagecast_models.stats.trails import NO_PAGE, page_id
 
 LONGEST_GAP_S = {"requests": DAY_S, "uploads": 90 * DAY_S}
@@ -39,62 +34,79 @@ class Router:
     """One for each input partition. Raw visitors go no further than `handle`."""
 
     key: bytes = field(repr=False)  # for hashing visitors; all routers must share it
-    source: int = 0
+    source: int = 0  # the number of its partition
     parts: int = 1  # how many trackers there are
     lines: Lines = field(default_factory=Lines)
+    sources: Sources = field(default_factory=Sources)
     sites: Sites = field(default_factory=Sites)
-    gates: dict[Stream, TimestampCheck] = field(default_factory=dict)
-    held_names: dict[int, str] = field(default_factory=dict)
-    busy_at: dict[Stream, float] = field(default_factory=dict)  # when its last events were read
+    checks: dict[Stream, TimestampCheck] = field(default_factory=dict)
+    held_names: dict[int, str] = field(default_factory=dict)  # of what the checks hold
     counted_through: dict[Stream, float] = field(default_factory=dict)  # by an imported state
 
     def handle(self, arrival: Arrival, settings: Settings) -> list[RoutedBatch]:
-        """One parcel for each tracker, in the trackers' order."""
-        now, events = arrival.read_at, arrival.batch.events
-        self.lines.add(arrival.batch.lines)
-        names = dict(self.held_names)
-        streams = {
-            stream: self._rows(part, names) for stream, part in self._streams(events, settings)
-        }
-        self.busy_at |= dict.fromkeys(streams, now or 0)
-        # A stream that has gone quiet will bring no witness for the rows that its gate holds.
-        quiet_by = (now or 0) - settings.forecast.idle_s if arrival.caught_up else -inf
-        final = {stream for stream, at in self.busy_at.items() if arrival.ended or at <= quiet_by}
-        for stream, gate in self.gates.items():
-            if stream in final and gate.held is not None:
-                streams.setdefault(stream, gate.held[:0])
+        """One batch for each tracker, in the trackers' order."""
+        now, names = arrival.read_at, dict(self.held_names)
+        sites = self._receive(arrival, settings)
+        streams = {stream: self._rows(events, names) for stream, events in _streams(sites)}
 
-        parcels = [
+        # A stream that has gone quiet will bring nothing to confirm the jump that its check holds.
+        quiet_s = max(settings.forecast.idle_s, BACKFILL_SKEW_S)
+        quiet_by = (now or 0) - quiet_s if arrival.caught_up else -inf
+        final = set(streams) if arrival.ended else set()
+        for stream, check in self.checks.items():
+            is_quiet = stream not in streams and (arrival.ended or check.heard_at <= quiet_by)
+            if is_quiet and check.held is not None:
+                streams[stream] = check.held[:0]
+                final.add(stream)
+
+        batches = [
             RoutedBatch(self.source, {}, {}, now, False, arrival.ended) for _ in range(self.parts)
         ]
-        for stream, rows in streams.items():
-            rows = self._uncounted(stream, rows)
-            # The requests' clock does not wait for the uploads' gate, so nor does this.
+        own = batches[self.source % self.parts].loads  # counts add up anywhere, so they go to one
+        for stream, arrived in streams.items():
+            rows = self._uncounted(stream, arrived)
+            # The requests' clock does not wait for that of the uploads, so nor does this.
             if announced := _announced(rows, names):
-                own = parcels[self.source % self.parts].loads
                 own.setdefault(Stream(stream.site, "requests"), Load()).announced = announced
-            verdict = self._admit(stream, rows, settings, now, stream in final)
-            for parcel in parcels:
-                parcel.readings[stream] = verdict.reading
-            self._address(stream, verdict.on_time, names, parcels)
+            if stream not in self.checks:
+                self.checks[stream] = TimestampCheck(Jumps(LONGEST_GAP_S[stream.kind]))
+            check = self.checks[stream]
+            verdict = check.admit(rows, settings.forecast.lateness_s, now, stream in final)
+            for reason, lost in verdict.skipped.items():
+                for number in distinct(lost.source):
+                    self._skip(reason, names[number], lost.kind[lost.source == number], now)
+            for batch in batches:
+                batch.readings[stream] = verdict.reading
+            if len(verdict.accepted):
+                load = own.setdefault(stream, Load())
+                load.counts, load.late = counted(verdict.accepted, names if now else {})
+                self._address(stream, verdict.accepted, names, batches)
 
-        held = [gate.held for gate in self.gates.values() if gate.held is not None]
-        self.held_names = {page: names[page] for rows in held for page in rows.page.tolist()}
-        for parcel in parcels:
-            parcel.caught_up = arrival.caught_up and not held
-        return parcels
+        held = [check.held for check in self.checks.values() if check.held is not None]
+        ids = (number for rows in held for number in distinct(np.append(rows.page, rows.source)))
+        self.held_names = {number: names[number] for number in ids}
+        for batch in batches:
+            batch.caught_up = arrival.caught_up and not held
+        return batches
 
-    def _streams(self, events: Events, settings: Settings) -> Iterator[tuple[Stream, Events]]:
-        admitted, refused = self.sites.split(
+    def _receive(self, arrival: Arrival, settings: Settings) -> dict[str, Events]:
+        """The events of each admitted site, without repeats and without times from the future."""
+        batch, now = arrival.batch, arrival.read_at
+        self.lines.add(batch.lines)
+        for source, lines in batch.unreadable.items():
+            self.sources.lose(source, "malformed", lines, now)
+        events, skipped = self.sources.receive(batch.events, now)
+        sites, skipped["too_many_sites"] = self.sites.split(
             events, settings.input.max_sites, settings.input.named_sites
         )
-        self.lines.skip("too_many_sites", _accepted_lines(refused))
-        for site, part in admitted.items():
-            uploads = part.kind >= Kind.UPLOAD
-            if not uploads.all():
-                yield Stream(site, "requests"), part[~uploads] if uploads.any() else part
-            if uploads.any():
-                yield Stream(site, "uploads"), part[uploads]
+        for reason, lost in skipped.items():
+            for log, rows in grouped(lost.source):
+                self._skip(reason, source_name(log), lost.kind[rows], now)
+        return sites
+
+    def _skip(self, reason: str, source: str, kinds: Ints, now: float | None) -> None:
+        self.lines.skip(reason, _accepted_lines(kinds))
+        self.sources.lose(source, reason, len(kinds), now)
 
     def _rows(self, events: Events, names: dict[int, str]) -> Rows:
         def named(pages: Collection[str]) -> Ids:
@@ -107,7 +119,10 @@ class Router:
         visitor[viewing] = self._hashed(events.visitor[viewing])
         referrer[viewing] = _ids(events.referrer[viewing], _page_ids)
         page, tick = _ids(events.page, named), np.zeros(len(events), np.int64)
-        return Rows(events.time, events.kind, events.amount, visitor, page, referrer, tick)
+        source = np.empty(len(events), np.uint64)
+        for log, rows in grouped(events.source):
+            source[rows] = named([source_name(log)])[0]
+        return Rows(events.time, events.kind, events.amount, visitor, page, referrer, source, tick)
 
     def _hashed(self, visitors: Texts) -> Ids:
         """Half of each digest's AES block: a keyed hash, at a third of the cost of BLAKE2."""
@@ -118,34 +133,28 @@ class Router:
     def _uncounted(self, stream: Stream, rows: Rows) -> Rows:
         if stream not in self.counted_through:
             return rows
-        counted = rows.time <= self.counted_through[stream]
-        self.lines.skip("already_counted", _accepted_lines(rows[counted]))
-        return rows[~counted]
-
-    def _admit(
-        self, stream: Stream, rows: Rows, settings: Settings, now: float | None, final: bool
-    ) -> Verdict:
-        gate = self.gates.setdefault(stream, TimestampCheck(LONGEST_GAP_S[stream.kind]))
-        grace_s = GRACE_S[stream.kind] if stream.kind == "uploads" else 0
-        verdict = gate.admit(rows, settings.forecast.lateness_s, now, final, grace_s)
-        self.lines.skip("late", _accepted_lines(verdict.late))
-        self.lines.skip("wrong_clock", _accepted_lines(verdict.wrong_clock))
-        return verdict
+        old = rows.time <= self.counted_through[stream]
+        self.lines.skip("already_counted", _accepted_lines(rows.kind[old]))
+        return rows[~old]
 
     def _address(
-        self, stream: Stream, rows: Rows, names: dict[int, str], parcels: list[RoutedBatch]
+        self, stream: Stream, rows: Rows, names: dict[int, str], batches: list[RoutedBatch]
     ) -> None:
-        """Views go to their visitor's tracker. Counts add up anywhere, so they go to one."""
-        if not len(rows):
-            return
-        own = parcels[self.source % self.parts].loads
-        own.setdefault(stream, Load()).counts = _counts(rows)
-
+        """Views go to their visitor's tracker."""
         viewing, part = rows.kind <= Kind.PREFETCH, rows.visitor % np.uint64(self.parts)
         for number in distinct(part[viewing]):
-            load = parcels[number].loads.setdefault(stream, Load())
+            load = batches[number].loads.setdefault(stream, Load())
             load.views = rows[viewing & (part == number)]
             load.names = {page: names[page] for page in distinct(load.views.page)}
+
+
+def _streams(sites: dict[str, Events]) -> Iterator[tuple[Stream, Events]]:
+    for site, events in sites.items():
+        uploads = is_upload(events.kind)
+        if not uploads.all():
+            yield Stream(site, "requests"), events[~uploads] if uploads.any() else events
+        if uploads.any():
+            yield Stream(site, "uploads"), events[uploads]
 
 
 def _ids(texts: Texts, identify: Callable[[Collection[str]], Ids]) -> Ids:
@@ -170,17 +179,6 @@ def _announced(rows: Rows, names: dict[int, str]) -> list[tuple[float, str]]:
     return [(time, names[page]) for time, page in pairs]
 
 
-def _counts(rows: Rows) -> Counts:
-    chosen = {name: np.isin(rows.kind, kinds) for name, kinds in COUNTED.items()}
-    return Counts({name: _by_window(rows, some) for name, some in chosen.items() if some.any()})
-
-
-def _by_window(rows: Rows, chosen: Bools) -> dict[int, int]:
-    starts, window = np.unique(rows.tick[chosen] // WINDOW_S * WINDOW_S, return_inverse=True)
-    totals = np.bincount(window, rows.amount[chosen]).astype(np.int64)
-    return dict(zip(starts.tolist(), totals.tolist(), strict=True))
-
-
-def _accepted_lines(rows: Rows | Events) -> int:
-    """Noise and prefetches were already counted as skipped, under their own reasons."""
-    return int(((rows.kind != Kind.NOISE) & (rows.kind != Kind.PREFETCH)).sum())
+def _accepted_lines(kinds: Ints) -> int:
+    """Noise, errors and prefetches were already counted as skipped, under their own reasons."""
+    return int(np.isin(kinds, [Kind.NOISE, Kind.ERROR, Kind.PREFETCH], invert=True).sum())

@@ -58,6 +58,16 @@ class Sessions:
         self._tidy()
         return trails
 
+    def replace(self, trails: Trails) -> None:
+        """Make these the open sessions of their visitors, who must be in order."""
+        heads, tape = pack(trails)
+        heads.start += len(self.tape)
+        self.tape = Tape.concat([self.tape, tape])
+        at, is_open = locate(self.latest.visitor, heads.visitor)
+        kept = np.ones(len(self.latest), bool)
+        kept[at[is_open]] = False
+        self._splice(kept, heads, at)
+
     def _record(
         self, time: Floats, visitor: Ids, page: Ids, views: Ints, resumed: Bools, before: Heads
     ) -> Heads:

@@ -5,27 +5,39 @@ from itertools import pairwise
 
 import numpy as np
 
-from pagecast.engine.messages import GRACE_S, Counts, Load, Rows, Tally, TickCounts, Window
+from pagecast.engine.messages import (
+    LATEST_S,
+    Amendment,
+    Counts,
+    Load,
+    Rows,
+    Tally,
+    TickCounts,
+    Window,
+)
 from pagecast.engine.outputs.public import Witnesses
+from pagecast.engine.stages.late import insert_late, past_windows
 from pagecast.engine.stages.prefetch import Prefetches
 from pagecast.engine.stages.sessions import Sessions
 from pagecast.events import Kind
 from pagecast.settings import Settings
 from pagecast_models.core.sorting import distinct, run_starts
-from pagecast_models.core.units import TICK_S, WINDOW_S
+from pagecast_models.core.units import HOUR_S, TICK_S, WINDOW_S
 from pagecast_models.next_page import sample
 from pagecast_models.stats.tally import ViewTally
 from pagecast_models.stats.trails import Trails
 from pagecast_models.warming.moves import Follower
 
 MAX_ANNOUNCED = 10_000
+NEW_FOR_S = HOUR_S  # an upload that is reported later than this is no longer news
 
 
 @dataclass
 class StreamTracker:
-    grace_s: int
     through: int = 0
     counts: Counts = field(default_factory=Counts)
+    late_counts: dict[int, Counts] = field(default_factory=dict)  # by the window they are due in
+    late_views: int = 0  # how many of `waiting` are late
     waiting: list[Rows] = field(default_factory=list)
     names: dict[int, str] = field(default_factory=dict)  # of the pages in `waiting`
     announced: list[tuple[float, str]] = field(default_factory=list)
@@ -35,51 +47,97 @@ class StreamTracker:
     views: int = 0
     events: int = 0
     updates: int = 0
-    late: int = 0  # requests or uploads that were on time for their source, but not here
+    amended: int = 0  # of `events`: those that were late, and were counted all the same
+    late: int = 0  # requests or uploads that were in time for their router, but too late here
+    late_source: str = ""  # of the last of those
+
+    @property
+    def has_late(self) -> bool:
+        return bool(self.late_counts or self.late_views)
+
+    @property
+    def start(self) -> int:
+        """Of the first open window."""
+        return self.through // WINDOW_S * WINDOW_S
 
     def take(self, load: Load) -> None:
-        """Keep a load until its windows close."""
-        start = self.through // WINDOW_S * WINDOW_S
+        """Keep a load until it is due. Silence or other routers may have made more of it late."""
+        start = self.start
         self.counts.add(load.counts)
-        overdue = self.counts.pop_before(start)
-        self.late += sum(overdue.pop_before(start - self.grace_s).events.values())
-        for name, totals in overdue.by_name.items():
-            self.counts.add(Counts({name: {start: sum(totals.values())}}))
+        for due, counts in [(start, self.counts.pop_before(start)), *load.late.items()]:
+            kept = Counts()
+            kept.add(counts)
+            if lost := kept.pop_before(start - LATEST_S):
+                self.late += sum(lost.events.values())
+                self.late_source = next(iter(lost.sources), "")
+            if kept:
+                self.late_counts.setdefault(max(due, start), Counts()).add(kept)
 
-        if load.views is not None:
-            views = load.views
-            if (too_late := views.time < start - self.grace_s).any():
+        if (views := load.views) is not None:
+            if (too_late := views.time < start - LATEST_S).any():
                 views = views[~too_late]
-            time, tick = np.maximum(views.time, start), np.maximum(views.tick, self.through)
-            self.waiting.append(replace(views, time=time, tick=tick))
+            self.waiting.append(views := replace(views, tick=np.maximum(views.tick, self.through)))
+            self.late_views += int(np.count_nonzero(views.is_late))
             self.names.update(load.names)
 
         if load.announced:
-            recent = [entry for entry in load.announced if entry[0] >= start - GRACE_S["uploads"]]
+            recent = [entry for entry in load.announced if entry[0] >= start - NEW_FOR_S]
             self.announced += [(max(time, self.through), page) for time, page in recent]
             del self.announced[:-MAX_ANNOUNCED]
 
     def close(self, tally: Tally, settings: Settings) -> Tally:
-        """Fill `tally` with everything before its `through`."""
+        """Fill `tally` with everything that is due before its `through`."""
         end = tally.through // WINDOW_S * WINDOW_S
-        tally.counts = self.counts.pop_before(end)
-        self.events += sum(tally.counts.events.values())
-        self.updates += sum(tally.counts["updates"].values())
+        tally.counts = self._totalled(self.counts.pop_before(end))
+        tally.amendments = self._late_counts(end)
         tally.announced = [entry for entry in self.announced if entry[0] < tally.through]
         self.announced = [entry for entry in self.announced if entry[0] >= tally.through]
 
         if self.waiting:
             rows = Rows.concat(self.waiting)
             if "warm" in settings.forecast.emit:
-                due = (rows.tick >= self.through) & (rows.tick < tally.through)
+                due = (rows.tick >= self.through) & (rows.tick < tally.through) & ~rows.is_late
                 tally.pulses = self._pulses(rows[due & (rows.kind == Kind.VIEW)], settings)
-            closed = rows.time < end
-            tally.windows = self._windows(rows[closed], end, settings)
-            self.waiting = [rows[~closed]]  # kept even if empty: open sessions still age
-            if tally.windows:
-                self.names = {page: self.names[page] for page in distinct(rows.page[~closed])}
+            closed = rows.tick < end
+            self._windows(rows[closed], end, tally, settings)
+            self._keep(rows[~closed], tidy=bool(tally.windows))
         self.through = tally.through
         return tally
+
+    def amend(self, tally: Tally, settings: Settings) -> Tally:
+        """Fill `tally` with what is late, when no window is about to close."""
+        tally.amendments = self._late_counts(self.start + WINDOW_S)
+        if self.late_views:
+            rows = Rows.concat(self.waiting)
+            due = rows.is_late & (rows.due == self.start)
+            tally.amendments += self._late_views(self.start, rows[due], settings)
+            self._keep(rows[~due], tidy=True)
+        return tally
+
+    def _keep(self, rows: Rows, tidy: bool) -> None:
+        self.waiting = [rows]  # kept even if empty: open sessions still age
+        if self.late_views:
+            self.late_views = int(np.count_nonzero(rows.is_late))
+        if tidy:
+            self.names = {page: self.names[page] for page in distinct(rows.page)}
+
+    def _totalled(self, counts: Counts) -> Counts:
+        self.events += sum(counts.events.values())
+        self.updates += sum(counts["updates"].values())
+        return counts
+
+    def _late_counts(self, end: int) -> list[Amendment]:
+        dues = sorted(due for due in self.late_counts if due < end)
+        amendments = [Amendment(due, self._totalled(self.late_counts.pop(due))) for due in dues]
+        self.amended += sum(sum(one.counts.events.values()) for one in amendments)
+        return amendments
+
+    def _late_views(self, start: int, rows: Rows, settings: Settings) -> list[Amendment]:
+        if not len(views := self.prefetches.resolve(rows, self.names)):
+            return []
+        self.views += len(views)
+        changes = insert_late(self.sessions, views, start, settings.forecast.session_timeout_s)
+        return [Amendment(start, Counts(), *(past_windows(one, self.names) for one in changes))]
 
     def _pulses(self, views: Rows, settings: Settings) -> list[TickCounts]:
         if not len(views):
@@ -89,20 +147,22 @@ class StreamTracker:
         bounds = pairwise([*run_starts(moves.tick).tolist(), len(moves)])
         return [TickCounts(int(moves.tick[low]) * TICK_S, moves[low:high]) for low, high in bounds]
 
-    def _windows(self, rows: Rows, end: int, settings: Settings) -> list[Window]:
-        """A window for each minute before `end` that has a view or an open session."""
-        rows = rows[np.argsort(rows.time, kind="stable")]
-        windows, done = [], 0
-        start = self.through // WINDOW_S * WINDOW_S
+    def _windows(self, rows: Rows, end: int, tally: Tally, settings: Settings) -> None:
+        """Add a window for each minute before `end` that has a view or an open session."""
+        rows = rows[np.argsort(np.maximum(rows.time, rows.due), kind="stable")]
+        due, done, start = rows.due, 0, self.start
         while start < end:
             if not len(self.sessions.latest):
                 if done == len(rows):
                     break
-                start = int(rows.time[done] // WINDOW_S * WINDOW_S)
-            stop = int(np.searchsorted(rows.time, start + WINDOW_S))
-            windows.append(self._window(start, rows[done:stop], settings))
+                start = int(due[done])
+            stop = int(due.searchsorted(start, "right"))
+            some = rows[done:stop]
+            if self.late_views and (late := some.time < start).any():
+                tally.amendments += self._late_views(start, some[late], settings)
+                some = some[~late]
+            tally.windows.append(self._window(start, some, settings))
             start, done = start + WINDOW_S, stop
-        return windows
 
     def _window(self, start: int, rows: Rows, settings: Settings) -> Window:
         views, forecast = self.prefetches.resolve(rows, self.names), settings.forecast

@@ -3,13 +3,14 @@
 from dataclasses import dataclass, field
 from math import inf
 
-from pagecast.engine.messages import GRACE_S, RoutedBatch, Stream, Tally
+from pagecast.engine.messages import RoutedBatch, Stream, Tally
 from pagecast.engine.stages.stream_tracker import StreamTracker
 from pagecast.engine.time.watermark import Watermark
 from pagecast.settings import Settings
 from pagecast_models.core.units import TICK_S, WINDOW_S
 
-FRESH_S = 300  # a stream further from the wall clock than this is catching up
+FRESH_S = 300  # a stream this much further from the wall clock than is usual for it is catching up
+MAX_LATE_VIEWS = 200_000  # more are counted at once, and do not wait for the open window to close
 
 
 @dataclass
@@ -18,44 +19,57 @@ class Tracker:
 
     part: int = 0
     sources: int = 1  # how many routers there are
-    caught_up_at: dict[int, float] = field(default_factory=dict)  # by source
+    caught_up_at: dict[int, float] = field(default_factory=dict)  # by router
     frontiers: dict[Stream, Watermark] = field(default_factory=dict)
     streams: dict[Stream, StreamTracker] = field(default_factory=dict)
     told: dict[Stream, int] = field(default_factory=dict)  # the last `silent_until`
 
-    def handle(self, parcel: RoutedBatch, settings: Settings) -> list[Tally]:
-        """A tally for each stream whose time has moved, or is held still in a silence."""
-        for stream, load in parcel.loads.items():
+    def handle(self, batch: RoutedBatch, settings: Settings) -> list[Tally]:
+        """A tally for each stream whose time has moved, or that has news though it has not."""
+        for stream, load in batch.loads.items():
             self._stream(stream).take(load)
-        for stream, reading in parcel.readings.items():
-            frontier = self.frontiers.setdefault(stream, Watermark(stream.kind))
-            frontier.hear(parcel.source, reading, parcel.read_at)
-        if parcel.caught_up and parcel.read_at is not None:
-            self.caught_up_at[parcel.source] = parcel.read_at
+        for stream, reading in batch.readings.items():
+            watermark = self.frontiers.setdefault(stream, Watermark(stream.kind))
+            watermark.hear(batch.source, reading, batch.read_at)
+        if batch.caught_up and batch.read_at is not None:
+            self.caught_up_at[batch.source] = batch.read_at
 
-        caught_up_at = [self.caught_up_at.get(source, -inf) for source in range(self.sources)]
-        tallies = []
-        for stream, frontier in self.frontiers.items():
-            mark = (
-                frontier.end
-                if parcel.ended
-                else frontier.watermark(caught_up_at, settings.forecast)
-            )
-            tracker = self._stream(stream)
-            if mark >= tracker.through + TICK_S:
-                behind_s = abs((parcel.read_at or inf) - mark - settings.forecast.lateness_s)
-                tally = Tally(stream, self.part, int(mark // TICK_S * TICK_S), behind_s <= FRESH_S)
+        caught_up_at, idle_s = self.all_caught_up_at, settings.forecast.idle_s
+        now, tallies = min(caught_up_at), []
+        for stream, watermark in self.frontiers.items():
+            tracker, is_silent = self._stream(stream), watermark.is_silent(now, idle_s)
+            mark = watermark.end if batch.ended else watermark.value(caught_up_at, idle_s)
+            through = int(max(mark, tracker.through) // TICK_S * TICK_S)
+            trailing_s = watermark.trailing_s(batch.read_at or inf)
+            live = abs((batch.read_at or inf) - trailing_s - through) <= FRESH_S
+            tally = Tally(stream, self.part, through, live, trailing_s=trailing_s)
+            may_rest = batch.ended or is_silent
+            if through > tracker.through:
                 tallies.append(tracker.close(tally, settings))
-            elif stream.kind == "requests" and self.part == 0:
-                until = frontier.silent_until(caught_up_at, settings.forecast)
-                if until >= max(tracker.through, self.told.get(stream, 0)) + WINDOW_S:
-                    self.told[stream] = int(until // WINDOW_S * WINDOW_S)
-                    tallies.append(
-                        Tally(stream, 0, tracker.through, True, silent_until=self.told[stream])
-                    )
+            elif tracker.has_late and (may_rest or tracker.late_views > MAX_LATE_VIEWS):
+                tallies.append(tracker.amend(tally, settings))
+            elif is_silent and stream.kind == "requests" and self.part == 0:
+                until = watermark.by_the_wall_clock(now)
+                if until >= max(through, self.told.get(stream, 0)) + WINDOW_S:
+                    tally.silent_until = self.told[stream] = int(until // WINDOW_S * WINDOW_S)
+                    tally.live = True
+                    tallies.append(tally)
         return tallies
+
+    @property
+    def all_caught_up_at(self) -> list[float]:
+        """For each router, the last moment at which it had nothing left to read."""
+        return [self.caught_up_at.get(router, -inf) for router in range(self.sources)]
+
+    def forget_input(self) -> dict[Stream, float]:
+        """Prepare to hear from a single new router. Returns each stream's latest event."""
+        latest = {stream: watermark.latest for stream, watermark in self.frontiers.items()}
+        self.sources, self.caught_up_at = 1, {}
+        for stream, time in latest.items():
+            self.frontiers[stream] = Watermark(stream.kind, latest=time)
+        return latest
 
     def _stream(self, stream: Stream) -> StreamTracker:
         if stream not in self.streams:
-            self.streams[stream] = StreamTracker(GRACE_S[stream.kind])
+            self.streams[stream] = StreamTracker()
         return self.streams[stream]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from pagecast.engine.alerts.alerter import Alerter
-from pagecast.engine.messages import Tally
+from pagecast.engine.messages import Counts, Tally
 from pagecast.engine.outputs.accuracy import Scorer
 from pagecast.engine.outputs.history import History
 from pagecast.engine.outputs.protocol import Output, Span, write
@@ -17,6 +17,7 @@ from pagecast_models.core.units import WINDOW_S
 class UploadForecaster:
     site: str
     time: int = 0  # everything before it has been learned
+    trailing_s: float = 0  # how far behind the wall clock that is expected to be
     all_series: dict[str, Series] = field(default_factory=dict)  # by name
     alerts: Alerter = field(default_factory=lambda: Alerter(stream="uploads"))
     scorer: Scorer = field(default_factory=Scorer)
@@ -35,10 +36,20 @@ class UploadForecaster:
 
     def advance(self, tally: Tally, settings: Settings) -> list[Record]:
         end = tally.through // WINDOW_S * WINDOW_S
-        if end == self.time:
+        self.trailing_s, counts = tally.trailing_s, tally.counts
+        records: list[Record] = []
+        for amendment in tally.amendments:
+            records += self._close(amendment.due, counts.pop_before(amendment.due), tally, settings)
+            self.history.amend(amendment)
+            for series in self.all_series.values():
+                series.amend(amendment.counts)
+        return records + self._close(end, counts, tally, settings)
+
+    def _close(self, end: int, counts: Counts, tally: Tally, settings: Settings) -> list[Record]:
+        if end <= self.time:
             return []
         self.time = end
-        span = Span(self.site, end, tally.counts, live=tally.live)
+        span = Span(self.site, end, counts, live=tally.live and tally.through - end < WINDOW_S)
         outputs: tuple[Output, ...] = (
             *self.all_series.values(),
             self.alerts,

@@ -1,1 +1,1 @@
-"""Event time: which timestamps are believed, and how far each stream has come."""
+"""Event time: which events and timestamps are believed, and how far each stream has come."""

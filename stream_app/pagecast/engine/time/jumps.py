@@ -1,63 +1,67 @@
-"""Tell an event with a wrong clock from the first one after a real silence, by its neighbours."""
+"""Tell a wrong timestamp from the first event after a real silence, by the events that follow."""
 
+from dataclasses import dataclass
 from math import inf
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
-from pagecast_models.core.arrays import Bools, Floats
+from pagecast_models.core.arrays import Bools, Floats, Ids
 
-LEAP_S = 300  # an event this far ahead of one of the last few needs witnesses
-BEFORE, WITNESSES = 8, 16
-FAR = 100  # times the usual gap between events
-
-
-def judge_leaps(
-    before: Floats, time: Floats, trusted: Bools, longest_gap_s: float
-) -> tuple[Bools, Bools]:
-    """Which times are wrong, and for which that could change as more events come.
-
-    `before` holds the BEFORE times that came earlier, NaN where there was none. A leap is wrong
-    if more of the following events go on from the old time than from the new. With nothing to
-    follow it, or nothing before it, it is wrong if the gap is far longer than the others.
-    """
-    padded = np.concatenate([before, time, np.full(WITNESSES, np.nan)])
-    floor = np.minimum.reduce([padded[ago : ago + len(time)] for ago in range(BEFORE)])
-    leaps = np.flatnonzero(~(time <= floor + LEAP_S) & ~trusted)  # the first few count as leaps
-    wrong, open_ = np.zeros((2, len(time)), bool)
-    if not len(leaps):
-        return wrong, open_
-
-    around = sliding_window_view(padded, BEFORE + 1 + WITNESSES)[leaps]
-    earlier, own, later = around[:, :BEFORE], around[:, BEFORE, None], around[:, BEFORE + 1 :]
-    old = np.fmin.reduce(earlier, axis=1, keepdims=True)
-    support = (later >= own - LEAP_S).sum(axis=1)
-    dissent = ((later < own - LEAP_S) & ~(later < old - LEAP_S)).sum(axis=1)
-    dissent[own[:, 0] <= old[:, 0] + LEAP_S] = 0
-    wrong[leaps] = dissent > np.maximum(support, np.isnan(old[:, 0]))
-
-    first = np.isnan(earlier[:, -2])
-    for row in np.flatnonzero(first | (support < 2)).tolist():
-        others, sign = (later[row], 1) if first[row] else (earlier[row], -1)
-        wrong[leaps[row]] |= _far(sign * (others - own[row]), longest_gap_s)
-    settled = np.where(first, 0, np.maximum(support, dissent)) > WITNESSES / 2
-    open_[leaps] = np.isnan(later[:, -1]) & ~settled
-    return wrong, open_
+JUMP_S = 300  # an event this far ahead of all before it must be confirmed
+CONFIRMING = 16  # events after a jump that are asked
+OUTVOTED = 2  # a jump is wrong if over this many of them dissent for each that confirms it
+DECISIVE = 6  # so many confirming events cannot be outvoted by the rest
+FIRST_SPREADS = 25  # among a stream's first events, one this many deviations away is wrong
+GAP_GROWTH = 10  # after a confirmed jump, one this many times as long needs no confirmation
 
 
-def _far(distances_s: Floats, longest_gap_s: float) -> bool:
-    known = distances_s[~np.isnan(distances_s)]
-    if len(known) < 2:
-        return False
-    usual_s = float(np.median(np.diff(np.sort(known))))
-    return bool(np.sort(known)[len(known) // 2] > max(longest_gap_s, FAR * usual_s))
+@dataclass
+class Jumps:
+    longest_gap_s: float  # a jump that nothing confirms or refutes is believed up to this length
+    earliest: float = -inf  # nothing so long before the stream's first events is believed
+    latest: float = -inf  # of the times that were believed
 
+    def judge(self, time: Floats, source: Ids, trusted: Bools, final: bool) -> Bools:
+        """Which times are wrong. The answer is short if the rest must wait for more events.
 
-def ahead_of_the_wall(time: Floats, latest: float, now: float) -> Bools:
-    """The times that leap into the future. A log that only runs on into it is believed."""
-    present = max(latest, time[time <= now + LEAP_S].max(initial=-inf))
-    if not -inf < present <= now + LEAP_S:
-        return np.zeros(len(time), bool)
-    future = np.sort(time[time > now + LEAP_S])
-    breaks = np.diff(future, prepend=present) > LEAP_S
-    return time >= float(future[breaks].min(initial=inf))
+        With `final`, none will come. `trusted` times need no confirmation.
+        """
+        wrong = np.zeros(len(time), bool)
+        if self.latest == -inf and len(time) and not trusted[0]:
+            if len(time) <= CONFIRMING and not final:
+                return wrong[:0]
+            self._begin(time[: CONFIRMING + 1])
+
+        reached = np.maximum.accumulate(np.append(self.latest, time))
+        jumps = (time > reached[:-1] + JUMP_S) & ~trusted
+        first = int(jumps.argmax()) if jumps.any() else len(time)
+        self.latest = float(reached[first])
+        events = list(zip(time[first:].tolist(), source[first:].tolist(), strict=True))
+        for number, (own, of) in enumerate(events):
+            if own > self.latest + JUMP_S and not trusted[first + number]:
+                following = events[number + 1 : number + 1 + CONFIRMING]
+                # Another source may be behind for a good reason, so a source's own word counts.
+                asked = [other for other, source_of in following if source_of == of]
+                if sum(other >= own - JUMP_S for other in asked) < DECISIVE:
+                    if len(following) < CONFIRMING and not final:
+                        return wrong[: first + number]
+                    if self._is_wrong(own, asked or [other for other, _ in following]):
+                        wrong[first + number] = True
+                        continue
+                self.longest_gap_s = max(self.longest_gap_s, GAP_GROWTH * (own - self.latest))
+            if own > self.latest:
+                self.latest = own
+        return wrong
+
+    def _begin(self, first: Floats) -> None:
+        """The first events have none before them, so they are judged against their median."""
+        self.latest = float(np.sort(first)[(len(first) - 1) // 2])
+        spread_s = float(np.median(np.abs(first - self.latest)))
+        self.longest_gap_s = max(self.longest_gap_s, FIRST_SPREADS * spread_s)
+        self.earliest = self.latest - self.longest_gap_s
+
+    def _is_wrong(self, time: float, following: list[float]) -> bool:
+        confirming = sum(other >= time - JUMP_S for other in following)
+        dissenting = sum(other >= self.latest - JUMP_S for other in following) - confirming
+        unconfirmed = confirming < 2 and time > self.latest + self.longest_gap_s
+        return unconfirmed or dissenting > OUTVOTED * confirming

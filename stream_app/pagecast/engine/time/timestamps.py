@@ -1,74 +1,105 @@
-"""One source's clock for one stream: which events are on time, late, or wrongly stamped."""
+"""The timestamp check of one stream in one router: what is believed, and when it is due."""
 
 from dataclasses import dataclass, field
 from math import inf
 
 import numpy as np
 
-from pagecast.engine.messages import Reading, Rows
-from pagecast.engine.time.jumps import BEFORE, LEAP_S, ahead_of_the_wall, judge_leaps
+from pagecast.engine.messages import LATEST_S, Reading, Rows
+from pagecast.engine.time.disorder import Disorder
+from pagecast.engine.time.jumps import JUMP_S, Jumps
+from pagecast.events import Kind
 from pagecast_models.core.arrays import Floats
+from pagecast_models.core.sorting import run_starts
 from pagecast_models.core.units import TICK_S, WINDOW_S
 
-RECENT = 32  # events, over which the pace is taken
+LIVE_WAIT_S = 1  # the least wait for disorder, within a minute of the wall clock
+HISTORY_WAIT_S = 30  # and further from it, where waiting delays nobody
+PACE_SECONDS = 32  # the pace is taken over this many of the latest seconds that had an event
 
 
 @dataclass
 class Verdict:
-    on_time: Rows
-    late: Rows
-    wrong_clock: Rows
+    accepted: Rows
+    skipped: dict[str, Rows]  # by reason
     reading: Reading
 
 
 @dataclass
 class TimestampCheck:
-    """The clock moves only when two events in a row agree, so one early time moves nothing.
+    """The clock is the latest time that two events in a row have reached, and never the future.
 
-    Verdicts depend on the order of events alone, not on how they are cut into batches.
+    The watermark trails it by the wait for disorder. An event behind the watermark is due in the
+    first open tick. Verdicts depend on the order of events, not on how they are cut into batches.
     """
 
-    longest_gap_s: int  # without a witness, a longer silence may be taken for a wrong clock
-    clock: float = -inf
-    latest: float = -inf
-    previous: float = -inf  # the last time that was believed
-    before: Floats = field(default_factory=lambda: np.full(BEFORE, np.nan))  # believed or not
-    moments: Floats = field(default_factory=lambda: np.zeros(0))  # recent seconds with events
-    held: Rows | None = None  # a leap that awaits witnesses, and the rows behind it
+    jumps: Jumps
+    disorder: Disorder = field(default_factory=Disorder)
+    clock: float = 0
+    watermark: float = 0
+    previous: float = 0  # the time of the last event that was believed
+    busy_seconds: Floats = field(default_factory=lambda: np.zeros(0))
+    held: Rows | None = None  # a jump that awaits confirming events, and the rows behind it
+    heard_at: float = 0  # the wall clock, when events last came
 
-    def admit(
-        self, rows: Rows, lateness_s: int, now: float | None, final: bool, grace_s: int = 0
-    ) -> Verdict:
-        """Judge what can be judged and hold the rest. With `final`, no witness is awaited.
-
-        An event whose window closed at most `grace_s` ago counts in the first open one.
-        """
+    def admit(self, rows: Rows, lateness_s: int | None, now: float | None, final: bool) -> Verdict:
+        """Judge what can be judged and hold the rest. With `final`, nothing is held."""
+        if len(rows):
+            self.heard_at = now or 0
         if self.held is not None:
             rows = Rows.concat([self.held, rows])
-        # A count of 0 is there to move time, and the wall clock is a witness too.
-        trusted = (rows.amount == 0) | (np.abs(rows.time - (now or inf)) <= LEAP_S)
-        wrong, undecided = judge_leaps(self.before, rows.time, trusted, self.longest_gap_s)
+        trusted = rows.amount == 0  # such a count is only there to move time
         if now is not None:
-            future = ahead_of_the_wall(rows.time, self.latest, now)
-            wrong, undecided = wrong | future, undecided & ~future
-        judged = int(np.argmax(undecided)) if undecided.any() and not final else len(rows)
-        self.held = rows[judged:] if judged < len(rows) else None
-        rows, wrong = rows[:judged], wrong[:judged]
-        self.before = np.concatenate([self.before, rows.time[-BEFORE:]])[-BEFORE:]
+            trusted |= rows.time >= now - JUMP_S
+        wrong = self.jumps.judge(rows.time, rows.source, trusted, final)
+        self.held = rows[len(wrong) :] if len(wrong) < len(rows) else None
+        rows, skipped = rows[: len(wrong)], {}
+        if wrong.any():
+            rows, skipped["wrong_clock"] = rows[~wrong], rows[wrong]
 
-        believed = rows[~wrong] if wrong.any() else rows
-        times = np.concatenate([[self.previous], believed.time])
-        clock = np.maximum.accumulate(np.append(self.clock, np.minimum(times[:-1], times[1:])))
+        clock = self._advance(rows.time, now)
+        waits_s = self._waits(clock, rows, lateness_s, now)
+        watermark = np.maximum.accumulate(np.maximum(clock - waits_s, self.watermark))
+        self.watermark = float(watermark[-1])
+        due = np.maximum(rows.time, watermark[:-1]).astype(np.int64)
+        rows.tick = due // TICK_S * TICK_S
+        if (too_late := rows.time < np.maximum(rows.due - LATEST_S, self.jumps.earliest)).any():
+            rows, skipped["late"] = rows[~too_late], rows[too_late]
+
+        earliest = float(rows.time.min(initial=inf))
+        latest = self.jumps.latest if len(wrong) else -inf
+        reading = Reading(self.watermark, float(waits_s[-1]), latest, earliest, self._pace(rows))
+        return Verdict(rows, skipped, reading)
+
+    def _advance(self, time: Floats, now: float | None) -> Floats:
+        """The clock before each event, and after the last."""
+        times = np.append(self.previous, time)
+        reached = np.minimum(times[:-1], times[1:])
+        if now is not None:
+            reached = np.minimum(reached, now)
+        clock: Floats = np.maximum.accumulate(np.append(self.clock, reached))
         self.clock, self.previous = float(clock[-1]), float(times[-1])
-        watermark = np.maximum(clock[:-1] - lateness_s, 0).astype(np.int64)
-        late = believed.time < watermark // WINDOW_S * WINDOW_S - grace_s
-        believed.tick = np.maximum(believed.time.astype(np.int64), watermark) // TICK_S * TICK_S
-        on_time = believed[~late] if late.any() else believed
-        return Verdict(on_time, believed[late], rows[wrong], self._reading(on_time))
+        return clock
 
-    def _reading(self, rows: Rows) -> Reading:
-        self.latest = float(rows.time.max(initial=self.latest))
-        self.moments = np.union1d(self.moments, np.floor(rows.time[rows.amount > 0]))[-RECENT:]
-        full = len(self.moments) == RECENT
-        pace = (RECENT - 1) / float(self.moments[-1] - self.moments[0]) if full else 0
-        return Reading(self.clock, self.latest, float(rows.time.min(initial=inf)), pace)
+    def _waits(
+        self, clock: Floats, rows: Rows, lateness_s: int | None, now: float | None
+    ) -> Floats:
+        """How far the watermark trails each reading of the clock."""
+        if lateness_s is not None:
+            return np.full(len(clock), float(lateness_s))
+        ignored_s = HISTORY_WAIT_S if now is None else LIVE_WAIT_S
+        learned_s = self.disorder.learn(clock[:-1], rows.time, rows.kind == Kind.VIEW, ignored_s)
+        waits_s = np.append(learned_s, self.disorder.wait_s)
+        live = clock.searchsorted((now or inf) - WINDOW_S)
+        waits_s[:live] = np.maximum(waits_s[:live], HISTORY_WAIT_S)
+        waits_s[live:] = np.maximum(waits_s[live:], LIVE_WAIT_S)
+        return waits_s
+
+    def _pace(self, rows: Rows) -> float:
+        """The share of recent seconds that had an event, or 0 if too few have been seen."""
+        seconds = np.floor(rows.time[rows.amount > 0])
+        seconds = np.union1d(self.busy_seconds, seconds[run_starts(seconds)])
+        self.busy_seconds = seconds = seconds[-PACE_SECONDS:]
+        if len(seconds) < PACE_SECONDS:
+            return 0
+        return (PACE_SECONDS - 1) / float(seconds[-1] - seconds[0])

@@ -1,102 +1,117 @@
-"""How far a stream's time has come, over all sources."""
+"""How far a stream's time has come, over all partitions of the input."""
 
 from bisect import bisect_right
 from dataclasses import dataclass, field
 from math import inf
 
-from pagecast.engine.messages import GRACE_S, Reading
-from pagecast.settings.forecast import ForecastSettings
-from pagecast_models.core.units import WINDOW_S
+from pagecast.engine.messages import Reading
+from pagecast_models.core.units import DAY_S, HOUR_S, WEEK_S, WINDOW_S
 
-LIVE_WITHIN_S = {"requests": 900, "uploads": 7 * 86_400}
-MISSED_EVENTS = 10  # a silence in which more were expected is unlikely
-LONGEST_DELAY_S = 2 * 86_400
+LIVE_WITHIN_S = {"requests": 900, "uploads": WEEK_S}  # of its time, an event was read
+USUAL_DELAY_S = {"requests": 0, "uploads": HOUR_S}  # feeds report uploads after the fact
+MISSED_EVENTS = 10  # a silence in which more were expected is a log that is held up
+LAST_MINUTE_S = 30  # of silence, after which the latest event's minute closes all the same
+BACKFILL_SKEW_S = 5  # how much later one partition may be given its share of a history
+LONGEST_DELAY_S = 2 * DAY_S
+LONGEST_LIVE_DELAY_S = 1800  # input that comes later is history, however regular it is
+DELAY_KEPT_S = 300  # at least, and for three times its own length
 
 
 @dataclass
 class Watermark:
-    """The slowest source sets the pace, but a source that has caught up holds nothing back."""
+    """The slowest partition sets the pace, and the wall clock takes over in a silence."""
 
     kind: str
-    clocks: dict[int, float] = field(default_factory=dict)  # by source
-    rises: list[tuple[float, float]] = field(default_factory=list)  # (read at, best clock)
+    readings: dict[int, Reading] = field(default_factory=dict)  # the last of each partition
+    rises: list[tuple[float, float]] = field(default_factory=list)  # (read at, best watermark)
     latest: float = -inf
     heard_at: float = -inf  # when the last events were read
-    paces: dict[int, float] = field(default_factory=dict)  # by source
+    wait_s: float = 0  # for disorder, as of then
     live: bool = False  # some event was read soon after its time
     silenced_to: float = -inf  # how far silence alone has moved time
     delay_s: float = 0  # of input that comes in batches: silence moves time this much later
+    last_delay_s: float = 0  # of the latest such batch
     delay_until: float = -inf
 
-    def hear(self, source: int, reading: Reading, read_at: float | None) -> None:
-        self.clocks[source] = reading.clock
+    def hear(self, partition: int, reading: Reading, read_at: float | None) -> None:
+        self.readings[partition], self.wait_s = reading, reading.wait_s
         self.latest = max(self.latest, reading.latest)
         if read_at is None:
             return
-        self.heard_at, self.paces[source] = max(self.heard_at, read_at), reading.pace
+        self.heard_at = max(self.heard_at, read_at)
         self.live = self.live or abs(read_at - self.latest) <= LIVE_WITHIN_S[self.kind]
         self._learn_delay(reading.earliest, read_at)
-        if not self.rises or reading.clock > self.rises[-1][1]:
-            if len(self.rises) > 1 and self.heard_at - self.rises[-2][0] < 1:
-                self.rises.pop()  # one rise a second is fine enough
-            self.rises.append((self.heard_at, reading.clock))
+        if not self.rises or reading.watermark > self.rises[-1][1]:
+            if len(self.rises) > 1 and self.heard_at - self.rises[-2][0] < 0.5:
+                self.rises.pop()  # two rises a second are fine enough
+            self.rises.append((self.heard_at, reading.watermark))
 
-    def watermark(self, caught_up_at: list[float], settings: ForecastSettings) -> float:
-        """No event before this time is still to come. `caught_up_at` has an entry a source."""
-        del self.rises[: max(self._risen_by(min(caught_up_at) - settings.idle_s) - 1, 0)]
-        slowest = min(self.promises(caught_up_at, settings.idle_s))
-        return max(slowest - settings.lateness_s, self._quiet(caught_up_at, settings))
+    def value(self, caught_up_at: list[float], idle_s: float) -> float:
+        """Events before this time are late. `caught_up_at` has an entry for each partition."""
+        now = min(caught_up_at)
+        del self.rises[: max(self._risen_by(now, idle_s) - 1, 0)]
+        slowest = min(self.of_partitions(caught_up_at, idle_s))
+        return max(slowest, self._in_silence(now)) if self.is_silent(now, idle_s) else slowest
 
-    def promises(self, caught_up_at: list[float], idle_s: float) -> list[float]:
-        """How far each source has come."""
-        promises = []
-        for source, at in enumerate(caught_up_at):
-            # Whatever a caught-up source gets next was sent after what the others had read.
-            risen = self._risen_by(at - idle_s)
+    def of_partitions(self, caught_up_at: list[float], idle_s: float) -> list[float]:
+        """The watermark of each. One that was empty is as far as the others were just before."""
+        marks = []
+        for partition, at in enumerate(caught_up_at):
+            own, risen = self.readings.get(partition), self._risen_by(at, idle_s)
             borrowed = self.rises[risen - 1][1] if risen else -inf
-            promises.append(max(self.clocks.get(source, -inf), borrowed))
-        return promises
+            marks.append(max(own.watermark if own else -inf, borrowed))
+        return marks
 
     @property
     def end(self) -> float:
         """The end of the latest event's window."""
         return (self.latest // WINDOW_S + 1) * WINDOW_S if self.latest > -inf else -inf
 
-    def _learn_delay(self, earliest: float, read_at: float) -> None:
-        """Input that silence has overtaken once is waited for, as long as it comes that late."""
-        if read_at >= self.delay_until:
-            self.delay_s = 0
-        delay_s = min(read_at - earliest, LONGEST_DELAY_S)
-        if earliest < self.silenced_to - GRACE_S[self.kind] or 0 < self.delay_s / 2 < delay_s:
-            self.delay_s = max(self.delay_s, delay_s)
-            self.delay_until = read_at + 3 * self.delay_s
+    def trailing_s(self, now: float) -> float:
+        """How far behind the wall clock the stream is expected to be."""
+        return self.wait_s + min(self._delay_s(now), LONGEST_LIVE_DELAY_S)
 
-    def _risen_by(self, read_at: float) -> int:
-        return bisect_right(self.rises, (read_at, inf))
+    def is_silent(self, now: float, idle_s: float) -> bool:
+        """Whether all partitions were empty at `now`, and had brought nothing for a while."""
+        return self.latest > -inf and self._patience_s(idle_s) <= now - self.heard_at < inf
 
-    def silent_until(self, caught_up_at: list[float], settings: ForecastSettings) -> float:
-        """How far a live stream's time would have come in the present silence of all sources."""
-        now = min(caught_up_at)
-        if not self.live or now - self.heard_at < settings.idle_s:
-            return -inf
-        delay_s = self.delay_s if now < self.delay_until else 0
-        if now - self.heard_at < WINDOW_S:  # a backfill may be about to go on
-            now = min(now, self.latest + now - self.heard_at)
-        return now - settings.lateness_s - delay_s
+    def by_the_wall_clock(self, now: float) -> float:
+        """Where a silent stream would be, if the silence were the visitors' and not the log's."""
+        if now - self.heard_at < WINDOW_S:  # a backlog may be about to go on
+            now = min(now, self.latest + 1 + now - self.heard_at)
+        return now - self.wait_s - self._delay_s(now) if self.live else -inf
 
-    def _quiet(self, caught_up_at: list[float], settings: ForecastSettings) -> float:
-        """Silence closes the last window. It goes further only as far as it is to be expected.
+    def _in_silence(self, now: float) -> float:
+        """Time moves only as far as the stream's pace makes a silence likely.
 
         Uploads may pause, but a busy site that falls silent has more likely had its log held up
-        than lost its visitors, and closing those windows would lose the events when they come.
+        than lost its visitors. Its minutes stay open, and are forecast when they come.
         """
-        quiet_s = min(caught_up_at) - self.heard_at
-        if self.latest == -inf or not settings.idle_s <= quiet_s < inf:
-            return -inf
+        over = now - self.heard_at >= max(LAST_MINUTE_S, self.wait_s) + self._delay_s(now)
         if not self.live:
-            return self.end if quiet_s >= settings.lateness_s else self.latest - settings.lateness_s
-        pace = sum(self.paces.values()) if self.kind == "requests" else 0
-        expected_until = max(self.end, self.latest + MISSED_EVENTS / pace) if pace else inf
-        mark = min(self.silent_until(caught_up_at, settings), expected_until)
+            return self.end if over else self.latest - self.wait_s
+        pace = sum(one.pace for one in self.readings.values()) if self.kind == "requests" else 0
+        likely_until = self.latest + MISSED_EVENTS / pace if pace else inf
+        mark = min(self.by_the_wall_clock(now), max(likely_until, self.end if over else -inf))
         self.silenced_to = max(self.silenced_to, mark)
         return mark
+
+    def _learn_delay(self, earliest: float, read_at: float) -> None:
+        """Input that silence has overtaken twice is waited for, as long as it comes that late."""
+        if read_at >= self.delay_until:
+            self.delay_s = self.last_delay_s = 0
+        delay_s = min(read_at - earliest, LONGEST_DELAY_S)
+        if earliest < self.silenced_to - USUAL_DELAY_S[self.kind] or 0 < self.delay_s / 2 < delay_s:
+            self.delay_s = max(self.delay_s, min(self.last_delay_s, delay_s))
+            self.last_delay_s, self.silenced_to = delay_s, -inf
+            self.delay_until = read_at + max(3 * self.delay_s, 3 * delay_s, DELAY_KEPT_S)
+
+    def _delay_s(self, now: float) -> float:
+        return self.delay_s if now < self.delay_until else 0
+
+    def _patience_s(self, idle_s: float) -> float:
+        is_current = self.heard_at - self.latest < WINDOW_S
+        return idle_s if is_current else max(idle_s, BACKFILL_SKEW_S)
+
+    def _risen_by(self, caught_up_at: float, idle_s: float) -> int:
+        return bisect_right(self.rises, (caught_up_at - self._patience_s(idle_s), inf))

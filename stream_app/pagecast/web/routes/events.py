@@ -6,8 +6,8 @@ import msgspec
 import numpy as np
 from fastapi import APIRouter, HTTPException, Request
 
-from pagecast.engine.messages import GRACE_S
-from pagecast.engine.time.jumps import LEAP_S
+from pagecast.engine.messages import LATEST_S
+from pagecast.engine.time.jumps import JUMP_S
 from pagecast.events import Events, Kind
 from pagecast.host import Host, Published
 from pagecast.ingest.formats.native import TYPES, Native
@@ -81,7 +81,7 @@ def _check(body: bytes, host: Host) -> tuple[list[bytes], Receipt]:
     if rejected:
         index, reason = rejected[0]
         raise _unfit(f"event {index + 1}: {_fault(events[index]) or reason.replace('_', ' ')}")
-    if (ahead_s := batch.events.time.max(initial=now) - now) > LEAP_S:
+    if (ahead_s := batch.events.time.max(initial=now) - now) > JUMP_S:
         raise _unfit(f"an event's time is {ahead_s:,.0f} s ahead of this server's clock")
     sites = host.sites
     new = set(batch.events.site).difference(sites, host.settings.input.named_sites)
@@ -89,7 +89,9 @@ def _check(body: bytes, host: Host) -> tuple[list[bytes], Receipt]:
         raise _unfit("there is no room for another site; raise input.max_sites")
     late = _late(batch.events, sites)
     if late and late == batch.lines.accepted:
-        raise _unfit("too late: forecasts have moved past this time; leave `time` out to mean now")
+        raise _unfit(
+            "too late: it is over a day behind the forecasts; leave `time` out to mean now"
+        )
     batch.lines.skip("late", late)
     return lines, Receipt(batch.lines.accepted, batch.lines.skipped)
 
@@ -128,16 +130,16 @@ def _fault(event: dict[str, object]) -> str | None:
 
 
 def _late(events: Events, sites: dict[str, Published]) -> int:
-    """How many views and uploads fall in windows that have closed."""
+    """How many views and uploads are too late to be counted."""
     late = 0
     for name in sites.keys() & set(events.site):
         ours = events[events.site == name]
         site = sites[name]
-        for stream, kinds, grace_s in (
-            (site.requests, [Kind.VIEW, Kind.TRAFFIC], GRACE_S["requests"]),
-            (site.uploads, [Kind.UPLOAD, Kind.UPDATE], GRACE_S["uploads"]),
+        for stream, kinds in (
+            (site.requests, [Kind.VIEW, Kind.TRAFFIC]),
+            (site.uploads, [Kind.UPLOAD, Kind.UPDATE]),
         ):
-            closed = stream.time // WINDOW_S * WINDOW_S - grace_s if stream else 0
+            closed = stream.time // WINDOW_S * WINDOW_S - LATEST_S if stream else 0
             late += int((np.isin(ours.kind, kinds) & (ours.time < closed)).sum())
     return late
 

@@ -1,0 +1,68 @@
+"""Tell a source that has fallen silent from a drop in a site's traffic."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from pagecast.engine.messages import LATEST_S, Counts
+from pagecast.engine.time.sources import MAX_SOURCES
+from pagecast_models.core.decay import decay
+from pagecast_models.core.units import HOUR_S, WINDOW_S
+from pagecast_models.stats.outage import OutageDetector
+
+LEVEL_KEPT = float(decay(WINDOW_S, 300))
+ESTIMATED_S = HOUR_S  # for so long, a silent source's requests are taken to go on as they were
+FORGOTTEN_S = HOUR_S  # after so long, a source whose silence is not even unlikely
+
+
+@dataclass
+class Coverage:
+    """A source is silent if its own rate cannot explain that it sent nothing in a minute.
+
+    If the site's total held up all the same, the others have taken over its visitors, as when a
+    server is shut down, and it is forgotten. If not, the minute is incomplete.
+    """
+
+    sources: dict[str, OutageDetector] = field(default_factory=dict)
+    level: float = 0  # requests in a recent complete minute
+    estimated: Counts = field(default_factory=Counts)  # by source, until the true counts come
+
+    @property
+    def silent(self) -> list[str]:
+        return [name for name, source in self.sources.items() if source.ongoing]
+
+    def observe(self, start: int, requests: dict[str, int]) -> int:
+        """Take a minute's requests by source. Returns an estimate of those that are missing."""
+        if not requests:
+            return 0  # the whole site is silent, or this is a replay
+        for name in list(requests)[: MAX_SOURCES - len(self.sources)]:
+            self.sources.setdefault(name, OutageDetector())
+        for name, source in list(self.sources.items()):
+            source.observe(start, requests.get(name, 0))
+            if start - (source.silent_since or start) >= (
+                LATEST_S if source.ongoing else FORGOTTEN_S
+            ):
+                del self.sources[name]
+        self.estimated.pop_before(start - LATEST_S)
+
+        total, rates = sum(requests.values()), sum(one.rate for one in self.sources.values())
+        missing = {name: self.level * self.sources[name].rate / rates for name in self.silent}
+        if not missing or total >= self.level - sum(missing.values()) / 2:
+            self.sources = {name: one for name, one in self.sources.items() if not one.ongoing}
+            self.level += (1 - LEVEL_KEPT) * (total - self.level) if self.level else total
+            return 0
+        recent = {
+            name: {start: round(amount)}
+            for name, amount in missing.items()
+            if start - (self.sources[name].silent_since or start) < ESTIMATED_S
+        }
+        self.estimated.add(Counts(recent))
+        return sum(amounts[start] for amounts in recent.values())
+
+    def withdraw(self, source: str, starts: Iterable[int] | None = None) -> Counts:
+        """Forget a source's estimates for some minutes, or for all. Returns them, negated."""
+        estimates = self.estimated[source]
+        wanted = sorted(estimates.keys() & (estimates if starts is None else starts))
+        withdrawn = Counts({"requests": {start: -estimates.pop(start) for start in wanted}})
+        if not estimates:
+            self.estimated.by_name.pop(source, None)
+        return withdrawn
