@@ -34,12 +34,12 @@ def test_it_prints_pages_the_week_and_uploads(log, tmp_path):
 
 
 def test_each_day_has_its_own_peak(tmp_path):
-    hour = np.arange(3 * 168)
+    hour = np.arange(5 * 168)
     rate = 6000 * np.where(hour % 168 == 24 + 9, 5, 1)  # Tuesdays at 09:00
     path = write_counts(tmp_path / "t.csv", np.random.default_rng(0).poisson(rate))
     days = as_json("forecast", "--traffic", path)["days"]
     busiest = max(days, key=lambda day: day["peak"])
-    assert (len(days), busiest["busiest_hour"]) == (7, "2026-03-24T09:00:00Z")
+    assert (len(days), busiest["busiest_hour"]) == (7, "2026-04-07T09:00:00Z")
     assert 400 < busiest["peak"] < 1000
 
 

@@ -49,7 +49,7 @@ class Briefing:
         if site.traffic_outlook:
             blocks.append(self._week(site.days))
             if site.traffic_outlook.state == "learning":
-                blocks.append(Text("With under a week of history, weekdays are not told apart."))
+                blocks.append(Text("The week ahead is rough until there is a week of history."))
         elif site.traffic:
             blocks.append(Text("The week ahead needs a whole hour of history."))
         if site.uploads:
