@@ -52,7 +52,7 @@ def test_splitting_and_joining_change_nothing():
 
 def test_resharding_knows_every_field():
     """A field that is added to StreamTracker needs a rule in store/reshard.py."""
-    known = "through counts waiting names announced prefetches sessions follower"
+    known = "through counts waiting names announced prefetches sessions"
     known += " views events updates amended late late_source late_counts late_views"
     assert {field.name for field in fields(StreamTracker)} == set(known.split())
 

@@ -7,12 +7,8 @@ import numpy as np
 
 from pagecast.engine.stages.sessions import Sessions
 from pagecast_models.next_page import NextPageModel
+from pagecast_models.stats.tally import ViewTally
 from pagecast_models.stats.trails import Trails, page_id
-
-
-class Everything:
-    def __contains__(self, page):
-        return True
 
 
 def visits(walk, minutes, a_minute, seed=0, start=0):
@@ -43,9 +39,13 @@ class Site:
     model: NextPageModel = field(default_factory=NextPageModel)
     sessions: Sessions = field(default_factory=Sessions)
 
+    def __post_init__(self):
+        self.stats = self.model.stats
+
     def learn(self, views):
         for end, viewed, names in minutes_of(views, self.sessions):
-            self.model.learn(end, viewed, names, Everything(), 1800, self.max_pages)
+            self.stats.observe(end, ViewTally.count(end, viewed), names, [], self.max_pages, 1800)
+            self.model.learn(viewed, names, 1800, self.max_pages)
         return self
 
     def answer(self, *path, waited_s=0):
@@ -55,7 +55,7 @@ class Site:
         """Each candidate's probability given a click, best first."""
         answer = self.answer(*path, waited_s=waited_s)
         shares = answer.probability[0] / (1 - answer.exit_probability[0])
-        names = self.model.catalog.names
+        names = self.stats.pages.named(answer.pages[0])
         return {names.get(p): s for p, s in zip(answer.pages[0].tolist(), shares, strict=True) if s}
 
 

@@ -3,15 +3,17 @@
 import numpy as np
 import pytest
 
-from pagecast.engine.outputs.public import PublicPages, Witnesses
 from pagecast_models.core.units import DAY_S, HOUR_S
 from pagecast_models.next_page import NextPageModel
+from pagecast_models.stats.public import DistinctVisitors
+from pagecast_models.stats.tally import ViewTally
 from pagecast_models.stats.trails import Trails, page_id
 
 
 class Site:
     def __init__(self):
-        self.model, self.public, self.time = NextPageModel(), PublicPages(), DAY_S
+        self.model, self.time = NextPageModel(), DAY_S
+        self.stats = self.model.stats
 
     def hour(self, *pages, visitors=3):
         """Some visitors click from the front page to each of `pages`."""
@@ -21,19 +23,21 @@ class Site:
         trails = Trails.concat([Trails.of_path(path) for path in paths])
         trails.waits_s[:] = np.nan_to_num(trails.waits_s, nan=5)
         pairs = [(page, visitor) for page in names for visitor in range(visitors)]
-        witnesses = Witnesses.of(*np.array(pairs, np.uint64).T, enough=3)
-        self.public.observe(self.time, witnesses, names, 3, 9999)
-        self.model.learn(self.time, trails, names, self.public, 1800, 9999)
+        trails.time[:] = self.time - 1
+        self.stats.silent += 59
+        self.stats.observe(self.time, ViewTally.count(self.time, trails), names, [], 9999, 1800)
+        self.stats.count_visitors(DistinctVisitors.of(*np.array(pairs, np.uint64).T, 3), 3, 9999)
+        self.model.learn(trails, names, 1800, 9999)
 
     def rest(self, days):
         for _ in range(24 * days):
             self.hour()
 
     def knows(self, page):
-        return self.public.is_public(page), page in self.model.catalog.names.values()
+        return self.stats.pages.is_public(page), page in self.stats.pages.names
 
     def rows(self):
-        tables = *self.model.stores, self.model.catalog.names, self.public.names, self.public.seen
+        tables = self.stats.pages, *self.model.tables, self.stats.transitions.keys
         return [len(table) for table in tables]
 
 
@@ -43,8 +47,8 @@ def test_every_table_levels_off_while_pages_come_and_go():
         story, older = f"/news/{hour}", f"/news/{hour - random.integers(1, 12)}"
         site.hour(story, older)
         rows[hour / 24] = site.rows()
-    catalog, singles, _, rates, links, *names = np.divide(rows[20], rows[10])
-    assert [catalog, singles, rates, links, *names] == pytest.approx([1] * 7, abs=0.05)
+    pages, singles, _, rates, links, transitions = np.divide(rows[20], rows[10])
+    assert [pages, singles, rates, links, transitions] == pytest.approx([1] * 5, abs=0.05)
 
 
 def test_a_dead_page_leaves_no_row_behind():
@@ -53,7 +57,7 @@ def test_a_dead_page_leaves_no_row_behind():
     before = site.rows()
     site.hour("/news/1")
     site.rest(7)
-    assert all(np.greater(site.rows(), before))
+    assert all(np.greater(site.rows(), before)[:-1])  # a single transition has decayed by now
     site.rest(2)
     assert site.rows() == before
 
@@ -72,6 +76,7 @@ def test_an_outage_ages_nothing():
     site = Site()
     site.hour("/news/1")
     site.time += 60 * DAY_S
+    site.stats.skip(site.time)
     site.rest(1)
     assert site.knows("/news/1") == (True, True)
 
@@ -79,6 +84,6 @@ def test_an_outage_ages_nothing():
 def test_the_visitors_of_a_private_page_are_forgotten_after_a_day():
     site = Site()
     site.hour("/letters/7", visitors=1)
-    assert page_id("/letters/7") in site.public.pending
+    assert page_id("/letters/7") in site.stats.private.visitors
     site.rest(1)
-    assert not site.public.pending
+    assert not site.stats.private.visitors

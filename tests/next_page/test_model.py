@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from pagecast_models.next_page import NextPageModel
 from tests.next_page.helper import Site, funnel, minutes_of, visits, wander
 
 
@@ -100,8 +101,8 @@ def test_a_flood_of_pages_is_bounded_and_spares_the_real_ones():
     site = Site(max_pages=200).learn(visits(funnel, 30, 40))
     site.learn(visits(scanner, 20, 300, seed=1, start=1800))
     model = site.model
-    assert len(model.catalog.names) == model.catalog.size <= 200
-    assert max(model.links.singles.size, model.links.pairs.size, model.timing.size) <= 1400
+    assert len(site.stats.pages) <= 200
+    assert max(model.contexts.singles.size, model.contexts.pairs.size, model.timing.size) <= 1400
     assert next(iter(site.chances("/home"))) == "/quick"
 
 
@@ -109,5 +110,20 @@ def test_old_traffic_is_forgotten(monkeypatch):
     monkeypatch.setattr("pagecast_models.next_page.model.HALF_LIFE_S", 600)
     site = Site().learn(visits(funnel, 10, 5))
     site.learn(visits(wander, 180, 1, seed=1, start=600))
-    assert "/quick" not in site.model.catalog.names.values()
-    assert "/" in site.model.catalog.names.values()
+    assert site.chances("/home").get("/quick", 0) < 0.02
+
+
+def test_a_model_rebuilt_from_the_statistics_is_ready_and_answers_alike():
+    views = visits(funnel, 100, 40)
+    site = Site().learn([view for view in views if view[0] < 5400])
+    before, leaving = site.chances("/home"), site.answer("/home").exit_probability[0]
+    site.model = NextPageModel()
+    site.model.read(site.stats)
+    site.model.rebuild()
+    assert site.model.ready
+    for page in "/quick", "/slow":
+        assert site.chances("/home")[page] == pytest.approx(before[page], abs=0.06)
+    assert site.answer("/home").exit_probability[0] == pytest.approx(leaving, abs=0.06)
+    assert site.answer("/quick").exit_probability[0] > 0.9
+    site.learn([view for view in views if view[0] >= 5400])
+    assert site.chances("/home")["/quick"] == pytest.approx(before["/quick"], abs=0.06)

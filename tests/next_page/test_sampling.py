@@ -3,7 +3,7 @@ import pytest
 
 from pagecast.support.codec import encode
 from pagecast_models.next_page import sample
-from pagecast_models.next_page.sampling import MAX_CLICKS, MAX_ENTRIES, Lesson
+from pagecast_models.next_page.sampling import MAX_CLICKS, MAX_ENTRIES, TrainingBatch
 from pagecast_models.stats.trails import Trails
 from tests.next_page.helper import funnel, minutes_of, visits, wander
 
@@ -21,15 +21,15 @@ def test_the_sample_of_samples_is_the_sample(walk, a_minute):
         assert not whole.visitor.any()
 
 
-def test_a_lesson_stands_for_its_window():
+def test_a_batch_stands_for_its_window():
     def walk(random):
         yield 0, "/" if random.random() < 0.5 else f"/{random.integers(2000)}"
         yield random.exponential(20), "/next"
 
     actual, estimated = np.zeros((2, 2))
     for end, viewed, _ in minutes_of(visits(walk, 12, 2000)):
-        lesson = Lesson.of(viewed, end)
-        assert len(lesson.views) <= MAX_CLICKS + MAX_ENTRIES
+        batch = TrainingBatch.of(viewed, end)
+        assert len(batch.views) <= MAX_CLICKS + MAX_ENTRIES
         actual += np.bincount(viewed.depth > 1)
-        estimated += np.bincount(lesson.views.depth > 1, lesson.stands_for)
+        estimated += np.bincount(batch.views.depth > 1, batch.stands_for)
     assert estimated == pytest.approx(actual, rel=0.06)

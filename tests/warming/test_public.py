@@ -2,17 +2,18 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pagecast.engine.outputs.public import PublicPages, Witnesses
 from pagecast.engine.pipeline import Pipeline
 from pagecast.events import Event, Kind
 from pagecast.records import to_json_lines
+from pagecast_models.stats.pages import Pages
+from pagecast_models.stats.public import DistinctVisitors, PrivatePages
 from tests.warming.helper import T0, background, listed, replay, view, warm_only
 
 
 def public_after(events):
     pipeline = Pipeline()
     records = replay(events, pipeline=pipeline)
-    return pipeline.forecaster.requests["default"].public, records
+    return pipeline.forecaster.requests["default"].stats.pages, records
 
 
 def test_one_visitors_private_page_never_appears():
@@ -43,28 +44,29 @@ def test_a_template_is_never_listed():
 
 
 def seen(*pairs):
-    return Witnesses.of(*np.array(pairs, np.uint64).reshape(-1, 2).T, enough=3)
+    return DistinctVisitors.of(*np.array(pairs, np.uint64).reshape(-1, 2).T, enough=3)
 
 
 def test_a_new_address_every_day_is_not_several_visitors():
-    public = PublicPages()
+    private, pages = PrivatePages(), Pages()
+    pages.admit({1: "/mine"}, 0)
     for day in range(10):
-        public.observe(day * 86_000, seen((1, day)), {1: "/mine"}, 3, 100)
-    assert 1 not in public
+        private.observe(day * 86_000, seen((1, day)), pages, 3, 100)
+    assert not pages.public.any()
 
 
-def test_the_tables_are_bounded_and_keep_what_is_viewed():
-    public = PublicPages()
+def test_the_private_pages_are_bounded_and_the_latest_viewed_stay():
+    private, pages = PrivatePages(), Pages()
+    pages.admit({1: "/"}, 0)
     for page in range(2, 200):
-        pairs = [(1, 1), (1, 2), (page, 1), (page, 2), (page + 1000, 1)]
-        public.observe(page, seen(*pairs), {1: "/", page: f"/{page}"}, 2, 10)
-    assert 8 <= len(public.names) <= len(public.pending) == 10
-    assert 1 in public
+        private.observe(page, seen((1, page // 150), (page, 1)), pages, 2, 10)
+    assert len(private.visitors) == 10
+    assert pages.public.all()
 
 
 @given(st.lists(st.tuples(st.integers(1, 2), st.integers(0, 40)), max_size=150), st.integers(1, 4))
-def test_merged_witnesses_count_distinct_visitors(pairs, parts):
-    merged = Witnesses.merge([seen(*pairs[part::parts]) for part in range(parts)])
+def test_merged_windows_count_distinct_visitors(pairs, parts):
+    merged = DistinctVisitors.merge([seen(*pairs[part::parts]) for part in range(parts)])
     for page in 1, 2:
         visitors = {visitor for viewed, visitor in pairs if viewed == page}
         found = merged.visitor[merged.page == page].tolist()

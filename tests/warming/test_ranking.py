@@ -1,3 +1,4 @@
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -5,6 +6,7 @@ import pytest
 
 from pagecast.demo.simulate import NewsSite
 from pagecast.engine.messages import Arrival
+from pagecast.engine.outputs.warm import WarmRanker
 from pagecast.engine.pipeline import Pipeline
 from pagecast.events import Batch, Event, Kind, Lines
 from pagecast.support import codec
@@ -93,6 +95,18 @@ def test_a_flood_of_pages_is_bounded_and_spares_the_real_ones():
     flood = [view(at / 4, "scanner", f"/x/{at}") for at in range(4 * 3300)]
     pipeline, settings = Pipeline(), warm_only(forecast={"max_pages": 200})
     records = replay(background(3300) + flood, settings, pipeline)
-    demand = pipeline.forecaster.requests["default"].warm.demand
-    assert len(demand.ids) <= 200 and len(demand.links.keys) <= 2000
+    stats = pipeline.forecaster.requests["default"].stats
+    assert len(stats.pages) <= 200 and len(stats.transitions.keys) <= 2000
     assert chances(records, 3285)["/"] > 0.7
+
+
+def test_a_ranker_whose_weights_were_dropped_is_ready_and_lists_alike():
+    pipeline, settings = Pipeline(), warm_only()
+    events = background(4200) + readers(4200)
+    for later in False, True:
+        part = sorted(event for event in events if (event.time >= T0 + 3800) == later)
+        records = pipeline.handle(Arrival(Batch.of(part)), settings)
+        sites = pipeline.forecaster.requests
+        sites["default"] = replace(sites["default"], warm=WarmRanker())
+    assert {one.state for one in records} == {"ready"}
+    assert chances(records, 3915)["/b"] > 0.3 and chances(records, 3915)["/"] > 0.7

@@ -1,8 +1,14 @@
-"""Exponential decay, which is how every count and every fit here forgets."""
+"""Exponential decay, which is how every count and every fit here forgets; and when to drop one."""
 
 from typing import overload
 
-from pagecast_models.core.arrays import Floats, Ints
+import numpy as np
+
+from pagecast_models.core.arrays import Bools, Floats, Ints
+from pagecast_models.core.units import DAY_S, WEEK_S
+
+LEAST_IDLE_S = WEEK_S + DAY_S  # keeps a weekly page, even if it comes a day late
+MOST_IDLE_S = 5 * WEEK_S + DAY_S  # the same for a page of each month's first Monday
 
 
 @overload
@@ -16,3 +22,8 @@ def decay(elapsed: Floats | Ints | float, half_life: Floats | Ints | float) -> F
     0.25
     """
     return 0.5 ** (elapsed / half_life)
+
+
+def abandoned(used_s: Ints, idle_s: Ints) -> Bools:
+    """What was in use for longer is kept longer: yesterday's news goes before an archive."""
+    return idle_s > np.minimum(LEAST_IDLE_S + used_s, MOST_IDLE_S)

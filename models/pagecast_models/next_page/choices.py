@@ -8,9 +8,10 @@ import numpy as np
 
 from pagecast_models.core.arrays import Bools, Ids
 from pagecast_models.next_page import features
-from pagecast_models.next_page.catalog import PAGE, PUBLIC, Catalog
+from pagecast_models.next_page.facets import PAGE, describe
 from pagecast_models.next_page.likeness import KNOWN, Likeness
-from pagecast_models.next_page.links import Links
+from pagecast_models.next_page.shortlist import Contexts
+from pagecast_models.stats.pages import Pages
 from pagecast_models.stats.trails import NO_PAGE, Singles, Trails
 
 
@@ -21,28 +22,24 @@ class Choices:
     here: Ids  # [view, facet] of the current page
     pages: Ids
     offered: Bools  # False where a column holds no page that can be named
-    public: Bools
     prior: Singles  # log probability
     features: Singles  # [feature, view, candidate]
     crosses: Ids  # [kind, view, candidate]: combinations that get a weight of their own
 
     @classmethod
-    def of(cls, trails: Trails, names: Mapping[int, str], catalog: Catalog, links: Links) -> Self:
+    def of(cls, trails: Trails, names: Mapping[int, str], known: Pages, contexts: Contexts) -> Self:
         ids = trails.pages[:, :KNOWN]
-        trail, _ = catalog.describe(ids, names)
+        trail = describe(ids, known, names)
         here = trail[:, 0]
-        shortlist = links.shortlist(ids, here)
-        candidates, rows = catalog.describe(shortlist.pages, names)
-        links.count_alike(shortlist, here, candidates)
-        counts = catalog.store.counts.take(rows, 0).transpose(2, 0, 1)
-        views = np.array([catalog.views, catalog.recent_views], np.float32)[:, None, None]
+        shortlist = contexts.shortlist(ids, here)
+        candidates = describe(shortlist.pages, known, names)
+        contexts.count_alike(shortlist, here, candidates)
         offered = candidates[..., PAGE] != NO_PAGE
         offered[:, -1] = True
 
         likeness = Likeness.of(candidates, trail)
         groups = [
             *features.of_counts(shortlist, likeness.seen),
-            features.log_share(counts[:PUBLIC] / (views + 1)),
             (shortlist.pages == trails.entry[:, None])[None],
             features.of_stays(trails, likeness),
             features.of_session(trails)[..., None],
@@ -54,5 +51,5 @@ class Choices:
         for group in groups:
             stacked[start : start + len(group)] = group
             start += len(group)
-        public, prior = counts[PUBLIC] > 0, np.log(shortlist.prior)
-        return cls(here, shortlist.pages, offered, public, prior, stacked, likeness.crosses())
+        prior = np.log(shortlist.prior)
+        return cls(here, shortlist.pages, offered, prior, stacked, likeness.crosses())

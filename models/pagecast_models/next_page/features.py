@@ -9,7 +9,7 @@ import numpy as np
 
 from pagecast_models.core.arrays import Bools
 from pagecast_models.next_page.likeness import KNOWN, Likeness
-from pagecast_models.next_page.links import (
+from pagecast_models.next_page.shortlist import (
     BACK,
     BACK_2,
     CANDIDATES,

@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from pagecast_models.core.arrays import Bools, Ids, Ints
-from pagecast_models.next_page.catalog import ANCESTORS, FILE, FOLDER, NUMBER, PAGE, SHAPE, TEXT
+from pagecast_models.next_page.facets import ANCESTORS, FILE, FOLDER, NUMBER, PAGE, SHAPE, TEXT
 from pagecast_models.next_page.hashing import mix
 from pagecast_models.stats.trails import TRAIL_LENGTH, Singles, page_id
 

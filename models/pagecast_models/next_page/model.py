@@ -1,31 +1,40 @@
-"""The next-page model: counts shortlist pages, a ranker orders them, and timing adds when."""
+"""The next-page model: counts shortlist pages, a ranker orders them, and timing adds when.
 
-from collections.abc import Container, Mapping
+This is candidate generation followed by ranking, as in Covington, Adams and Sargin, "Deep Neural
+Networks for YouTube Recommendations" (2016). Pages and their names come from the site's statistics.
+"""
+
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pagecast_models.core.arrays import Bools, Floats, Ids
-from pagecast_models.core.store import Store
+from pagecast_models.core.arrays import Floats, Ids
+from pagecast_models.core.decay import decay
+from pagecast_models.core.keys import largest, unpack
 from pagecast_models.core.units import HOUR_S, WEEK_S, WINDOW_S
 from pagecast_models.next_page import waits
-from pagecast_models.next_page.catalog import Catalog
 from pagecast_models.next_page.choices import Choices
-from pagecast_models.next_page.links import CANDIDATES, Links
+from pagecast_models.next_page.facets import describe
 from pagecast_models.next_page.ranker import Ranker
-from pagecast_models.next_page.sampling import Backlog, Lesson
+from pagecast_models.next_page.rows import KeyedRows
+from pagecast_models.next_page.sampling import Backlog, TrainingBatch
+from pagecast_models.next_page.shortlist import CANDIDATES, Contexts
 from pagecast_models.next_page.timing import Timing
+from pagecast_models.stats import dwell
+from pagecast_models.stats.half_lives import DAY
+from pagecast_models.stats.site import StatsReader
 from pagecast_models.stats.trails import Trails
 
-MAX_PAGES = 20_000  # the sample could say nothing of more
-ROWS_A_PAGE, SPARE_ROWS = 2, 1000  # of each table of counts
+MAX_PAGES = 20_000  # the sampled clicks could say nothing of more
+ROWS_A_PAGE, SPARE_ROWS = 2, 1000  # the size of each table of counts
 RANKED_CLICKS = 32  # a window's clicks that the ranker learns from
 READY_AFTER_CLICKS = 500
-# A lesson costs much the same however small, so a ready model waits for either of these.
-LESSON_VIEWS, LESSON_EVERY_S = 48, 300
+# A small training batch costs as much as a large one, so a ready model waits for either of these.
+BATCH_VIEWS, BATCH_EVERY_S = 48, 300
 HALF_LIFE_S = WEEK_S
-FADE_EVERY_S = HOUR_S
+DECAY_EVERY_S = HOUR_S
 
 
 @dataclass(frozen=True)
@@ -34,33 +43,46 @@ class Answers:
 
     pages: Ids  # [view, candidate], best first
     probability: Floats  # 0 where there is no candidate
-    public: Bools
     exit_probability: Floats
     wait_s: Floats  # [view, (low, median, high)]
 
 
 @dataclass
-class NextPageModel:
-    catalog: Catalog = field(default_factory=Catalog)
-    links: Links = field(default_factory=Links)
+class NextPageModel(StatsReader):
+    contexts: Contexts = field(default_factory=Contexts)
     timing: Timing = field(default_factory=Timing)
     ranker: Ranker | None = None  # made at the first click
     backlog: Backlog = field(default_factory=Backlog)
     clicks: int = 0  # learned from
-    unfaded_s: int = 0
+    trained_at: int = 0  # the end of the latest training batch
+    decayed_at: int = 0  # by the site's uptime
 
     @property
     def ready(self) -> bool:
         return self.clicks >= READY_AFTER_CLICKS
 
     @property
-    def stores(self) -> tuple[Store, ...]:
-        singles, pairs, timing = self.links.singles, self.links.pairs, self.timing
-        return self.catalog.store, singles.store, pairs.store, timing.rates, timing.links
+    def tables(self) -> tuple[KeyedRows, ...]:
+        contexts, timing = self.contexts, self.timing
+        return contexts.singles.table, contexts.pairs.table, timing.rates, timing.links
+
+    def rebuild(self) -> None:
+        """Fill a new model's tables from the statistics. The ranker starts from its prior."""
+        stats, pages = self.stats, self.stats.pages
+        self._set_clocks()
+        self.clicks, self.decayed_at = stats.clicks, stats.uptime_s
+        clicks = stats.transitions.faded(stats.windows, DAY)
+        if len(at := largest(clicks, ROWS_A_PAGE * MAX_PAGES)):
+            reached, left = (pages.ids[page] for page in unpack(stats.transitions.keys[at]))
+            source, target = describe(np.array([left, reached]), pages, {})
+            self.contexts.learn_singles(left, source, target, clicks[at])
+        if len(at := largest(pages.views[DAY], MAX_PAGES)):
+            facets = describe(pages.ids[at], pages, {})
+            self.timing.seed(facets, pages.views[DAY, at], dwell.phases(pages)[:, at])
 
     def predict(self, trails: Trails, names: Mapping[int, str], waited_s: ArrayLike = 0) -> Answers:
         """Answer for one or more views, `waited_s` after each. `names` names their new pages."""
-        choices = Choices.of(trails, names, self.catalog, self.links)
+        choices = Choices.of(trails, names, self.stats.pages, self.contexts)
         ranker = self.ranker or Ranker.of(len(choices.features))
         share = ranker.predict(choices).astype(float)
 
@@ -78,77 +100,66 @@ class NextPageModel:
         return Answers(
             choices.pages[best],
             share[best] * (1 - leaving[:, None]),
-            choices.public[best],
             leaving,
             waits.quantiles(to_come, waited, timeout_s),
         )
 
     def learn(
-        self,
-        end: int,
-        viewed: Trails,
-        names: Mapping[int, str],
-        public: Container[int],
-        timeout_s: int,
-        max_pages: int,
+        self, viewed: Trails, names: Mapping[int, str], timeout_s: int, max_pages: int
     ) -> None:
-        """Take the views of the minute that ends at `end`: all of them, or `sample`s."""
-        self.timing.timeout_s = timeout_s
+        """Take the views of the window that the statistics have just counted, or their `sample`."""
+        self.timing.timeout_s, end = timeout_s, self.stats.time
         self.backlog.add(viewed, names)
-        waited_s = end - self.catalog.store.clock.time
-        few = self.ready and self.backlog.views < LESSON_VIEWS
-        if few and waited_s < min(LESSON_EVERY_S, timeout_s):
+        few = self.ready and self.backlog.views < BATCH_VIEWS
+        if few and end - self.trained_at < min(BATCH_EVERY_S, timeout_s):
             return
-        backlog, self.backlog = self.backlog, Backlog()
-        for store in self.stores:
-            elapsed_s = store.clock.advance(end)
-        rate = self._learn(end, backlog, public) if backlog.views else 1.0
+        backlog, self.backlog, self.trained_at = self.backlog, Backlog(), end
+        self._set_clocks()
+        rate = self._train(end, backlog) if backlog.views else 1.0
         self.timing.age(end, rate)
-        self._forget(elapsed_s, min(max_pages, MAX_PAGES))
+        self._forget(ROWS_A_PAGE * min(max_pages, MAX_PAGES) + SPARE_ROWS)
 
     def interrupt(self) -> None:
-        """The feed is dead: the clicks of those who are waiting will not be seen."""
+        """An outage has begun: the clicks of those who are waiting will not be seen."""
         self.timing.cohorts.clear()
         self.backlog = Backlog()
 
-    def _learn(self, end: int, backlog: Backlog, public: Container[int]) -> float:
+    def _train(self, end: int, backlog: Backlog) -> float:
         """Returns the rate at which clicks were sampled."""
-        lesson, names = Lesson.of(Trails.concat(backlog.trails), end), backlog.names
-        views, clicks, windows = lesson.views, lesson.clicks, len(backlog.trails)
-        facets, _ = self.catalog.describe(views.pages[:, :2], names)
+        batch, names = TrainingBatch.of(Trails.concat(backlog.trails), end), backlog.names
+        views, clicks, windows = batch.views, batch.clicks, len(backlog.trails)
+        facets = describe(views.pages[:, :2], self.stats.pages, names)
         target, source, before = facets[:, 0], facets[:clicks, 1], views[:clicks].rewound()
         if clicks:
             chosen, ranked = views.pages[:clicks, 0], RANKED_CLICKS * windows
             self._rank(before[:ranked], chosen[:ranked], names)
             wait_s = views.waits_s[:clicks, 0].astype(float)
-            self.timing.learn_clicks(before, source, chosen, wait_s, lesson.weight[:clicks])
-        self.timing.learn_views(end, windows * WINDOW_S, views, target, lesson.stands_for)
-        self.links.learn(before.pages, source, target, lesson.weight)
-        self.catalog.learn(target, lesson.weight, names, public)
+            self.timing.learn_clicks(before, source, chosen, wait_s, batch.weight[:clicks])
+        self.timing.learn_views(end, windows * WINDOW_S, views, target, batch.stands_for)
+        self.contexts.learn(before.pages, source, target, batch.weight)
         self.clicks += clicks
-        return lesson.rate
+        return batch.rate
 
     def _rank(self, before: Trails, chosen: Ids, names: Mapping[int, str]) -> None:
         """The ranker learns from counts that do not hold these clicks yet."""
-        choices = Choices.of(before, names, self.catalog, self.links)
+        choices = Choices.of(before, names, self.stats.pages, self.contexts)
         listed = (choices.pages == chosen[:, None]) & choices.offered
         listed[:, CANDIDATES] = True
         self.ranker = self.ranker or Ranker.of(len(choices.features))
         self.ranker.learn(choices, listed.argmax(axis=1))
 
-    def _forget(self, elapsed_s: int, limit: int) -> None:
-        self.catalog.age(elapsed_s)
-        self.unfaded_s += elapsed_s
-        due = self.unfaded_s >= FADE_EVERY_S
-        counts = self.links.singles, self.links.pairs, self.timing
-        if due:
-            keep, self.unfaded_s = 0.5 ** (self.unfaded_s / HALF_LIFE_S), 0
-            for part in (self.catalog, *counts, self.ranker):
+    def _set_clocks(self) -> None:
+        for table in self.tables:
+            table.now_s = self.stats.uptime_s
+
+    def _forget(self, rows: int) -> None:
+        counts = self.contexts.singles, self.contexts.pairs, self.timing
+        elapsed_s = self.stats.uptime_s - self.decayed_at
+        if due := elapsed_s >= DECAY_EVERY_S:
+            self.decayed_at = self.stats.uptime_s
+            for part in (*counts, self.ranker):
                 if part is not None:
-                    part.fade(keep)
-        if due or self.catalog.size > limit:
-            self.catalog.prune(limit)
-        rows = ROWS_A_PAGE * limit + SPARE_ROWS
+                    part.decay(decay(elapsed_s, HALF_LIFE_S))
         for table in counts:
             if due or table.size > rows:
                 table.prune(rows)

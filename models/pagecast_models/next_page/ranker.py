@@ -86,7 +86,7 @@ class Ranker:
                 self.crosses[0], at, CROSS_STEP * error / np.sqrt(self.crosses[1].take(at) + 0.1)
             )
 
-    def fade(self, keep: float) -> None:
+    def decay(self, keep: float) -> None:
         self.crosses *= keep
 
     def _step(self, features: Singles, offset: Singles, offered: Bools, chosen: Ints) -> Singles:

@@ -68,7 +68,7 @@ class Backlog:
 
 
 @dataclass(frozen=True)
-class Lesson:
+class TrainingBatch:
     """A backlog's views, bounded in number."""
 
     views: Trails  # the clicks, in no meaningful order, and then the entries

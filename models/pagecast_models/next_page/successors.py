@@ -7,7 +7,7 @@ import numpy as np
 
 from pagecast_models.core.arrays import Floats, Ids
 from pagecast_models.core.sorting import run_starts
-from pagecast_models.core.store import Store
+from pagecast_models.next_page.rows import KeyedRows
 from pagecast_models.stats.trails import Singles
 
 SLOW, MEDIUM, FAST = range(3)
@@ -22,20 +22,20 @@ class Successors:
     At most a quarter of the slots go to weaker newcomers in a window, so a flood stays in those.
     """
 
-    store: Store
+    table: KeyedRows
 
     @classmethod
     def of(cls, slots: int) -> Self:
-        return cls(Store.of((slots + 1, len(MEMORY_CLICKS)), slots))
+        return cls(KeyedRows.of((slots + 1, len(MEMORY_CLICKS)), slots))
 
     def read(self, contexts: Ids) -> tuple[Ids, Singles, Singles]:
         """The successors [..., slot], their counts [..., slot, memory] and totals [..., memory]."""
-        rows = self.store.find(contexts)
-        counts = self.store.counts.take(rows, 0)
-        return self.store.ids.take(rows, 0), counts[..., :-1, :], counts[..., -1, :]
+        rows = self.table.find(contexts)
+        counts = self.table.counts.take(rows, 0)
+        return self.table.ids.take(rows, 0), counts[..., :-1, :], counts[..., -1, :]
 
     def learn(self, contexts: Ids, targets: Ids, weight: Floats) -> None:
-        slots = self.store.ids.shape[1]
+        slots = self.table.ids.shape[1]
         order = np.lexsort((targets, contexts))
         contexts, targets = contexts[order], targets[order]
         heads = run_starts(contexts, targets)
@@ -43,8 +43,8 @@ class Successors:
         distinct = contexts[run_starts(contexts)]
         owner = distinct.searchsorted(contexts[heads])
 
-        rows = self.store.admit(distinct)
-        ids, counts = self.store.ids.take(rows, 0), self.store.counts.take(rows, 0)
+        rows = self.table.admit(distinct)
+        ids, counts = self.table.ids.take(rows, 0), self.table.counts.take(rows, 0)
         total = np.bincount(owner, weight)[:, None]
         keep = np.exp(-np.minimum(total / MEMORY_CLICKS, 20), dtype=np.float32)
         counts *= keep[:, None].repeat(counts.shape[1], 1)  # quicker than broadcasting it
@@ -63,14 +63,14 @@ class Successors:
         wins = (rank < slots / 4) | (weight > counts[owner, slot, MEDIUM])
         ids[owner[wins], slot[wins]] = targets[wins]
         counts[owner[wins], slot[wins]] = weight[wins, None]
-        self.store.ids[rows], self.store.counts[rows] = ids, counts
+        self.table.ids[rows], self.table.counts[rows] = ids, counts
 
     @property
     def size(self) -> int:
-        return len(self.store)
+        return len(self.table)
 
-    def fade(self, keep: float) -> None:
-        self.store.counts *= keep
+    def decay(self, keep: float) -> None:
+        self.table.counts *= keep
 
     def prune(self, limit: int) -> None:
-        self.store.prune(self.store.counts[:, -1, SLOW], limit)
+        self.table.prune(self.table.counts[:, -1, SLOW], limit)

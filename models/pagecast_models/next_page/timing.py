@@ -10,18 +10,20 @@ from functools import lru_cache
 import numpy as np
 
 from pagecast_models.core.arrays import Floats, Ids
-from pagecast_models.core.store import Store
 from pagecast_models.next_page import waits
-from pagecast_models.next_page.catalog import FOLDER
+from pagecast_models.next_page.facets import FOLDER, PAGE
 from pagecast_models.next_page.hashing import mix
+from pagecast_models.next_page.rows import KeyedRows
+from pagecast_models.stats.pages import PHASES_S
 from pagecast_models.stats.trails import Trails
 
 SITE, IN_FOLDER, ON_PAGE, AT_PACE = LEVELS = range(4)
 CLICKS, EXPOSED = range(2)
 PRIOR_VIEWS = np.array([10, 30, 15, 50])  # the weight of the wider level, at each level
 PRIOR_CLICKS = 5  # that of a page's waits, in those of a link from it
-MEMORY_VIEWS = 2000
-LEAST_EXIT = 0.005
+MEMORY_VIEWS = 2000  # a row reflects at most about this many views
+SEED_VIEWS = 50  # the most evidence that a rebuilt row stands for
+LEAST_EXIT = 0.005  # probability
 AGEING = 1.4  # a cohort's exposure is brought up to date when its age has grown this much
 
 _USUAL = waits.usual() / 2
@@ -31,7 +33,7 @@ _WITHIN = np.linspace(1, 59, 30)[:, None] / 60  # where a view may lie in its sp
 
 @dataclass
 class Cohort:
-    """The views of one lesson."""
+    """The views of one training batch."""
 
     end: int
     span_s: int
@@ -45,8 +47,8 @@ class Cohort:
 class Timing:
     """The first view of a session is counted apart from later ones: most exits follow it."""
 
-    rates: Store = field(default_factory=lambda: Store.of((2, waits.BINS)))
-    links: Store = field(default_factory=lambda: Store.of((waits.BINS,)))
+    rates: KeyedRows = field(default_factory=lambda: KeyedRows.of((2, waits.BINS)))
+    links: KeyedRows = field(default_factory=lambda: KeyedRows.of((waits.BINS,)))
     cohorts: list[Cohort] = field(default_factory=list)
     timeout_s: int = 1800
 
@@ -91,6 +93,19 @@ class Timing:
         totals = np.bincount(index, np.concatenate([stands_for] * len(LEVELS))).astype(float)
         self.cohorts.append(Cohort(end, span_s, keys, totals, np.zeros(waits.BINS)))
 
+    def seed(self, facets: Ids, views: Floats, phases: Floats) -> None:
+        """Start from the dwell of some pages, given as their facets, views and [phase, page]."""
+        in_bin = -np.diff(np.exp(-waits.EDGES_S / PHASES_S[:, None]))
+        counts = np.ones((len(views), 2, waits.BINS))
+        counts[:, CLICKS] = phases.T @ in_bin
+        trails = Trails.blank(len(views))
+        trails.pages[:, 0] = facets[:, PAGE]
+        for trails.depth[:] in 1, 2:  # the statistics do not tell first views from later ones
+            rows = self.rates.admit(_keys(trails, facets)[:AT_PACE])
+            np.add.at(self.rates.counts, rows, counts * views[:, None, None])
+        seen = self.rates.counts[:, EXPOSED, 0, None, None]
+        self.rates.counts *= SEED_VIEWS / np.maximum(seen, SEED_VIEWS)
+
     def age(self, now: int, rate: float) -> None:
         """Count the bins that views have lived through, at the `rate` that clicks are sampled."""
         for cohort in self.cohorts:
@@ -109,7 +124,7 @@ class Timing:
     def size(self) -> int:
         return max(len(self.rates), len(self.links))
 
-    def fade(self, keep: float) -> None:
+    def decay(self, keep: float) -> None:
         views = self.rates.counts[:, EXPOSED, 0, None, None]
         self.rates.counts *= MEMORY_VIEWS / np.maximum(views, MEMORY_VIEWS / keep)
         self.links.counts *= keep

@@ -71,6 +71,11 @@ class ColdStart:
         untried = barely_seen | (pages.windows[at] == 0)
         return at, untried, np.take_along_axis(curves, ahead, 1) * appeal[:, None]
 
+    def first_minute(self) -> tuple[float, float]:
+        """The views that the site's uploads had in their first whole window, and their number."""
+        views, uploads = self.curves.get(WHOLE_SITE, np.zeros((2, AGES)))[:, 1].tolist()
+        return views, uploads
+
     def _curves(self, at: Ints, pages: Pages, exposure_s: Floats) -> Floats:
         """Views by [page, age]. With no upload to go by, those of the section's mean page."""
         sections = pages.section[at]

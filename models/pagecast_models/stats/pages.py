@@ -1,4 +1,4 @@
-"""The pages that the model knows, with their fading counts."""
+"""A site's one table of pages: their names, their decayed counts, and which are public."""
 
 import re
 from dataclasses import dataclass, field
@@ -7,6 +7,7 @@ from itertools import compress
 import numpy as np
 
 from pagecast_models.core.arrays import Bools, Floats, Ids, Ints
+from pagecast_models.core.decay import abandoned
 from pagecast_models.core.keys import largest
 from pagecast_models.core.sorting import locate
 from pagecast_models.stats.half_lives import DAY, MINUTES, SCALES
@@ -14,8 +15,8 @@ from pagecast_models.stats.trails import page_id
 
 SECTIONS = 509  # sections are hashed into this many, so that they need no cap of their own
 PHASES_S = np.array([25.0, 100.0, 500.0])  # the mean stay of each kind of reader
-FORGOTTEN = 0.01  # views: what is left of one after a week
 ROOM_SHARE = 0.05  # of the cap, for rising pages; and as much for brand-new ones
+SPARED_VIEWS = 1.5  # credited to a new upload, so that it outranks a page viewed once
 
 _SECTION = re.compile(r"(?:/[^/\d?]+(?=/[^?])){0,2}")
 
@@ -37,6 +38,11 @@ class Pages:
     names: list[str] = field(default_factory=list)
     ids: Ids = field(default_factory=lambda: np.zeros(0, np.uint64))
     windows: Ints = field(default_factory=lambda: np.zeros(0, np.int64))  # that had a view of it
+    # When it was first and last viewed or announced, by `SiteStats.uptime_s`.
+    first_seen: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
+    last_seen: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
+    # It may be shown to others: several visitors opened it, or an upload announced it.
+    public: Bools = field(default_factory=lambda: np.zeros(0, bool))
     views: Floats = field(default_factory=lambda: np.zeros((SCALES, 0)))
     entries: Floats = field(default_factory=lambda: np.zeros((SCALES, 0)))  # began a session
     departures: Floats = field(default_factory=lambda: np.zeros((SCALES, 0)))  # led to a click
@@ -56,30 +62,44 @@ class Pages:
         at, known = locate(self.ids, ids)
         return at[known], known
 
-    def admit(self, names: dict[int, str]) -> Ints | None:
-        """Add the unknown pages. If there were any, returns the new position of each old page."""
+    def named(self, ids: Ids) -> dict[int, str]:
+        """The names of the known ones among `ids`."""
+        at, known = self.find(ids)
+        return dict(zip(ids[known].tolist(), map(self.names.__getitem__, at.tolist()), strict=True))
+
+    def are_public(self, ids: Ids) -> Bools:
+        at, known = locate(self.ids, ids)
+        return known & self.public.take(at, mode="clip") if len(self) else known
+
+    def is_public(self, name: str) -> bool:
+        return bool(self.are_public(np.array([page_id(name)], np.uint64))[0])
+
+    def admit(self, names: dict[int, str], now_s: int) -> Ints | None:
+        """Note that pages are in use. If any is new, returns the new position of each old page."""
         ids = np.array(sorted(names), np.uint64)
-        ids = ids[~self.find(ids)[1]]
+        at, known = self.find(ids)
+        self.last_seen[at], ids = now_s, ids[~known]
         if not len(ids):
             return None
         old, added = len(self), [names[page] for page in ids.tolist()]
         order = np.concatenate([self.ids, ids]).argsort(kind="stable")
         given = {"ids": ids, "section": np.array([section_of(name) for name in added])}
+        given["first_seen"] = given["last_seen"] = np.full(len(ids), now_s)
         for key, column in self._arrays().items():
             blank = np.zeros((*column.shape[:-1], len(ids)), column.dtype)
             setattr(self, key, np.concatenate([column, given.get(key, blank)], -1).take(order, -1))
         self.names = np.array(self.names + added, object)[order].tolist()
         return (order < old).nonzero()[0]
 
-    def evict(self, cap: int, spared: Ids) -> Ints | None:
-        """Drop what has faded or does not fit. Returns each page's new position, or -1.
+    def evict(self, cap: int, spared: Ids, now_s: int) -> Ints | None:
+        """Drop what is abandoned or does not fit. Returns each page's new position, or -1.
 
-        Pages that were asked for again rank above all that were not, so a flood of unique URLs
+        Pages viewed in two or more windows rank above all others, so a flood of unique URLs
         only competes for the room that is set aside for rising pages and for brand-new ones.
         """
         lately = self.views[MINUTES].copy()
-        lately[self.find(spared)[0]] += 1.5
-        kept = (self.views[DAY] > FORGOTTEN) | (lately > 1)
+        lately[self.find(spared)[0]] += SPARED_VIEWS
+        kept = ~abandoned(self.last_seen - self.first_seen, now_s - self.last_seen)
         if kept.sum() > cap:
             room = max(int(cap * ROOM_SHARE), 1)
             standing = np.where(self.windows > 1, self.views[DAY], -self.views[MINUTES])

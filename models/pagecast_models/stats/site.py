@@ -2,16 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
 from pagecast_models.core.arrays import Floats, Ints
 from pagecast_models.core.keys import values_at
+from pagecast_models.core.units import WINDOW_S
 from pagecast_models.stats import dwell
 from pagecast_models.stats.cold_start import ColdStart
 from pagecast_models.stats.half_lives import DAY, KEEP, SCALES, TINY
 from pagecast_models.stats.pages import Pages
 from pagecast_models.stats.presence import Presence
+from pagecast_models.stats.public import DistinctVisitors, PrivatePages
 from pagecast_models.stats.recent import RecentViews
 from pagecast_models.stats.rises import Rises
 from pagecast_models.stats.tally import ViewTally
@@ -40,10 +43,17 @@ class SiteStats:
     cold_start: ColdStart = field(default_factory=ColdStart)
     recent: RecentViews = field(default_factory=RecentViews)
     rises: Rises = field(default_factory=Rises)
+    private: PrivatePages = field(default_factory=PrivatePages)
+    clicks: int = 0  # ever made
     views: Floats = field(default_factory=lambda: np.zeros(SCALES))  # evicted pages' too
     windows: int = 0  # up to the latest with a view, outages aside
     silent: int = 0  # windows since then
     swept: int = 0  # `windows` at the latest sweep
+
+    @property
+    def uptime_s(self) -> int:
+        """A clock that stands still in an outage."""
+        return (self.windows + self.silent) * WINDOW_S
 
     def observe(
         self,
@@ -56,10 +66,10 @@ class SiteStats:
     ) -> None:
         """Count the window that ends at `end`. `names` are those of the pages viewed in it."""
         self.time, self.in_outage, cold_start = end, False, self.cold_start
-        announced = {page_id(name): name for name in uploaded}
-        if names or announced:
-            self._renumber(self.pages.admit(names | announced))
-        if announced:
+        if names:
+            self._renumber(self.pages.admit(names, self.uptime_s))
+        if announced := {page_id(name): name for name in uploaded}:
+            self.publish(announced)
             cold_start.follow(np.array(list(announced), np.uint64), self.pages)
         if len(tally.pages):
             self._count(tally)
@@ -71,6 +81,15 @@ class SiteStats:
             views = values_at(cold_start.followed.ids, tally.pages, tally.views)
             cold_start.learn(views, self.pages)
         self._trim(max_pages)
+
+    def publish(self, names: dict[int, str]) -> None:
+        """Add pages that are known to be public."""
+        self._renumber(self.pages.admit(names, self.uptime_s))
+        self.pages.public[self.pages.find(np.array(list(names), np.uint64))[0]] = True
+
+    def count_visitors(self, visitors: DistinctVisitors, needed: int, max_pages: int) -> None:
+        """Take the latest window's visitors. A page that has had `needed` becomes public."""
+        self.private.observe(self.time, visitors, self.pages, needed, max_pages)
 
     def skip(self, end: int) -> None:
         """Pass a window of an outage. Neither it nor the silence that led to it ages a count."""
@@ -86,6 +105,7 @@ class SiteStats:
         target = tally.pages.searchsorted(tally.clicks.key.view(np.uint64))
         clicks = tally.clicks.count
 
+        self.clicks += int(clicks.sum())
         self.views += tally.views.sum()
         pages.windows[viewed] += 1
         pages.views[:, viewed] += tally.views
@@ -121,7 +141,8 @@ class SiteStats:
         if due := self.windows - self.swept >= SWEEP_WINDOWS:
             self.swept = self.windows
         if due or len(self.pages) > max_pages:
-            self._renumber(self.pages.evict(max_pages, spared=self.cold_start.followed.ids))
+            spared = self.cold_start.followed.ids
+            self._renumber(self.pages.evict(max_pages, spared, self.uptime_s))
         if due or len(self.transitions.keys) > max_transitions:
             self.transitions.prune(int(PRUNED_TO * max_transitions), self.windows)
 
@@ -137,7 +158,9 @@ class StatsReader:
     `stats` is not a field, so it is not stored with the model: its owner calls `read` again.
     """
 
-    stats: SiteStats
+    @cached_property
+    def stats(self) -> SiteStats:
+        return SiteStats()
 
     def read(self, stats: SiteStats) -> None:
         self.stats = stats

@@ -1,4 +1,4 @@
-"""Integer counts of what the sessions did in one window. They add in any order."""
+"""Integer counts of what visitors did in one window or one tick. They add in any order."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from typing import Any, Self, TypeAlias
 
 import numpy as np
 
-from pagecast_models.core.arrays import Ids, Ints
+from pagecast_models.core.arrays import Floats, Ids, Ints
 from pagecast_models.core.sorting import order_by, ranked, run_starts
 from pagecast_models.core.table import Table
 from pagecast_models.stats.trails import Trails
@@ -98,4 +98,30 @@ class ViewTally:
         )
 
 
+@dataclass
+class TickTally(Table):
+    """The views of each page in one tick, in order of page."""
+
+    page: Ids
+    views: Ints
+    first: Floats  # the time of the earliest of those views
+    last: Floats
+
+    @classmethod
+    def count(cls, page: Ids, time: Floats) -> Self:
+        return cls(page, np.ones(len(page), np.int64), time, time).summed()
+
+    def summed(self) -> Self:
+        """The canonical form of rows that may repeat."""
+        rows = self[self.page.argsort()]
+        heads = run_starts(rows.page)
+        return type(self)(
+            rows.page[heads],
+            np.add.reduceat(rows.views, heads),
+            np.minimum.reduceat(rows.first, heads),
+            np.maximum.reduceat(rows.last, heads),
+        )
+
+
+EMPTY_TICK = TickTally.count(np.zeros(0, np.uint64), np.zeros(0))
 NO_VIEWS = ViewTally.count(0, Trails.empty())

@@ -7,7 +7,8 @@ import numpy as np
 from pagecast_models.core.arrays import Bools, Floats, Ints
 from pagecast_models.core.keys import pack, unite, unpack, widen
 from pagecast_models.stats.half_lives import DAY, KEEP, SCALES, TINY
-from pagecast_models.stats.pages import FORGOTTEN
+
+FORGOTTEN = 0.01  # clicks: what is left of one after a week
 
 _LOG_KEEP = np.log(KEEP)
 
@@ -28,11 +29,11 @@ class Transitions:
         self.stamps[at] = now
 
     def at(self, rows: Ints, now: int) -> Floats:
-        """The [row, scale] counts of some links."""
+        """The [row, scale] counts of some rows."""
         return self.counts.take(rows, 0) * _left(now - self.stamps[rows], _LOG_KEEP)
 
     def faded(self, now: int, scale: int) -> Floats:
-        """The count of every link in one memory."""
+        """The count of every row at one half-life."""
         return self.counts[:, scale] * _left(now - self.stamps, _LOG_KEEP[scale])
 
     def renumber(self, position: Ints) -> None:
@@ -42,7 +43,7 @@ class Transitions:
         self._keep(self.keys >= 0)
 
     def prune(self, cap: int, now: int) -> None:
-        """Forget the links that have faded, and the weakest beyond `cap`."""
+        """Forget the rows that have decayed to nothing, and the weakest beyond `cap`."""
         counts = self.faded(now, DAY)
         kept = counts > FORGOTTEN
         if len(counts) > cap:
@@ -56,7 +57,7 @@ class Transitions:
 
 
 def _left(ages: Ints, log_keep: Floats) -> Floats:
-    """The share that is left at each age. A busy site has far fewer ages than links."""
+    """The share that is left at each age. A busy site has far fewer ages than rows."""
     if (span := ages.max(initial=0) + 1) < len(ages):
         return _left(np.arange(span), log_keep).take(ages, 0)
     left: Floats = np.exp(np.maximum(np.multiply.outer(ages, log_keep), np.log(TINY)))

@@ -1,171 +1,153 @@
-"""Each page's views in the next few ticks, from arrivals, live readers and fresh uploads.
+"""Each page's views in the next minute, revised at every tick from the site's statistics.
 
-The views are a sum of Poisson sources. Each source's weight is the views that it explains over
-those that it predicted, which is expectation-maximisation with one step a tick.
+The visit model forecasts the same quantity, but only once a window, and a reader's next click
+must be known within seconds to be worth a fetch. So this takes one step of the same chain from the
+readers of the moment, and adds the steady rates. The views are a sum of Poisson sources, whose
+weights are learned by online expectation-maximisation (Cappé and Moulines, 2009).
 """
 
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
+from scipy.sparse import csr_array
 
-from pagecast_models.core.arrays import Floats, Ids, Ints
-from pagecast_models.core.sorting import locate
-from pagecast_models.core.units import TICK_S
-from pagecast_models.stats.trails import NO_PAGE
-from pagecast_models.warming.fresh import Fresh
-from pagecast_models.warming.links import Links
-from pagecast_models.warming.moves import Moves
-from pagecast_models.warming.readers import AHEAD_TICKS, Readers
+from pagecast_models.core.arrays import Floats
+from pagecast_models.core.decay import decay
+from pagecast_models.core.keys import row_starts, unpack
+from pagecast_models.core.units import HOUR_S, TICK_S, WINDOW_S
+from pagecast_models.stats import dwell
+from pagecast_models.stats.half_lives import DAY, HOUR, KEEP, MINUTES, QUARTER, exposure_s
+from pagecast_models.stats.pages import PHASES_S
+from pagecast_models.stats.site import SiteStats, StatsReader
+from pagecast_models.stats.tally import TickTally
 
-TIDY_TICKS = 40
-LINKS_A_PAGE = 10
-FADED_VIEWS = 0.005  # a page is forgotten some four days after its last view
-NEVER = -(2**40)
+# The sources are four steady rates (see `_steady_rates`), readers' clicks and new uploads.
+STEADY, CLICKS, UPLOADS = slice(0, 4), 4, 5
+PRIOR_WEIGHTS = np.array([0.25, 0.25, 0.25, 0.25, 0.6, 1])
+PRIOR_VIEWS = 20  # the evidence that the prior weights stand for
+WEIGHTS_KEEP = decay(TICK_S, half_life=2 * HOUR_S)
+
+DAY_PRIOR_CLICKS = 2  # added to a page's clicks, so that a single click proves little
+HOUR_PRIOR_CLICKS = 20  # how much the last hour's transitions lean on the day's
+SECOND_CLICKS = 0.2  # the share of the minute's views whose own click falls within it
+FIRST_UPLOAD_VIEWS = 1.0  # expected of an upload in a minute, until the site has had some
+IDLE_WINDOWS = 10  # without a view, after which nothing is forecast
+
+_TICKS = WINDOW_S // TICK_S
+_STAYS = np.exp(-TICK_S / PHASES_S)  # [phase]: the chance that a reader outlasts a tick
+# Clicks within the minute. The early ones count for more: a later tick can still catch the rest.
+_CLICKS_SOON = -np.expm1(-WINDOW_S / 2 / PHASES_S) * np.sqrt(2)
 
 
-def _kept(half_life_s: float, ticks: int = 1) -> float:
-    return float(0.5 ** (ticks * TICK_S / half_life_s))
+class Sources:
+    """What each source predicts for the next tick. Derived from the statistics, never stored."""
 
+    def __init__(self, stats: SiteStats) -> None:
+        self._pages, self._jumps = stats.pages, _jump_matrix(stats)
+        self._phases = dwell.phases(stats.pages)
+        self._clicks_on = self._phases.sum(0)
+        self._readers = stats.presence.readers(self._phases, stats.time)
 
-# The sources: four moving shares of the site's level, two of clicks, and one of uploads.
-_SHARES, _CLICKS, _UPLOADS = slice(0, 4), slice(4, 6), 6
-_COUNTED = np.array([[0.0, 1], [0, 1], [1, 1], [1, 1]])  # [share, views by a click or on arrival]
-_SHARE_KEPT = np.array([[_kept(half_life_s)] for half_life_s in (43_200, 1800, 43_200, 120)])
-_LEVEL_KEPT = _kept(900)
-_PRIOR_WEIGHTS = np.array([0.25, 0.25, 0.25, 0.25, 0.25, 0.5, 1.0])
-_PRIOR_VIEWS = 20
+        exposure = exposure_s(stats.windows + stats.silent)
+        self.views = np.zeros((len(PRIOR_WEIGHTS), len(stats.pages)))  # [source, page]
+        self.views[STEADY] = _steady_rates(stats, exposure) * TICK_S
+        self.views[CLICKS] = self._jumps @ ((1 - _STAYS) @ self._readers)
+        uploads, _, curves = stats.cold_start.expected(stats.pages, exposure)
+        self.views[UPLOADS, uploads] = curves[:, 0] / _TICKS
+
+    def by_page(self, tick: TickTally) -> Floats:
+        """A tick's views of the known pages."""
+        views, (at, known) = np.zeros(len(self._pages)), self._pages.find(tick.page)
+        views[at] = tick.views[known]
+        return views
+
+    def advance(self, views: Floats) -> None:
+        """Pass a tick. Who clicked in it is not known, so readers leave as they are expected to."""
+        self._readers = self._readers * _STAYS[:, None] + self._phases * views
+        self.views[CLICKS] = self._jumps @ ((1 - _STAYS) @ self._readers)
+
+    def next_minute(self, weights: Floats) -> Floats:
+        """The next tick's rate for a minute, corrected for the clicks that follow that tick."""
+        views = _TICKS * weights @ self.views
+        later = weights[CLICKS] * (_CLICKS_SOON - _TICKS * (1 - _STAYS)) @ self._readers
+        total: Floats = views + self._jumps @ (later + SECOND_CLICKS * self._clicks_on * views)
+        return total
 
 
 @dataclass
-class Demand:
-    """Pages are numbered in the order in which they were first seen."""
+class Demand(StatsReader):
+    """It has nothing to rebuild: with its weights dropped, it starts from the prior ones."""
 
-    tick: int = 0  # the next one
-    ticks: int = 0  # how many were observed
-    ids: Ids = field(default_factory=lambda: np.zeros(0, np.uint64))
-    filled_at: Ints = field(default_factory=lambda: np.zeros(0, np.int64))  # see `observe`
-    counts: Floats = field(default_factory=lambda: np.zeros((4, 0)))  # [share, page]
-    levels: Floats = field(default_factory=lambda: np.zeros(4))
-    explained: Floats = field(default_factory=lambda: np.zeros(7))  # by source
-    predicted: Floats = field(default_factory=lambda: np.zeros(7))
-    readers: Readers = field(default_factory=Readers)
-    links: Links = field(default_factory=Links)
-    fresh: Fresh = field(default_factory=Fresh)
+    # By source: the views that it explained and those that it predicted. Their ratio is its weight.
+    explained: Floats = field(default_factory=lambda: np.zeros(len(PRIOR_WEIGHTS)))
+    predicted: Floats = field(default_factory=lambda: np.zeros(len(PRIOR_WEIGHTS)))
+    ticks: list[TickTally] = field(default_factory=list)  # of the open window
+    since: int = 0  # its start
 
     @property
     def idle(self) -> bool:
         """Nobody has come for some minutes, and nothing is new."""
-        return not (len(self.readers) or len(self.fresh))
+        stats = self.stats
+        lately = stats.silent < IDLE_WINDOWS or any(map(len, self.ticks))
+        return not (len(stats.pages) and (lately or len(stats.cold_start.followed)))
+
+    def learn(self, end: int, tick: TickTally) -> None:
+        """Take the tick that ends at `end`. The statistics hold a window's last tick already."""
+        if self.since != self.stats.time:
+            self.since, self.ticks = self.stats.time, []
+            vars(self).pop("_sources", None)
+        if end == self.since:
+            return
+        if self.idle:
+            vars(self).pop("_sources", None)
+        else:
+            sources, weights = self._sources, self._weights
+            views = sources.by_page(tick)
+            surprise = views / (weights @ sources.views + 1e-6)
+            self.explained = WEIGHTS_KEEP * self.explained + weights * (sources.views @ surprise)
+            self.predicted = WEIGHTS_KEEP * self.predicted + sources.views.sum(1)
+            sources.advance(views)
+        self.ticks.append(tick)
 
     def expected(self) -> Floats:
-        """Views of each page in the next AHEAD_TICKS."""
-        sources, weights, first_share = self._sources
-        ahead = weights * AHEAD_TICKS
-        ahead[_CLICKS] = weights[_CLICKS] / (first_share or 1)
-        return ahead @ sources
+        """The views of each of the statistics' pages in the next minute."""
+        return self._sources.next_minute(self._weights)
 
-    def observe(self, tick: int, moves: Moves | None, uploaded: list[int], max_pages: int) -> None:
-        """Learn a tick. `filled_at` follows a cache that visitors alone fill, for AHEAD_TICKS."""
-        forecast = None if self.idle else self._sources
-        if tick > self.tick:
-            self.readers.wait(tick - self.tick)
-        self.counts *= _SHARE_KEPT
-        self.levels *= _LEVEL_KEPT
-        self.readers.expose()
-        viewed = self._count(tick, moves) if moves else np.zeros(len(self.ids))
-        self.readers.wait(1)
-        if forecast is not None:
-            self._reweigh(*forecast[:2], viewed)
-        if len(self.fresh):
-            self.fresh.learn(tick, viewed)
-        if uploaded:
-            self.fresh.announce(tick, self._number(np.array(uploaded, np.uint64)))
+    def of_an_upload(self) -> float:
+        """The same for a page that was announced in the open window."""
+        views, uploads = self.stats.cold_start.first_minute()
+        return (views + FIRST_UPLOAD_VIEWS) / (uploads + 1)
 
-        self.tick, self.ticks = tick + 1, self.ticks + 1
-        if self.ticks % AHEAD_TICKS == 0:
-            self.links.settle()
-        if self.ticks % TIDY_TICKS == 0:
-            self._forget(max_pages)
-        if len(self.ids) > max_pages:
-            self._shrink(max_pages * 9 // 10)
-        vars(self).pop("_sources", None)
+    @property
+    def _weights(self) -> Floats:
+        explained = self.explained + PRIOR_VIEWS * PRIOR_WEIGHTS
+        weights: Floats = explained / (self.predicted + PRIOR_VIEWS)
+        return weights
 
     @cached_property
-    def _sources(self) -> tuple[Floats, Floats, float]:
-        """Each source's views in the next tick, its weight, and that tick's share of the clicks."""
-        sources = np.zeros((len(_PRIOR_WEIGHTS), len(self.ids)))
-        levels = self.levels * ((1 - _LEVEL_KEPT) / (1 - _LEVEL_KEPT**self.ticks))
-        np.multiply(self.counts, (levels / (self.counts.sum(1) + 1))[:, None], sources[_SHARES])
-        clicks, first_share = self.readers.predict()
-        self.links.send(clicks * first_share, sources[_CLICKS])
-        if len(self.fresh):
-            self.fresh.predict(self.tick, sources[_UPLOADS])
-        weights = (self.explained + _PRIOR_VIEWS * _PRIOR_WEIGHTS) / (self.predicted + _PRIOR_VIEWS)
-        return sources, weights, first_share
+    def _sources(self) -> Sources:
+        sources = Sources(self.stats)
+        for tick in self.ticks:
+            sources.advance(sources.by_page(tick))
+        return sources
 
-    @cached_property
-    def _index(self) -> tuple[Ids, Ints]:
-        """The ids in order, and their numbers."""
-        order = self.ids.argsort()
-        return self.ids[order], order
 
-    def _count(self, tick: int, moves: Moves) -> Floats:
-        """Returns the views of each page."""
-        arrived = moves.source == NO_PAGE
-        onward = (~arrived).nonzero()[0]
-        numbers = self._number(np.concatenate([moves.page, moves.source[onward]]))
-        page, source, pages = numbers[: len(arrived)], numbers[len(arrived) :], len(self.ids)
-        cells = np.bincount(page + pages * arrived, moves.views, 2 * pages)
-        entered = cells.astype(float, copy=False).reshape(2, pages)
-        self.counts += _COUNTED @ entered
-        self.levels += _COUNTED @ entered.sum(1)
-        self.filled_at[page[self.filled_at[page] < tick - AHEAD_TICKS]] = tick
-        clicks = moves.views[onward]
-        self.links.add(source, page[onward], clicks)
-        self.readers.enter(entered)
-        self.readers.leave(source, moves.stay[onward].astype(np.int64), clicks)
-        viewed: Floats = entered[0] + entered[1]
-        return viewed
+def _steady_rates(stats: SiteStats, exposure: Floats) -> Floats:
+    """Views a second: pages' shares at slow and fast half-lives, times the site's present level."""
+    entries, views = stats.pages.entries, stats.pages.views
+    counts = np.array([entries[DAY], entries[HOUR], views[DAY], views[MINUTES]])
+    levels = np.repeat([entries[QUARTER].sum(), views[QUARTER].sum()], 2)
+    levels *= KEEP[QUARTER] ** stats.silent / exposure[QUARTER]
+    rates: Floats = counts * (levels / (counts.sum(1) + 1))[:, None]
+    return rates
 
-    def _reweigh(self, sources: Floats, weights: Floats, viewed: Floats) -> None:
-        over = viewed[: sources.shape[1]] / (weights @ sources + 1e-6)
-        self.explained += weights * (sources @ over)
-        self.predicted += sources.sum(1)
 
-    def _number(self, ids: Ids) -> Ints:
-        known, numbers = self._index
-        at, found = locate(known, ids)
-        if np.count_nonzero(found) == len(ids):
-            return numbers[at]
-        new = np.unique(ids[~found])
-        self.ids = np.append(self.ids, new)
-        self.filled_at = np.append(self.filled_at, np.full(len(new), NEVER))
-        self.counts = np.hstack([self.counts, np.zeros((len(self.counts), len(new)))])
-        self.readers.grow(len(new))
-        del self._index
-        return self._number(ids)
-
-    def _forget(self, max_pages: int) -> None:
-        self.counts[self.counts < 1e-9] = 0  # subnormal numbers are slow
-        self.explained *= _kept(7200, TIDY_TICKS)
-        self.predicted *= _kept(7200, TIDY_TICKS)
-        self.readers.forget(_kept(3 * 86_400, TIDY_TICKS))
-        self.fresh.forget(_kept(86_400, TIDY_TICKS))
-        self.links.forget(TIDY_TICKS * TICK_S, LINKS_A_PAGE * max_pages)
-        alive = int((self.counts.max(0, initial=0) > FADED_VIEWS).sum()) + len(self.fresh)
-        if alive < 0.9 * len(self.ids):
-            self._shrink(alive)
-
-    def _shrink(self, pages: int) -> None:
-        """Keep the most viewed pages, and uploads before those that were viewed once."""
-        worth = self.counts.max(0)
-        worth[self.fresh.page] += 1.5
-        kept = np.sort(np.argsort(-worth, kind="stable")[:pages])
-        numbers = np.full(len(self.ids), -1)
-        numbers[kept] = np.arange(pages)
-        self.ids, self.filled_at = self.ids[kept], self.filled_at[kept]
-        self.counts = self.counts.take(kept, axis=1)
-        for part in self.readers, self.links, self.fresh:
-            part.renumber(numbers)
-        vars(self).pop("_index", None)
+def _jump_matrix(stats: SiteStats) -> csr_array:
+    """[target, source]: the chance that a click on one page leads to another."""
+    transitions, made, pages = stats.transitions, stats.pages.departures, len(stats.pages)
+    source = unpack(transitions.keys)[1]
+    usual = transitions.faded(stats.windows, DAY) / (made[DAY] + DAY_PRIOR_CLICKS)[source]
+    lately = transitions.faded(stats.windows, HOUR) + HOUR_PRIOR_CLICKS * usual
+    shares = lately / (made[HOUR] + HOUR_PRIOR_CLICKS)[source]
+    return csr_array((shares, source, row_starts(transitions.keys, pages)), (pages, pages))

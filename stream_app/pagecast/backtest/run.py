@@ -74,7 +74,7 @@ class SiteRun:
             self.outage_s += WINDOW_S
             self.settled_at = max(self.settled_at, start + min(start - self.heard_at, WARM_UP_S))
         settled = not in_outage and tally.through >= self.settled_at
-        seen = next(iter(tally.windows), None), tally.pulses, tally.announced
+        seen = next(iter(tally.windows), None), tally.ticks, tally.announced
         minute = Minute(start, requests, *seen, records, in_outage, settled, engine)
         for section in self.sections:
             section.on_minute(minute)
@@ -133,7 +133,7 @@ def _split(tally: Tally, minutes: dict[int, Tally]) -> None:
         minute(amendment.due).amendments.append(amendment)
     for window in tally.windows:
         minute(window.start).windows.append(window)
-    for pulse in tally.pulses:
-        minute(pulse.start).pulses.append(pulse)
+    for tick in tally.ticks:
+        minute(tick.start).ticks.append(tick)
     for upload in tally.announced:
         minute(upload[0]).announced.append(upload)

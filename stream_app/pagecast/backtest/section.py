@@ -21,7 +21,7 @@ class Minute:
     start: int
     requests: int
     window: Window | None  # its trails hold every view
-    pulses: list[TickCounts]  # only if some section needs `warm` records
+    ticks: list[TickCounts]  # only if some section needs `warm` records
     announced: list[tuple[float, str]]
     records: list[Record]  # written in (start, end], and `next_page` for each of its views
     in_outage: bool  # recognised only after some minutes of silence

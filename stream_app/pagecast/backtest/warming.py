@@ -88,7 +88,7 @@ class WarmingSection(Section):
 
     def on_minute(self, minute: Minute) -> None:
         scored, self._settled = self._settled and not minute.in_outage, minute.settled
-        views, count = _views(minute.pulses)
+        views, count = _views(minute.ticks)
         if views:
             ranks = self._popularity.rank_then_learn([page for _, page in views], WINDOW_S)
             for unwarmed in self._unwarmed.values():
@@ -149,15 +149,15 @@ class WarmingSection(Section):
         ]
 
 
-def _views(pulses: list[TickCounts]) -> tuple[list[tuple[float, int]], int]:
+def _views(ticks: list[TickCounts]) -> tuple[list[tuple[float, int]], int]:
     """The (time, page) of views in order, and how many there were in all.
 
-    Of like views in one tick only the first and last are known. At most one of them can miss.
+    Of a page's views in one tick only the first and last are known. At most one of them can miss.
     """
     views, count = [], 0
-    for pulse in pulses:
-        moves = pulse.moves
-        columns = (moves.page, moves.first, moves.last, moves.views)
+    for tick in ticks:
+        tally = tick.tally
+        columns = (tally.page, tally.first, tally.last, tally.views)
         for page, first, last, alike in zip(*(c.tolist() for c in columns), strict=True):
             views += [(first, page), (last, page)][:alike]
             count += alike

@@ -3,14 +3,13 @@
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from pagecast.engine.outputs.public import Witnesses
 from pagecast.events import Batch, Kind
 from pagecast_models.core.arrays import Bools, Floats, Ids, Ints
 from pagecast_models.core.table import Table
 from pagecast_models.core.units import DAY_S, WINDOW_S
-from pagecast_models.stats.tally import ViewTally
+from pagecast_models.stats.public import DistinctVisitors
+from pagecast_models.stats.tally import TickTally, ViewTally
 from pagecast_models.stats.trails import Trails
-from pagecast_models.warming.moves import Moves
 
 LATEST_S = DAY_S  # an event that is later than this is skipped
 
@@ -151,7 +150,7 @@ class Window:
     names: dict[int, str]  # of the pages viewed in it
     tally: ViewTally
     trails: Trails  # a sample of its views; all of them if `next_page` records are wanted
-    witnesses: Witnesses = field(default_factory=Witnesses)
+    visitors: DistinctVisitors = field(default_factory=DistinctVisitors)
 
 
 @dataclass
@@ -169,7 +168,7 @@ class TickCounts:
     """The views of one tick."""
 
     start: int
-    moves: Moves
+    tally: TickTally
 
 
 @dataclass
@@ -182,7 +181,7 @@ class Tally:
     live: bool  # `through` is as close to the wall clock as the input allows
     counts: Counts = field(default_factory=Counts)
     windows: list[Window] = field(default_factory=list)
-    pulses: list[TickCounts] = field(default_factory=list)
+    ticks: list[TickCounts] = field(default_factory=list)
     announced: list[tuple[float, str]] = field(default_factory=list)
     amendments: list[Amendment] = field(default_factory=list)  # these may come with no new time
     trailing_s: float = 0  # how far behind the wall clock `through` is expected to be

@@ -16,7 +16,6 @@ from pagecast.engine.stages.tracker import Tracker
 from pagecast.records import Record
 from pagecast.settings import Settings
 from pagecast_models.stats.trails import Trails
-from pagecast_models.warming.moves import Follower
 
 _TOTALS = "views", "events", "updates", "amended", "late"
 
@@ -96,8 +95,6 @@ def _join_stream(pieces: list[StreamTracker]) -> StreamTracker:
     trails = Trails.concat([piece.sessions.open for piece in pieces])
     started = sum(piece.sessions.started for piece in pieces)
     whole.sessions = Sessions.of(trails, started)
-    latest = [piece.follower.latest for piece in pieces]
-    whole.follower = Follower(latest[0].concat(latest))
     return whole
 
 
@@ -113,7 +110,6 @@ def _share(whole: StreamTracker, part: int, count: int) -> StreamTracker:
         waiting=[own(rows) for rows in whole.waiting],
         prefetches=Prefetches({key: one for key, one in unopened if key[0] % count == part}),
         sessions=Sessions.of(own(whole.sessions.open), 0 if part else whole.sessions.started),
-        follower=Follower(own(whole.follower.latest)),
     )
     if part:
         share.counts, share.late_counts, share.announced = Counts(), {}, []

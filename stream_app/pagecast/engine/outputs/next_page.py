@@ -15,7 +15,6 @@ from pagecast.records.base import State, header
 from pagecast.records.next_page import Candidate, NextPage, Wait
 from pagecast.settings import Settings
 from pagecast_models.core.arrays import Ints
-from pagecast_models.core.units import WINDOW_S
 from pagecast_models.next_page import Answers, NextPageModel, fingerprint
 from pagecast_models.stats.trails import TRAIL_LENGTH, Trails, page_id
 
@@ -23,7 +22,7 @@ Question: TypeAlias = tuple[list[str], float, int]
 
 RECORD_CANDIDATES = 10
 ANSWERED_AT_ONCE = 256  # views: this bounds the memory that their features take
-DIGITS = 10_000
+DIGITS = 10_000  # probabilities are given in these parts of 1
 
 
 def answer_order(trails: Trails) -> Ints:
@@ -34,13 +33,15 @@ def answer_order(trails: Trails) -> Ints:
 @dataclass
 class NextPages:
     model: NextPageModel = field(default_factory=NextPageModel)
-    in_outage: bool = False
 
     @property
     def state(self) -> State:
-        if self.in_outage:
+        if self.model.stats.in_outage:
             return "stale"
         return "ready" if self.model.ready else "learning"
+
+    def rebuild(self) -> None:
+        self.model.rebuild()
 
     def is_needed(self, settings: Settings) -> bool:
         return settings.forecast.learn_next_page or "next_page" in settings.forecast.emit
@@ -51,18 +52,11 @@ class NextPages:
             return []
         forecast, wanted = settings.forecast, "next_page" in settings.forecast.emit
         records: list[Record] = list(self._answer(span.site, window)) if wanted else []
-        self.in_outage = span.in_outage
         if span.in_outage:
             self.model.interrupt()
         else:
-            self.model.learn(
-                window.start + WINDOW_S,
-                window.trails,
-                window.names,
-                span.public,
-                forecast.session_timeout_s,
-                forecast.max_pages,
-            )
+            limits = forecast.session_timeout_s, forecast.max_pages
+            self.model.learn(window.trails, window.names, *limits)
         return records
 
     def ask(
@@ -87,7 +81,8 @@ class NextPages:
         names = {page_id(page): page for path in paths for page in path[-TRAIL_LENGTH:]}
         answers = self.model.predict(trails, names, waits_s)
         own = (answers.pages[..., None] == trails.pages[:, None]).any(axis=2)
-        answers.probability[~(answers.public | own)] = 0
+        public = self.model.stats.pages.are_public(answers.pages)
+        answers.probability[~(public | own)] = 0
         return [
             NextPage(
                 **header("next_page", site, time, "asked", page_id(repr((path, float(waited_s))))),
@@ -123,7 +118,7 @@ class NextPages:
         self, answers: Answers, names: Mapping[int, str], tops: Sequence[int]
     ) -> Iterator[tuple[float, list[Candidate], Wait]]:
         """Rounded down, so that probabilities never add up to more than 1."""
-        known = self.model.catalog.names
+        known = self.model.stats.pages.named(np.unique(answers.pages))
         for top, pages, chances, leaving, (low, median, high) in zip(
             tops,
             answers.pages.tolist(),

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol
 
 from pagecast.engine.messages import Counts, TickCounts, Window
-from pagecast.engine.outputs.public import PublicPages
 from pagecast.records import Record
 from pagecast.settings import Settings
 from pagecast_models.stats.outage import OutageDetector
@@ -37,7 +36,6 @@ class Span:
 
     # All that has been observed of the site, this span included. Outputs only read it.
     stats: SiteStats = field(default_factory=SiteStats)
-    public: PublicPages = field(default_factory=PublicPages)
     outage: OutageDetector = field(default_factory=OutageDetector)
 
     # What earlier outputs made of this span. Each quantity is forecast once, and read from here.

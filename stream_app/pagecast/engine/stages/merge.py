@@ -5,11 +5,10 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from pagecast.engine.messages import Amendment, Counts, Tally, TickCounts, Window
-from pagecast.engine.outputs.public import Witnesses
 from pagecast_models.core.units import WINDOW_S
-from pagecast_models.stats.tally import ViewTally
+from pagecast_models.stats.public import DistinctVisitors
+from pagecast_models.stats.tally import TickTally, ViewTally
 from pagecast_models.stats.trails import Trails
-from pagecast_models.warming.moves import Moves
 
 Timed = TypeVar("Timed", Window, TickCounts)
 
@@ -21,7 +20,7 @@ class Merger:
     through: dict[int, int] = field(default_factory=dict)  # by tracker
     counts: Counts = field(default_factory=Counts)
     windows: list[Window] = field(default_factory=list)
-    pulses: list[TickCounts] = field(default_factory=list)
+    ticks: list[TickCounts] = field(default_factory=list)
     announced: list[tuple[float, str]] = field(default_factory=list)
     amendments: list[Amendment] = field(default_factory=list)
 
@@ -32,7 +31,7 @@ class Merger:
             self.through[tally.part] = tally.through
             self.counts.add(tally.counts)
             self.windows += tally.windows
-            self.pulses += tally.pulses
+            self.ticks += tally.ticks
             self.announced += tally.announced
         elif tally.through < reached or tally.counts or tally.windows:
             return None  # seen before; one that only amends has neither new time nor these
@@ -44,7 +43,7 @@ class Merger:
 
         end = through // WINDOW_S * WINDOW_S
         windows, self.windows = _due(self.windows, end)
-        pulses, self.pulses = _due(self.pulses, through)
+        ticks, self.ticks = _due(self.ticks, through)
         announced = sorted(entry for entry in self.announced if entry[0] < through)
         self.announced = [entry for entry in self.announced if entry[0] >= through]
         return Tally(
@@ -54,7 +53,7 @@ class Merger:
             live=tally.live,
             counts=self.counts.pop_before(end),
             windows=[_merge_windows(same) for same in windows],
-            pulses=[_merge_pulses(same) for same in pulses],
+            ticks=[_merge_ticks(same) for same in ticks],
             announced=announced,
             amendments=sorted(amendments, key=lambda one: one.due),
             trailing_s=tally.trailing_s,
@@ -79,11 +78,11 @@ def _merge_windows(windows: list[Window]) -> Window:
     names = {page: name for window in windows for page, name in window.names.items()}
     tally = ViewTally.merge([window.tally for window in windows])
     trails = Trails.concat([window.trails for window in windows])
-    witnesses = Witnesses.merge([window.witnesses for window in windows])
-    return Window(windows[0].start, names, tally, trails, witnesses)
+    visitors = DistinctVisitors.merge([window.visitors for window in windows])
+    return Window(windows[0].start, names, tally, trails, visitors)
 
 
-def _merge_pulses(pulses: list[TickCounts]) -> TickCounts:
-    if len(pulses) == 1:
-        return pulses[0]
-    return TickCounts(pulses[0].start, Moves.concat([pulse.moves for pulse in pulses]).summed())
+def _merge_ticks(ticks: list[TickCounts]) -> TickCounts:
+    if len(ticks) == 1:
+        return ticks[0]
+    return TickCounts(ticks[0].start, TickTally.concat([tick.tally for tick in ticks]).summed())

@@ -10,7 +10,6 @@ from pagecast.engine.outputs.accuracy import Scorer
 from pagecast.engine.outputs.history import History
 from pagecast.engine.outputs.next_page import NextPages
 from pagecast.engine.outputs.protocol import Output, Span, write
-from pagecast.engine.outputs.public import PublicPages
 from pagecast.engine.outputs.series import Series, series_of
 from pagecast.engine.outputs.series_table import SERIES
 from pagecast.engine.outputs.visits import VisitForecaster
@@ -41,7 +40,6 @@ class RequestForecaster:
     visits: VisitForecaster = field(default_factory=VisitForecaster)
     next_pages: NextPages = field(default_factory=NextPages)
     all_series: dict[str, Series] = field(default_factory=dict)  # by name
-    public: PublicPages = field(default_factory=PublicPages)
     warm: WarmRanker = field(default_factory=WarmRanker)
     alerts: Alerter = field(default_factory=Alerter)
     scorer: Scorer = field(default_factory=Scorer)
@@ -50,7 +48,8 @@ class RequestForecaster:
 
     def __post_init__(self) -> None:
         self.all_series = series_of("requests", self.all_series)
-        self.visits.model.read(self.stats)
+        for model in self.visits.model, self.next_pages.model, self.warm.demand:
+            model.read(self.stats)
 
     @property
     def traffic(self) -> Series:
@@ -64,7 +63,7 @@ class RequestForecaster:
     def advance(self, tally: Tally, settings: Settings) -> list[Record]:
         requests = tally.counts.events
         windows = {window.start: window for window in tally.windows}
-        pulses = {pulse.start: pulse for pulse in tally.pulses}
+        ticks = {tick.start: tick for tick in tally.ticks}
         announced = defaultdict(list)
         for time, page in tally.announced:
             announced[int(time // TICK_S * TICK_S)].append(page)
@@ -80,9 +79,7 @@ class RequestForecaster:
                 # Its earlier ticks may have come in a tally that had no counts yet.
                 self.time, self.heard_at = start + WINDOW_S - TICK_S, start
             tick, self.time = self.time, self.time + TICK_S
-            if uploaded := announced.get(tick, []):
-                self.announced += uploaded
-                self.public.announce(uploaded, settings.forecast.max_pages)
+            self.announced += announced.get(tick, [])
             if self.time % WINDOW_S == 0:
                 start = self.time - WINDOW_S
                 while amendments and amendments[0].due <= start:
@@ -90,7 +87,7 @@ class RequestForecaster:
                 records += self._close(start, tally.counts.at(start), windows.get(start), settings)
             if self.warm.is_needed(settings):
                 span = self._span(self.time)
-                span.tick, span.announced = pulses.get(tick), uploaded
+                span.tick, span.announced = ticks.get(tick), self.announced
                 records += self.warm.advance(span, settings)
         for amendment in amendments:
             self._amend(amendment)
@@ -141,7 +138,7 @@ class RequestForecaster:
             self.stats.observe(span.end, tally, names, span.announced, *limits)
         if window is not None:
             needed, limit = settings.warming.min_visitors, settings.forecast.max_pages
-            self.public.observe(span.end, window.witnesses, window.names, needed, limit)
+            self.stats.count_visitors(window.visitors, needed, limit)
         series = self.all_series.values()
         outputs: tuple[Output, ...] = (
             self.next_pages,
@@ -157,5 +154,5 @@ class RequestForecaster:
 
     def _span(self, end: int) -> Span:
         span = Span(self.site, end, in_outage=self.outage.ongoing, stats=self.stats)
-        span.public, span.outage = self.public, self.outage
+        span.outage = self.outage
         return span

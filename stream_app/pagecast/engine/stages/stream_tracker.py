@@ -15,7 +15,6 @@ from pagecast.engine.messages import (
     TickCounts,
     Window,
 )
-from pagecast.engine.outputs.public import Witnesses
 from pagecast.engine.stages.late import insert_late, past_windows
 from pagecast.engine.stages.prefetch import Prefetches
 from pagecast.engine.stages.sessions import Sessions
@@ -24,9 +23,9 @@ from pagecast.settings import Settings
 from pagecast_models.core.sorting import distinct, run_starts
 from pagecast_models.core.units import HOUR_S, TICK_S, WINDOW_S
 from pagecast_models.next_page import sample
-from pagecast_models.stats.tally import ViewTally
+from pagecast_models.stats.public import DistinctVisitors
+from pagecast_models.stats.tally import TickTally, ViewTally
 from pagecast_models.stats.trails import Trails
-from pagecast_models.warming.moves import Follower
 
 MAX_ANNOUNCED = 10_000
 NEW_FOR_S = HOUR_S  # an upload that is reported later than this is no longer news
@@ -43,7 +42,6 @@ class StreamTracker:
     announced: list[tuple[float, str]] = field(default_factory=list)
     prefetches: Prefetches = field(default_factory=Prefetches)
     sessions: Sessions = field(default_factory=Sessions)
-    follower: Follower = field(default_factory=Follower)
     views: int = 0
     events: int = 0
     updates: int = 0
@@ -97,7 +95,7 @@ class StreamTracker:
             rows = Rows.concat(self.waiting)
             if "warm" in settings.forecast.emit:
                 due = (rows.tick >= self.through) & (rows.tick < tally.through) & ~rows.is_late
-                tally.pulses = self._pulses(rows[due & (rows.kind == Kind.VIEW)], settings)
+                tally.ticks = _ticks(rows[due & (rows.kind == Kind.VIEW)])
             closed = rows.tick < end
             self._windows(rows[closed], end, tally, settings)
             self._keep(rows[~closed], tidy=bool(tally.windows))
@@ -139,14 +137,6 @@ class StreamTracker:
         changes = insert_late(self.sessions, views, start, settings.forecast.session_timeout_s)
         return [Amendment(start, Counts(), *(past_windows(one, self.names) for one in changes))]
 
-    def _pulses(self, views: Rows, settings: Settings) -> list[TickCounts]:
-        if not len(views):
-            return []
-        ticks, limit = views.tick // TICK_S, settings.forecast.max_sessions
-        moves = self.follower.follow(views.visitor, ticks, views.time, views.page, limit)
-        bounds = pairwise([*run_starts(moves.tick).tolist(), len(moves)])
-        return [TickCounts(int(moves.tick[low]) * TICK_S, moves[low:high]) for low, high in bounds]
-
     def _windows(self, rows: Rows, end: int, tally: Tally, settings: Settings) -> None:
         """Add a window for each minute before `end` that has a view or an open session."""
         rows = rows[np.argsort(np.maximum(rows.time, rows.due), kind="stable")]
@@ -182,5 +172,14 @@ class StreamTracker:
             window.trails = sample(viewed) if forecast.learn_next_page else Trails.empty()
         if len(views) and (forecast.learn_next_page or forecast.emit & {"warm", "next_page"}):
             enough = settings.warming.min_visitors
-            window.witnesses = Witnesses.of(viewed.pages[:, 0], viewed.visitor, enough)
+            window.visitors = DistinctVisitors.of(viewed.pages[:, 0], viewed.visitor, enough)
         return window
+
+
+def _ticks(views: Rows) -> list[TickCounts]:
+    order = views.tick.argsort(kind="stable")
+    start, page, time = views.tick[order] // TICK_S * TICK_S, views.page[order], views.time[order]
+    return [
+        TickCounts(int(start[low]), TickTally.count(page[low:high], time[low:high]))
+        for low, high in pairwise([*run_starts(start).tolist(), len(start)])
+    ]

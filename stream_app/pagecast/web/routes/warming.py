@@ -52,7 +52,7 @@ async def speculation_rules(
     if page is None:
         pages = hints.likeliest(record) if (record := site.warm()) else []
     elif site.requests is not None:
-        context, is_public = Context.of(request), site.requests.public.is_public
+        context, is_public = Context.of(request), site.requests.stats.pages.is_public
         answer = await context.next_pages.ask(site, ([context.page(page)], 0, CANDIDATES))
         pages = [c.page for c in answer.candidates if c.page != answer.page and is_public(c.page)]
     return Rules(hints.speculation_rules(pages, site.host.settings.warming))

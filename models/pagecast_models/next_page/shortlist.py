@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from pagecast_models.core.arrays import Floats, Ids, Ints
-from pagecast_models.next_page.catalog import FOLDER, NUMBER, PAGE, SHAPE
+from pagecast_models.next_page.facets import FOLDER, NUMBER, PAGE, SHAPE
 from pagecast_models.next_page.hashing import mix
 from pagecast_models.next_page.successors import FAST, MEDIUM, SLOW, Successors
 from pagecast_models.stats.trails import NO_PAGE, Singles
@@ -57,7 +57,7 @@ class Shortlist:
 
 
 @dataclass
-class Links:
+class Contexts:
     """A trail is given as ids [view, back], and other pages as their facets [view, facet]."""
 
     singles: Successors = field(default_factory=lambda: Successors.of(SLOTS))
@@ -117,8 +117,14 @@ class Links:
 
     def learn(self, trail: Ids, source: Ids, target: Ids, weight: Floats) -> None:
         """Count views of `target` pages. The first are clicks, from `source` after `trail`."""
-        clicks = len(trail)
-        page, left, reached = target[:, PAGE], trail[:, 0], target[:clicks, PAGE]
+        self.learn_singles(trail[:, 0], source, target, weight)
+        if clicks := len(trail):
+            self.pairs.learn(_pair(trail), target[:clicks, PAGE], weight[:clicks])
+
+    def learn_singles(self, left: Ids, source: Ids, target: Ids, weight: Floats) -> None:
+        """The same, if only the id of the page that each click `left` is known."""
+        clicks = len(left)
+        page, reached = target[:, PAGE], target[:clicks, PAGE]
         counted = {
             HERE: (left, reached),
             FROM_FOLDER: (source[:, FOLDER], reached),
@@ -132,8 +138,6 @@ class Links:
             np.concatenate([successor for _, successor in counted.values()]),
             np.concatenate([weight[: len(context)] for context, _ in counted.values()]),
         )
-        if clicks:
-            self.pairs.learn(_pair(trail), reached, weight[:clicks])
 
 
 def _pair(trail: Ids) -> Ids:

@@ -1,32 +1,32 @@
-"""Rows of counts, found by key."""
+"""A bounded table of counts, with a row for each hashed key."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from pagecast_models.core.arrays import Floats, Ids, Ints
-from pagecast_models.core.forgetting import Uptime, abandoned
+from pagecast_models.core.decay import abandoned
 from pagecast_models.core.sorting import run_starts
 from pagecast_models.core.table import Column, inserted
 from pagecast_models.stats.trails import Singles
 
-FORGOTTEN = 0.02  # a row whose worth has faded below this is dropped
-KEPT_WHEN_FULL = 0.8
+FORGOTTEN = 0.02  # a row whose worth has decayed below this is dropped
+KEPT_WHEN_FULL = 0.8  # of the limit, so that pruning is not needed every time
 FIRST, LAST = range(2)
 _LAST_KEY = np.iinfo(np.uint64).max
 
 
 @dataclass
-class Store:
-    """Each key has a row of `counts` and of `ids`. Row 0 is all zeros: it answers for the rest."""
+class KeyedRows:
+    """Each key has a row of `counts` and of `ids`. Row 0, all zeros, stands for unknown keys."""
 
     keys: Ids  # sorted, and closed by _LAST_KEY
     rows: Ints  # of each key
     counts: Singles
     ids: Ids
-    used_at: Ints  # [row, (FIRST, LAST)], by `clock`
-    clock: Uptime = field(default_factory=Uptime)
+    used_at: Ints  # [row, (FIRST, LAST)], by `now_s`
+    now_s: int = 0  # the site's uptime, set by the owner
 
     @classmethod
     def of(cls, counts: tuple[int, ...], ids: int = 0) -> Self:
@@ -54,14 +54,14 @@ class Store:
             new = np.sort(keys[rows == 0])
             self._add(new[run_starts(new)])
             rows = self.find(keys)
-        self.used_at[rows, LAST] = self.clock.total_s
+        self.used_at[rows, LAST] = self.now_s
         return rows
 
-    def prune(self, worth: Floats | Singles | Ints, limit: int) -> Ids:
-        """Given each row's worth, drop what is dead or does not fit. Returns the keys dropped."""
+    def prune(self, worth: Floats | Singles | Ints, limit: int) -> None:
+        """Given each row's worth, drop what is abandoned or does not fit."""
         keys, rows = self.keys[:-1], self.rows[:-1]
         first, last = self.used_at[rows].T
-        kept = (worth[rows] >= FORGOTTEN) & ~abandoned(last - first, self.clock.total_s - last)
+        kept = (worth[rows] >= FORGOTTEN) & ~abandoned(last - first, self.now_s - last)
         if len(keys) > limit:
             order = np.argsort(worth[rows] * kept, kind="stable")
             kept[order[: -int(limit * KEPT_WHEN_FULL)]] = False
@@ -70,7 +70,6 @@ class Store:
             self.counts, self.ids, self.used_at = (c.take(order, 0) for c in self._columns)
             self.keys = self.keys[np.append(kept, True)]
             self.rows = np.append(np.arange(1, len(order)), 0)
-        return keys[~kept]
 
     @property
     def _columns(self) -> tuple[Column, ...]:
@@ -82,7 +81,7 @@ class Store:
         if needed > len(self.counts):
             spare = len(new) + used // 8
             self.counts, self.ids, self.used_at = (_longer(c, spare) for c in self._columns)
-        self.used_at[used:needed] = self.clock.total_s
+        self.used_at[used:needed] = self.now_s
         self.keys, self.rows = inserted(
             self.keys.searchsorted(new), (self.keys, new), (self.rows, np.arange(used, needed))
         )
