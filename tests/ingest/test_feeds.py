@@ -43,6 +43,9 @@ class Origin:
 
     async def answer(self, request):
         body = self.documents.get(request.path)
+        if isinstance(body, dict):
+            self.statuses.append(body["status"])
+            return web.Response(**body)
         etag = f'"{hash(body)}"'
         status = (
             503 if body is None else 304 if request.headers.get("If-None-Match") == etag else 200
@@ -99,6 +102,102 @@ async def test_a_page_in_a_feed_and_an_indexed_sitemap_counts_once(origin):
     }
     expected = [(Kind.UPLOAD, "/b", 30), (Kind.UPLOAD, "/c", 40)]
     assert await origin.poll(60, "/rss", "/index") == expected
+
+
+def undated(paths, tags=("urlset", "url"), site=SITE):
+    body = "".join(f"<{tags[1]}><loc>{site}{path}</loc></{tags[1]}>" for path in paths)
+    return f"<{tags[0]}>{body}</{tags[0]}>"
+
+
+INDEX = ("sitemapindex", "sitemap")
+
+
+async def test_every_sitemap_of_a_long_undated_index_gets_its_turn(origin):
+    names = [f"/map{n}" for n in range(90)]
+    origin.documents = {name: undated([f"{name}/old"]) for name in names}
+    origin.documents["/index"] = undated(names, INDEX, origin.url)
+    assert await origin.poll(0, "/index") == []
+    origin.documents |= {name: undated([f"{name}/old", f"{name}/new"]) for name in names}
+    origin.statuses.clear()
+    first = {page for _, page, _ in await origin.poll(60, "/index")}
+    assert {"/map0/new", "/map89/new"} <= first
+    assert len(origin.statuses) == 61
+    second = [page for _, page, _ in await origin.poll(120, "/index")]
+    assert sorted([*first, *second]) == sorted(f"{name}/new" for name in names)
+
+
+@pytest.mark.parametrize(("pages", "uploads"), [(2, 2), (500, 0)])
+async def test_a_full_sitemap_that_joins_its_index_is_an_old_one(origin, pages, uploads):
+    origin.documents = {"/index": undated(["/one"], INDEX, origin.url), "/one": undated(["/a"])}
+    await origin.poll(0, "/index")
+    paths = [f"/{n}" for n in range(pages)]
+    origin.documents["/index"] = undated(["/one", "/two"], INDEX, origin.url)
+    origin.documents["/two"] = undated(paths)
+    assert len(await origin.poll(60, "/index")) == uploads
+    origin.documents["/two"] = undated([*paths, "/new"])
+    assert await origin.poll(120, "/index") == [(Kind.UPLOAD, "/new", 120)]
+
+
+async def test_nested_indexes_are_read_and_other_hosts_are_pointed_out(origin, caplog):
+    elsewhere = origin.url.replace("127.0.0.1", "localhost")
+    origin.documents = {
+        "/index": undated([f"{origin.url}/inner", f"{elsewhere}/other"], INDEX, ""),
+        "/inner": undated(["/index", "/one"], INDEX, origin.url),
+        "/one": undated(["/a"]),
+    }
+    await origin.poll(0, "/index")
+    assert origin.statuses == [200] * 3
+    assert "input.feeds[0]: its sitemaps on other hosts are not read" in caplog.text
+    origin.documents["/one"] = undated(["/a", "/b"])
+    assert await origin.poll(60, "/index") == [(Kind.UPLOAD, "/b", 60)]
+
+
+@pytest.mark.parametrize(
+    ("status", "headers"),
+    [
+        (429, {"Retry-After": "300"}),
+        (503, {"Retry-After": formatdate(NOON + 360, usegmt=True)}),
+        (429, {}),
+    ],
+)
+async def test_a_host_that_asks_for_a_pause_gets_it_and_nothing_is_lost(origin, status, headers):
+    origin.documents = {"/rss": rss(), "/map": undated(["/a"])}
+    await origin.poll(0, "/rss", "/map")
+    origin.documents = {"/rss": {"status": status, "headers": headers}, "/map": undated(["/b"])}
+    for at in (60, 120, 359):
+        assert await origin.poll(at, "/rss", "/map") == []
+    assert origin.statuses == [200, 200, status]
+    origin.documents["/rss"] = rss()
+    assert await origin.poll(360, "/rss", "/map") == [(Kind.UPLOAD, "/b", 360)]
+
+
+@pytest.mark.parametrize(
+    ("label", "codec_name", "title"),
+    [("Shift_JIS", "cp932", "新着①"), ("GB2312", "gbk", "新闻镕"), ("EUC-KR", "euc_kr", "소식")],
+)
+def test_multi_byte_encodings(label, codec_name, title):
+    body = f"<rss><channel><item><title>{title}</title></item></channel></rss>".encode(codec_name)
+    declared = f'<?xml version="1.0" encoding="{label}"?>'.encode() + body
+    assert (
+        parse_feed(declared).entries == parse_feed(body, "", label).entries == [Entry(title=title)]
+    )
+
+
+def test_relative_links_and_permalinks_give_the_whole_address():
+    atom = b"""<feed xml:base="/blog/"><entry xml:base="2026/"><link href="a"/></entry>
+    <entry><link xml:base="https://example.net/x/y" href="../b"/></entry>
+    <entry><link href="c"/></entry></feed>"""
+    links = [entry.link for entry in parse_feed(atom, f"{SITE}/feeds/all").entries]
+    assert links == [f"{SITE}/blog/2026/a", "https://example.net/b", f"{SITE}/blog/c"]
+    items = [
+        f"<guid>{SITE}/a</guid>",
+        f'<guid isPermaLink="false">{SITE}/?p=7</guid>',
+        f"<guid>{SITE}/?p=8</guid><link>{SITE}/c</link>",
+        "<guid>17</guid>",
+    ]
+    feed = "<rss>" + "".join(f"<item>{item}</item>" for item in items) + "</rss>"
+    links = [entry.link for entry in parse_feed(feed.encode(), SITE).entries]
+    assert links == [f"{SITE}/a", "", f"{SITE}/c", ""]
 
 
 @pytest.mark.parametrize("site", ["example.org", "default"])

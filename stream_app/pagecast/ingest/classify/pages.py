@@ -65,7 +65,7 @@ def _encoded(found: re.Match[str]) -> str:
     return quote(found[0])
 
 
-def _one_spelling(path: str) -> str:
+def one_spelling(path: str) -> str:
     """RFC 3986, 6.2.2: escapes are in upper case, and unreserved characters have none."""
     if _STRAY_PERCENT.search(path):
         return path
@@ -93,7 +93,7 @@ class Pages:
         self._settings = settings
         self._pages, self._not_pages = _globs(settings.pages), _globs(settings.not_pages)
         self._templates = re.compile(
-            "|".join(_template(_one_spelling(t)) for t in settings.templates) or "(?!)"
+            "|".join(_template(one_spelling(t)) for t in settings.templates) or "(?!)"
         )
         self._sites = [(_globs([host.lower()]), site) for host, site in settings.sites.items()]
         self._path_reason = Memo(self._judge_path)
@@ -133,7 +133,7 @@ class Pages:
         """Empty if it is too long. Idempotent, because shipped events are read a second time."""
         path, _, query = split_url(target)[1].partition("#")[0].partition("?")
         if "%" in path:
-            path = _one_spelling(path)
+            path = one_spelling(path)
         if ";" in path:
             path = _SESSION_ID.sub("", path)
         if len(path) > MAX_PAGE_LENGTH:
@@ -143,7 +143,7 @@ class Pages:
         if query and (keep := self._settings.keep_parameters):
             pairs = {unquote_plus(pair.partition("=")[0]): pair for pair in query.split("&")}
             if kept := [pairs[name] for name in sorted(pairs.keys() & keep)]:
-                path += "?" + _one_spelling("&".join(kept))
+                path += "?" + one_spelling("&".join(kept))
         page = path if path.isprintable() else _CONTROL.sub(_encoded, path)
         return page if len(page) <= MAX_PAGE_LENGTH else ""
 
