@@ -1,5 +1,7 @@
 """Ways to push events through the engine."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from pagecast.demo.simulate import NewsSite
@@ -51,12 +53,22 @@ class Cluster:
         self.routers = [Router(b"key", source, parts) for source in range(sources)]
         self.trackers = [Tracker(part, sources) for part in range(parts)]
         self.forecaster, self.settings, self.records = Forecaster(parts), settings, []
+        self.tallies = []
 
     def arrive(self, source, events=(), read_at=None, caught_up=False):
         arrival = Arrival(Batch.of(events), read_at, caught_up)
-        parcels = self.routers[source].handle(arrival, self.settings)
-        for tracker, parcel in zip(self.trackers, parcels, strict=True):
-            for tally in tracker.handle(parcel, self.settings):
+        self._deliver(self.routers[source].handle(arrival, self.settings))
+
+    def end(self):
+        """Close the windows that are still open, once every router has given up what it holds."""
+        for router in self.routers:
+            batches = router.handle(Arrival(Batch.of(), ended=True), self.settings)
+            self._deliver(replace(one, ended=router is self.routers[-1]) for one in batches)
+
+    def _deliver(self, batches):
+        for tracker, batch in zip(self.trackers, batches, strict=True):
+            for tally in tracker.handle(batch, self.settings):
+                self.tallies.append(tally)
                 self.records += self.forecaster.handle(tally, self.settings)
 
     def idle(self, *times):
