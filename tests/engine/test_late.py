@@ -27,8 +27,7 @@ def others(start, stop):
 def clicks(tallies):
     """The net clicks between pages that some tallies report."""
     signed = [(window, 1) for tally in tallies for window in tally.windows]
-    for amendment in (one for tally in tallies for one in tally.amendments):
-        signed += [(w, 1) for w in amendment.added] + [(w, -1) for w in amendment.retracted]
+    signed += [change for tally in tallies for one in tally.amendments for change in one.changes]
     total = Counter()
     for window, sign in signed:
         pairs = window.tally.clicks
@@ -50,6 +49,34 @@ def test_a_late_view_takes_its_place_in_its_session():
 
     history = cluster.forecaster.requests["default"].history
     assert history.counts[NOON + 60] == history.totals[NOON + 60] == 12 + 2
+
+
+def test_late_views_are_learned_as_if_they_had_come_in_time():
+    events = visits(np.random.default_rng(0), minutes=20)
+    stalled = (events.source == "web1#0") & (abs(events.time - NOON - 720) < 300)
+    delivered = events[np.argsort(np.where(stalled, NOON + 1020, events.time), kind="stable")]
+    clean, late = (
+        replay(one, NOTHING)[1].forecaster.requests["default"].stats for one in (events, delivered)
+    )
+
+    def counts(stats):
+        pages, links = stats.pages, stats.transitions
+        clicks = links.at(np.arange(len(links.keys)), stats.windows)
+        recent = stats.recent.views(pages.ids)
+        return (
+            pages.views,
+            pages.entries,
+            pages.departures,
+            pages.stays,
+            pages.undecided,
+            clicks,
+            recent,
+        )
+
+    for ours, theirs in zip(counts(late), counts(clean), strict=True):
+        assert ours == pytest.approx(theirs, rel=1e-6, abs=1e-6)
+    assert late.presence.keys.tolist() == clean.presence.keys.tolist()
+    assert late.presence.sessions.tolist() == clean.presence.sessions.tolist()
 
 
 def test_a_long_session_keeps_its_depth_and_its_entry():

@@ -48,7 +48,7 @@ def phases(pages: Pages) -> Floats:
     return shares * (clicks_on / shares.sum(0))  # type: ignore[no-any-return]
 
 
-def learn_waits(pages: Pages, page: Ints, bins: Ints, clicks: Ints) -> None:
+def learn_waits(pages: Pages, page: Ints, bins: Ints, clicks: Floats) -> None:
     for stays, scores in zip(pages.stays, _SCORES, strict=True):
         np.add.at(stays, page, scores[bins] * clicks)
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from pagecast_models.core.arrays import Floats, Ids, Ints
 from pagecast_models.core.keys import values_at
+from pagecast_models.core.sorting import ranked
 from pagecast_models.stats.half_lives import QUARTER, TINY
 
 KEPT_MINUTES = 8
@@ -29,12 +30,27 @@ class RecentViews:
     def add(self, pages: Ids, views: Ints) -> None:
         self.minutes = [*self.minutes[1 - KEPT_MINUTES :], MinuteViews(pages, views)]
 
+    def amend(self, ago: int, pages: Ids, views: Ints) -> None:
+        """Add to the views of the minute that is `ago` minutes before the latest."""
+        if 0 <= ago < len(self.minutes):
+            old = self.minutes[-1 - ago]
+            self.minutes[-1 - ago] = MinuteViews(
+                *summed_by_page(old.pages, old.views, pages, views)
+            )
+
     def views(self, ids: Ids) -> Floats:
         """As [page, minute]."""
         return np.array([values_at(ids, minute.pages, minute.views) for minute in self.minutes]).T
 
     def totals(self) -> Floats:
         return np.array([minute.views.sum() for minute in self.minutes], float)
+
+
+def summed_by_page(pages: Ids, views: Ints, others: Ids, change: Ints) -> tuple[Ids, Ints]:
+    """The pages that have any views once `change` is added, in order; and their views."""
+    pages, place = ranked(np.concatenate([pages, others]))
+    views = np.bincount(place, np.concatenate([views, change])).astype(np.int64)
+    return pages[views > 0], views[views > 0]
 
 
 def earlier_rate(counts: Floats, exposure_s: Floats, half_life: int) -> Floats:

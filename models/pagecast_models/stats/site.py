@@ -8,6 +8,7 @@ import numpy as np
 
 from pagecast_models.core.arrays import Floats, Ints
 from pagecast_models.core.keys import values_at
+from pagecast_models.core.sorting import locate
 from pagecast_models.core.units import WINDOW_S
 from pagecast_models.stats import dwell
 from pagecast_models.stats.cold_start import ColdStart
@@ -97,29 +98,56 @@ class SiteStats:
             self.silent, self.presence = 0, Presence()
         self.time, self.in_outage = end, True
 
+    def amend(self, end: int, tally: ViewTally, names: dict[int, str], sign: int) -> None:
+        """Add late views to the past window that ends at `end`, or retract some with a sign of -1.
+
+        They count as much as they would by now, had they come in time. Call it just before
+        `observe`, since models keep what they derive from the counts until `time` moves.
+        """
+        self._renumber(self.pages.admit(names, self.uptime_s))
+        ago = (self.time - end) // WINDOW_S
+        self._add(end, tally, sign, age=max(ago - self.silent, 0))
+        if not self.in_outage:
+            self.recent.amend(ago, tally.pages, sign * tally.views)
+        if sign < 0:  # an outage or an eviction since then leaves less than is retracted
+            pages = self.pages
+            for counts in pages.views, pages.entries, pages.departures, pages.undecided:
+                np.maximum(counts, TINY, out=counts)
+
     def _count(self, tally: ViewTally) -> None:
         self._decay(self.silent + 1)
-        pages = self.pages
-        viewed = pages.ids.searchsorted(tally.pages)
-        source, known = pages.find(tally.clicks.page)
-        target = tally.pages.searchsorted(tally.clicks.key.view(np.uint64))
-        clicks = tally.clicks.count
-
-        self.clicks += int(clicks.sum())
-        self.views += tally.views.sum()
-        pages.windows[viewed] += 1
-        pages.views[:, viewed] += tally.views
-        pages.entries[:, viewed] += tally.views - np.bincount(target, clicks, len(viewed))
-        pages.undecided[:, viewed] += tally.views * dwell.OUTLASTS_OWN_WINDOW
-        if len(source):
-            pages.departures += np.bincount(source, clicks[known], len(pages))
-            self.transitions.add(source, viewed[target[known]], clicks[known], self.windows)
-            left, known = pages.find(tally.waits.page)
-            dwell.learn_waits(pages, left, tally.waits.key[known], tally.waits.count[known])
-        page, known = pages.find(tally.presence.page)
-        changes = tally.presence.key[known], tally.presence.count[known]
-        self.presence.change(page, *changes, self.time)
+        viewed = self._add(self.time, tally)
+        self.pages.windows[viewed] += 1
         self.rises.observe(self, viewed)
+
+    def _add(self, end: int, tally: ViewTally, sign: int = 1, age: int = 0) -> Ints:
+        """Add a window that is `age` windows old. Returns the positions of the pages viewed."""
+        pages, weight = self.pages, sign * KEEP[:, None] ** age
+        viewed, known = pages.find(tally.pages)
+        views, clicks = tally.views[known], tally.clicks
+        target = tally.pages.searchsorted(clicks.key.view(np.uint64))
+        entries = views - np.bincount(target, clicks.count, len(known))[known]
+
+        self.clicks += sign * int(clicks.count.sum())
+        self.views += weight[:, 0] * tally.views.sum()
+        pages.views[:, viewed] += weight * views
+        pages.entries[:, viewed] += weight * entries
+        undecided = weight[DAY] * dwell.OUTLASTS_OWN_WINDOW * dwell.OUTLASTS_WINDOW**age
+        pages.undecided[:, viewed] += undecided * views
+
+        source, left = locate(pages.ids, clicks.page)
+        if (linked := left & known[target]).any():
+            source, count = source[linked], clicks.count[linked]
+            pages.departures += weight * np.bincount(source, count, len(pages))
+            reached = viewed[known.cumsum()[target[linked]] - 1]
+            self.transitions.add(source, reached, count[:, None] * weight.T, self.windows)
+            page, left = pages.find(tally.waits.page)
+            waits = tally.waits.key[left], weight[DAY] * tally.waits.count[left]
+            dwell.learn_waits(pages, page, *waits)
+        page, known = pages.find(tally.presence.page)
+        changes = tally.presence.key[known], sign * tally.presence.count[known]
+        self.presence.change(page, *changes, end)
+        return viewed
 
     def _decay(self, windows: int) -> None:
         pages, keep = self.pages, KEEP[:, None] ** windows

@@ -21,11 +21,11 @@ class Transitions:
     stamps: Ints = field(default_factory=lambda: np.zeros(0, np.int64))  # last used, in windows
     counts: Floats = field(default_factory=lambda: np.zeros((0, SCALES)))  # as they were then
 
-    def add(self, source: Ints, target: Ints, clicks: Ints, now: int) -> None:
-        """Count clicks between distinct pairs of pages, in window number `now`."""
+    def add(self, source: Ints, target: Ints, clicks: Floats, now: int) -> None:
+        """Count [pair, scale] clicks between distinct pairs of pages, in window number `now`."""
         self.keys, rows, at = unite(self.keys, pack(target, source))
         self.stamps, self.counts = widen(self.stamps, rows), widen(self.counts, rows)
-        self.counts[at] = self.at(at, now) + clicks[:, None]
+        self.counts[at] = np.maximum(self.at(at, now) + clicks, TINY)
         self.stamps[at] = now
 
     def at(self, rows: Ints, now: int) -> Floats:

@@ -162,6 +162,11 @@ class Amendment:
     added: list[Window] = field(default_factory=list)
     retracted: list[Window] = field(default_factory=list)  # clicks that a late view came between
 
+    @property
+    def changes(self) -> list[tuple[Window, int]]:
+        """Each window of views, with the sign that it counts with."""
+        return [(one, 1) for one in self.added] + [(one, -1) for one in self.retracted]
+
 
 @dataclass
 class TickCounts:

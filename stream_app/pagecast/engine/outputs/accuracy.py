@@ -141,7 +141,8 @@ class Scorer:
 
     def advance(self, span: Span, settings: Settings) -> list[Record]:
         """Score the forecasts that have come due, and note those that the span's records hold."""
-        site, end, window, in_outage = span.site, span.end, span.window, span.in_outage
+        site, end, window = span.site, span.end, span.window
+        in_outage = span.in_outage or span.incomplete  # either way, the truth is not known
         counts, records = span.counts.events, span.records
         series = [record for record in records if isinstance(record, SeriesRecord)]
         visits = [record for record in records if isinstance(record, Visits)]

@@ -11,8 +11,9 @@ from pagecast.records import Alert, Record, UploadsRevision, Visits
 from pagecast.records.series import SeriesRecord
 from pagecast.settings import Settings
 from pagecast_models.core.arrays import Ids, Ints
-from pagecast_models.core.sorting import ranked
 from pagecast_models.core.units import WINDOW_S
+from pagecast_models.stats.recent import summed_by_page
+from pagecast_models.stats.tally import NO_VIEWS
 
 T = TypeVar("T")
 Band: TypeAlias = tuple[float, float, float]  # mean, low, high
@@ -44,9 +45,7 @@ class Views:
 
     def plus(self, pages: Ids, change: Ints) -> "Views":
         """With late views. A page that was not listed is credited with those alone."""
-        pages, place = ranked(np.concatenate([self.pages, pages]))
-        views = np.bincount(place, np.concatenate([self.views, change])).astype(np.int64)
-        new = Views.of(pages[views > 0], views[views > 0])
+        new = Views.of(*summed_by_page(self.pages, self.views, pages, change))
         others_at_most = self.others_at_most + new.others_at_most
         return Views(self.total + int(change.sum()), new.pages, new.views, others_at_most)
 
@@ -102,13 +101,10 @@ class History:
             self.began_at = min(self.began_at or start, start)
             self.counts[start] = self.counts.get(start, 0) + count
             self.heard_until = max(self.heard_until, start + WINDOW_S)
-        for windows, sign in (amendment.added, 1), (amendment.retracted, -1):
-            for window in windows:
-                if (start := window.start) >= self.heard_until - VIEWS_SPAN_S:
-                    old = self.views.get(start) or Views.of(
-                        np.zeros(0, np.uint64), np.zeros(0, int)
-                    )
-                    self.views[start] = old.plus(window.tally.pages, sign * window.tally.views)
+        for window, sign in amendment.changes:
+            if (start := window.start) >= self.heard_until - VIEWS_SPAN_S:
+                old = self.views.get(start) or Views.of(NO_VIEWS.pages, NO_VIEWS.views)
+                self.views[start] = old.plus(window.tally.pages, sign * window.tally.views)
 
     def _note(self, record: Record) -> None:
         if isinstance(record, Visits):

@@ -86,12 +86,7 @@ class StepTrials:
                 StepTrial(time, record.step_s, record.state, record.spike_threshold, steps)
             )
 
-        at = len(self.open) - 1
-        for minute, count in reversed(counts.items()):
-            while at >= 0 and self.open[at].time > minute:
-                at -= 1
-            if at >= 0 and minute < self.open[at].time + self.open[at].step_s:
-                self.open[at].actual += count
+        self.count(counts)
         if in_outage:
             for trial in self.open:
                 trial.actual = nan if trial.time < end else 0
@@ -100,3 +95,12 @@ class StepTrials:
         decided = [trial for trial in self.open if trial.time + trial.step_s <= end]
         del self.open[: len(decided)]
         return decided
+
+    def count(self, counts: dict[int, int]) -> None:
+        """Add minutes, in ascending order, to the open steps that they fall in."""
+        at = len(self.open) - 1
+        for minute, count in reversed(counts.items()):
+            while at >= 0 and self.open[at].time > minute:
+                at -= 1
+            if at >= 0 and minute < self.open[at].time + self.open[at].step_s:
+                self.open[at].actual += count

@@ -73,6 +73,7 @@ class Series:
         for minute, count in counts[SERIES[self.name].count].items():
             self.history.amend(minute, count)
             self._changed(minute, count)
+            self.revised_at = 0  # a revision is due
         for minute, count in counts["updates"].items():
             hour = minute // HOUR_S * HOUR_S
             self.updates[hour] = self.updates.get(hour, 0) + count

@@ -58,7 +58,7 @@ def uploads(series: "Series", span: Span, settings: Settings) -> Uploads | None:
 def uploads_revision(series: "Series", span: Span, settings: Settings) -> UploadsRevision | None:
     history = series.history
     waited_s = history.end - max(series.revised_at, history.hours_end)
-    due = waited_s >= REVISE_UPLOADS_EVERY_S or any(span.counts["uploads"].values())
+    due = waited_s >= REVISE_UPLOADS_EVERY_S or not series.revised_at or span.counts["uploads"]
     if not (span.live and waited_s and due and series.forecast(settings)):
         return None
     assert isinstance(series.model, UploadsModel)

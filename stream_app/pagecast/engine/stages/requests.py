@@ -45,6 +45,7 @@ class RequestForecaster:
     scorer: Scorer = field(default_factory=Scorer)
     history: History = field(default_factory=History)
     announced: list[str] = field(default_factory=list)  # uploaded in the open window
+    late: list[Amendment] = field(default_factory=list)  # for `stats`, when that window closes
 
     def __post_init__(self) -> None:
         self.all_series = series_of("requests", self.all_series)
@@ -109,6 +110,9 @@ class RequestForecaster:
     def _amend(self, amendment: Amendment) -> None:
         """Add late events to what has been observed. Records that were written stay as they are."""
         self.history.amend(amendment)
+        self.scorer.steps.count(amendment.counts.events)
+        if amendment.added:
+            self.late.append(amendment)
         for series in self.all_series.values():
             series.amend(amendment.counts)
         for source, totals in amendment.counts.sources.items():
@@ -130,6 +134,9 @@ class RequestForecaster:
         span.missing = self.coverage.observe(start, by_source)
         span.incomplete = bool(self.coverage.silent)
         span.announced, self.announced = self.announced, []
+        while self.late:
+            for past, sign in self.late.pop(0).changes:
+                self.stats.amend(past.start + WINDOW_S, past.tally, past.names, sign)
         if span.in_outage:
             self.stats.skip(span.end)
         else:

@@ -41,6 +41,7 @@ class UploadForecaster:
         for amendment in tally.amendments:
             records += self._close(amendment.due, counts.pop_before(amendment.due), tally, settings)
             self.history.amend(amendment)
+            self.scorer.steps.count(amendment.counts.events)
             for series in self.all_series.values():
                 series.amend(amendment.counts)
         return records + self._close(end, counts, tally, settings)
