@@ -161,7 +161,7 @@ class Rig:
                     return {}
                 sizes = layout.sources, layout.trackers, layout.forecasters
                 pairs = zip(installation.roles(layout), sizes, strict=True)
-                units = [unit for role, size in pairs for unit in role.units(size)]
+                units = [unit for role, size in pairs for unit in role.tasks(size)]
                 return dict(zip(units, await installation.store.heads(units), strict=True))
 
         return asyncio.run(read())

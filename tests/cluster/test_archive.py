@@ -41,8 +41,8 @@ def test_splitting_and_joining_change_nothing():
         trackers = stored(split_tracker(whole.tracker, count))
         forecasters = stored(split_forecaster(whole.forecaster, 2, count))
         parcels = whole.router.handle(arrival(values), SETTINGS)
-        for tracker, parcel in zip(trackers, parcels, strict=True):
-            for tally in tracker.handle(parcel, SETTINGS):
+        for tracker, batch in zip(trackers, parcels, strict=True):
+            for tally in tracker.handle(batch, SETTINGS):
                 records += forecasters[forecaster_of(tally.stream.site, 2)].handle(tally, SETTINGS)
         whole.forecaster = join_forecasters(forecasters)
         whole.tracker, last = join_trackers(trackers, whole.forecaster, SETTINGS)

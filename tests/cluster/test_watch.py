@@ -6,10 +6,9 @@ import time
 
 import pytest
 
-from pagecast.cluster import watch
 from pagecast.cluster.installation import connect
 from pagecast.cluster.watch import Watch
-from pagecast.state.connection import Unavailable
+from pagecast.errors import Unavailable
 from pagecast.state.journal import Change
 
 
@@ -19,13 +18,11 @@ async def installation(rig):
         yield installation
 
 
-async def until(condition, *coroutines):
-    tasks = list(map(asyncio.create_task, coroutines))
-    async with asyncio.timeout(120):
+async def until(condition, watch):
+    async with asyncio.timeout(120), watch:
         while not condition():
             await asyncio.sleep(0.05)
-    for task in tasks:
-        task.cancel()
+    watch.service_reset()
 
 
 async def rewrite(installation, layout, unit, **fields):
@@ -41,9 +38,9 @@ async def test_an_unreachable_broker_is_not_silence(installation, monkeypatch):
     looking = Watch(installation, await installation.prepare())
     with monkeypatch.context() as patch:
         patch.setattr(installation.topics, "ends", unreachable)
-        await until(lambda: not looking.reachable, looking.run())
+        await until(lambda: not looking.reachable, looking)
     assert looking.probe is None
-    await until(lambda: looking.probe, looking.run())
+    await until(lambda: looking.probe, looking)
 
 
 async def test_after_an_outage_shippers_get_time_to_come_back(installation):
@@ -51,21 +48,24 @@ async def test_after_an_outage_shippers_get_time_to_come_back(installation):
     progress = json.dumps({"heartbeat_at": time.time() - 3600})
     await rewrite(installation, layout, "route:0", progress=progress)
     looking = Watch(installation, layout)
-    await until(lambda: looking.ends, looking.run())
+    await until(lambda: looking.ends, looking)
     assert looking.probe is None
 
 
-async def test_only_handled_letters_are_deleted(rig, installation, monkeypatch):
-    monkeypatch.setattr(watch, "KEPT_S", 0.1)
+async def test_only_handled_envelopes_are_deleted(rig, installation):
     layout, topic, producer = (
         await installation.prepare(),
-        rig.cluster.parcels_topic,
+        rig.cluster.batches_topic,
         rig.producer(),
     )
     for _ in range(5):
-        producer.produce(topic, b"letter", partition=1)
+        producer.produce(topic, b"envelope", partition=1)
     producer.flush()
     await rewrite(installation, layout, "track:1", offset=3)
     with rig.topics() as topics:
-        await until(lambda: topics.starts(topic, [1])[1], Watch(installation, layout).trim())
+        looking = Watch(installation, layout)
+        await looking.trim()
+        assert topics.starts(topic, [0, 1]) == {0: 0, 1: 0}
+        await rewrite(installation, layout, "track:1", offset=5)
+        await looking.trim()
         assert topics.starts(topic, [0, 1]) == {0: 0, 1: 3}

@@ -11,7 +11,7 @@ from tests.cluster.traffic import simulated, thirds
 pytestmark = pytest.mark.faults
 
 
-def test_more_trackers_with_letters_under_way(rig, tmp_path):
+def test_more_trackers_with_envelopes_under_way(rig, tmp_path):
     first, second, third = thirds(simulated())
     worker = rig.start("--stages", "route,track")
     rig.send(first)

@@ -5,10 +5,14 @@ import logging
 import math
 import time
 from collections.abc import AsyncIterator, Callable
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from pagecast.agents import Agents, running
+from faust import StreamT
+
 from pagecast.agents.advice import Watchdog, describe_backlog, describe_lines
+from pagecast.agents.app import App, EngineThread
+from pagecast.agents.feeds import FEEDS
 from pagecast.agents.publish import Broadcast, Copier, updated
 from pagecast.engine.messages import Arrival
 from pagecast.engine.outputs.accuracy import EVERY_S
@@ -18,10 +22,10 @@ from pagecast.host import Published, Status
 from pagecast.ingest.records import read_records
 from pagecast.records import Record
 from pagecast.settings import Settings, changed
-from pagecast.state.journal import Durable
 from pagecast.state.sqlite import SqliteStore, load_units
 from pagecast.state.version import seal
 from pagecast.support import codec
+from pagecast.support.service import Service
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +49,17 @@ class Input(Protocol):
         """What is new, up to a bounded size, and whether that was all."""
 
 
-class Embedded:
+@dataclass
+class Step:
+    """One batch on its way through the agents."""
+
+    messages: list[Any]  # for the next stage
+    notes: dict[str, bytes]  # saved in the same transaction
+    read_lines: bool
+    saved: asyncio.Event = field(default_factory=asyncio.Event)
+
+
+class Embedded(Service):
     """A `Host`. Each batch passes all three agents and is then saved in one transaction."""
 
     def __init__(
@@ -56,46 +70,45 @@ class Embedded:
         write: Callable[[list[Record]], None] | None = None,
         now: Callable[[], float] = time.time,
     ) -> None:
+        super().__init__()
         self.settings, self.now = settings, now
         self.sites: dict[str, Published] = {}
         self.status = Status()
         self._source, self._store, self._write = source, store, write
         self._broadcast, self._copier = Broadcast(), Copier(codec.copy, COPIED_BYTES_PER_S)
-        self._turn = asyncio.Lock()
-        self._started = asyncio.Event()
+        self._turn = asyncio.Lock()  # one step at a time, so all stages are saved as of one moment
+        self._following = False  # the backlog has been read
         self._watchdog = Watchdog(now())
         self._progress_at = time.monotonic() + PROGRESS_EVERY_S
-        self._failure: Exception | None = None
-        self._agents: Agents
-        self._units: list[Durable[Any]]
+        self._engine = EngineThread()
 
-    async def drive(self) -> None:
-        """Read the source until cancelled."""
-        self._units = await asyncio.to_thread(load_units, self._store, self.settings)
-        self.status.lines = self._units[0].unit.lines.copy()
-        async with running() as self._agents:
-            self.status.ready = True
-            try:
-                while True:
-                    await asyncio.shield(self._poll())
-                    self.sites = await self._agents.between_jobs(self._published)
-                    if self.status.caught_up:
-                        await asyncio.sleep(POLL_S)
-            finally:
-                async with self._turn:  # let the batch in hand be saved
-                    self.status.ready = False
+        self._app = app = App("pagecast")
+        app.boot_strategy.enable_kafka = False
+        self._arrivals, batches, tallies = app.channel(), app.channel(), app.channel()
+        app.agent(self._arrivals, name="route", sink=[batches])(self._route)
+        app.agent(batches, name="track", sink=[tallies])(self._track)
+        app.agent(tallies, name="forecast")(self._forecast)
+        self.add_dependency(app)
 
-    async def backlog_read(self) -> None:
-        """Events of the present would make a backlog late, so they wait for its end."""
-        await self._started.wait()
+    async def on_start(self) -> None:
+        self._stages = await asyncio.to_thread(load_units, self._store, self.settings)
+        self._router, self._tracker, self._forecaster = self._stages
+        self.status.lines = self._router.unit.lines.copy()
+
+    async def on_started(self) -> None:
+        self.status.ready = True
+        self.add_future(self._read())
+
+    async def on_stop(self) -> None:
+        async with self._turn:  # let the batch in hand be saved
+            self.status.ready = False
 
     async def accept(self, batch: Batch, notes: dict[str, bytes]) -> None:
         """Take events from outside the source, and save `notes` with them."""
-        await self.backlog_read()
         await asyncio.shield(self._accept(batch, notes))
 
     async def submit(self, lines: list[bytes]) -> None:
-        if not self._started.is_set():
+        if not self._following:
             raise PagecastError("still reading the logs' history; try again shortly")
         batch, _ = await asyncio.to_thread(read_records, lines, self.settings)
         await self.accept(batch, {})
@@ -110,58 +123,75 @@ class Embedded:
         await asyncio.to_thread(self._store.commit, {}, {name: note})
 
     async def leads(self, duty: str) -> bool:
-        return True
+        """Feeds wait for the backlog: events of the present would make it late."""
+        return duty != FEEDS or self._following
+
+    async def _route(self, steps: StreamT[Step]) -> AsyncIterator[Step]:
+        async for step in steps:
+            step.messages = await self._engine.apply(self._router, step.messages)
+            yield step
+
+    async def _track(self, steps: StreamT[Step]) -> AsyncIterator[Step]:
+        async for step in steps:
+            step.messages = await self._engine.apply(self._tracker, step.messages)
+            if self._following:
+                self._watchdog.check([self._router.unit], [self._tracker.unit], self.now())
+            yield step
+
+    async def _forecast(self, steps: StreamT[Step]) -> None:
+        async for step in steps:
+            records = await self._engine.apply(self._forecaster, step.messages)
+            if records or step.notes or step.read_lines:
+                await self._engine.call(self._commit, records, step.notes)
+            self._broadcast.send(records)
+            step.saved.set()
+
+    async def _read(self) -> None:
+        while not self.should_stop:
+            await self._poll()
+            self.sites = await self._engine.call(self._published)
+            if self.status.caught_up:
+                await self.sleep(POLL_S)
 
     def _published(self) -> dict[str, Published]:
-        return updated(self.sites, self._copier.copies(self._units[-1].unit))
+        return updated(self.sites, self._copier.copies(self._forecaster.unit))
 
     async def _poll(self) -> None:
         async with self._turn:
             read_at = self.now()
-            batch, caught_up = await self._agents.between_jobs(self._source.poll)
+            batch, caught_up = await self._engine.call(self._source.poll)
             moved = batch.lines.read or len(batch.events)
             notes = {POSITIONS: seal(self._source.positions)} if moved else {}
-            unread = not (caught_up or self._write or self._started.is_set())
-            self._units[-1].settings = _sparing(self.settings) if unread else self.settings
+            unread = not (caught_up or self._write or self._following)
+            self._forecaster.settings = _sparing(self.settings) if unread else self.settings
             await self._step(Arrival(batch, read_at, caught_up), notes)
             self.status.caught_up, self.status.lag = caught_up, self._source.lag
-            router, tracker, _ = (durable.unit for durable in self._units)
-            if caught_up and not self._started.is_set():
-                self._started.set()
+            if caught_up and not self._following:
+                self._following = True
                 log.info("Caught up; following.")
-                describe_lines(router.lines)
-            if self._started.is_set():
-                self._watchdog.check([router], [tracker], self.now())
-            elif time.monotonic() >= self._progress_at:
+                describe_lines(self._router.unit.lines)
+            elif not self._following and time.monotonic() >= self._progress_at:
                 self._progress_at = time.monotonic() + PROGRESS_EVERY_S
-                describe_backlog(router.lines, tracker)
+                describe_backlog(self._router.unit.lines, self._tracker.unit)
 
     async def _accept(self, batch: Batch, notes: dict[str, bytes]) -> None:
         async with self._turn:
-            if not self.status.ready:
-                raise PagecastError("shutting down")
             await self._step(Arrival(batch, self.now()), notes)
 
     async def _step(self, arrival: Arrival, notes: dict[str, bytes]) -> None:
-        if self._failure is not None:
-            raise self._failure  # memory is ahead of the store: only a restart is safe
-        try:
-            messages: list[Any] = [arrival]
-            for unit in self._units:
-                messages = await self._agents.apply(unit, messages) if messages else []
-            if messages or notes or arrival.batch.lines.read:
-                await self._agents.between_jobs(self._commit, messages, notes)
-        except Exception as error:
-            self._failure = error
-            raise
-        self._broadcast.send(messages)
+        step = Step([arrival], notes, arrival.batch.lines.read > 0)
+        if not self._app.should_stop:  # after a failure, memory is ahead of the store
+            await self._arrivals.send(value=step)
+            await self._app.wait(step.saved.wait())
+        if not step.saved.is_set():
+            raise PagecastError("shutting down")
 
     def _commit(self, records: list[Record], notes: dict[str, bytes]) -> None:
         """Records are written first: after a crash they may repeat, but none is missing."""
         if self._write:
             self._write(records)
-        self._store.commit({unit.stage.name: unit.change() for unit in self._units}, notes)
-        self.status.lines = self._units[0].unit.lines.copy()
+        self._store.commit({one.stage.name: one.change() for one in self._stages}, notes)
+        self.status.lines = self._router.unit.lines.copy()
 
 
 def _sparing(settings: Settings) -> Settings:

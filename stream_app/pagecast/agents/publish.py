@@ -8,7 +8,6 @@ from dataclasses import replace
 from typing import Any, Generic, TypeVar
 
 from pagecast.engine.messages import Stream
-from pagecast.engine.outputs.warm import WarmRanker
 from pagecast.engine.stages.forecaster import Forecaster
 from pagecast.engine.stages.requests import RequestForecaster
 from pagecast.engine.stages.uploads import UploadForecaster
@@ -31,7 +30,7 @@ class Copier(Generic[T]):
         self._copied: dict[Stream, tuple[int, float]] = {}  # (the stream's time, not again before)
 
     def copies(self, forecaster: Forecaster) -> dict[Stream, T]:
-        """Call it between the forecaster's jobs, and now and then when there are none."""
+        """Call it on the engine's thread: after each batch, and now and then when none comes."""
         streams: dict[Stream, RequestForecaster | UploadForecaster] = {
             **{Stream(site, "requests"): stream for site, stream in forecaster.requests.items()},
             **{Stream(site, "uploads"): stream for site, stream in forecaster.uploads.items()},
@@ -40,16 +39,10 @@ class Copier(Generic[T]):
         for stream, state in streams.items():
             copied, not_before = self._copied.get(stream, (0, now))
             if state.clock != copied and now >= not_before:
-                copies[stream], size = self._copy(_for_readers(state))
+                copies[stream], size = self._copy(state)
                 pause_s = max(size / self._bytes_per_s, SHORTEST_PAUSE_S)
                 self._copied[stream] = state.clock, now + pause_s
         return copies
-
-
-def _for_readers(state: RequestForecaster | UploadForecaster) -> object:
-    if isinstance(state, UploadForecaster):
-        return state
-    return replace(state, warm=WarmRanker(latest=state.warm.latest))
 
 
 def encoded(state: object) -> tuple[bytes, int]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from pagecast.agents.embedded import POSITIONS, Embedded
-from pagecast.agents.feeds import poll_feeds
+from pagecast.agents.feeds import Feeds
 from pagecast.agents.services import run_with_services
 from pagecast.ingest.files.follow import Follower, Positions
 from pagecast.records import Record, to_json_lines
@@ -38,9 +38,4 @@ async def follow(
         log.info("%s %s", "Resuming from" if saved else "Keeping state in", folder)
         with closing(Follower(logs, uploads, traffic, settings, positions)) as follower:
             host = Embedded(follower, store, settings, write if out else None)
-            await run_with_services(host, host.drive(), _poll_feeds(host, follower))
-
-
-async def _poll_feeds(host: Embedded, follower: Follower) -> None:
-    await host.backlog_read()  # which also shows the sites that the feeds may join
-    await poll_feeds(host, lambda: follower.homes, host.accept)
+            await run_with_services(host, host, Feeds(host, lambda: follower.homes, host.accept))

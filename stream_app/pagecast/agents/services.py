@@ -2,12 +2,13 @@
 
 import gc
 import socket
-from collections.abc import Coroutine
-from typing import Any
 
+from pagecast.alerts.notifier import notify
 from pagecast.host import Host
 from pagecast.settings import Settings, changed
+from pagecast.support.service import Service
 from pagecast.support.stopping import until_stopped
+from pagecast.warming.service import serve as warm
 
 DEFAULT_PORT = 8642
 
@@ -23,16 +24,25 @@ def with_web_port(settings: Settings) -> Settings:
     return changed(settings, "web", port=port)
 
 
-async def run_with_services(host: Host, *drivers: Coroutine[Any, Any, None]) -> None:
+class Program(Service):
+    """The root of the tree of services."""
+
+    def __init__(self, host: Host, *drivers: Service) -> None:
+        super().__init__()
+        self._host = host
+        for driver in drivers:
+            self.add_dependency(driver)
+
+    async def on_start(self) -> None:
+        if self._host.settings.web.port is not None:
+            from pagecast.web.server import serve
+
+            self.add_future(serve(self._host))
+        self.add_future(notify(self._host))
+        self.add_future(warm(self._host))
+        gc.freeze()  # or each full collection would walk all the imports, and stall the API
+
+
+async def run_with_services(host: Host, *drivers: Service) -> None:
     """Returns after SIGINT or SIGTERM. Raises the first error."""
-    from pagecast.alerts.notifier import notify
-    from pagecast.warming.service import serve as warm
-
-    work = [*drivers, notify(host), warm(host)]
-    if host.settings.web.port is not None:
-        from pagecast.web.server import serve
-
-        work.insert(0, serve(host))
-
-    gc.freeze()  # or each full collection would walk all the imports, and stall the API
-    await until_stopped(*work)
+    await until_stopped(Program(host, *drivers).run())

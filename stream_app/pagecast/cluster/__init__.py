@@ -1,1 +1,1 @@
-"""The engine on Kafka and Redis. The commit protocol is in `shard`."""
+"""The engine on Kafka and Redis. The commit protocol is in `task`."""

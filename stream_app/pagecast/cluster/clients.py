@@ -11,9 +11,8 @@ from typing import Any, TypeVar
 
 from kafka import errors
 
-from pagecast.errors import PagecastError
+from pagecast.errors import PagecastError, Unavailable
 from pagecast.settings.cluster import ClusterSettings
-from pagecast.state.connection import Unavailable
 
 C = TypeVar("C")
 

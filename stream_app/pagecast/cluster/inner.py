@@ -1,16 +1,18 @@
-"""The loops of the stages that read letters: trackers and forecasters."""
+"""The `track` and `forecast` agents on Kafka. Both read envelopes."""
 
 import time
 from collections.abc import Callable
 from math import inf
 from typing import Any
 
+from faust import StreamT
+
 from pagecast.agents.publish import Copier, encoded
-from pagecast.cluster.letters import Chunk
-from pagecast.cluster.loop import StageLoop
-from pagecast.cluster.reader import Fetched
+from pagecast.cluster.envelopes import Chunk
+from pagecast.cluster.reader import Batching, Fetched
 from pagecast.cluster.roles import Role
-from pagecast.cluster.shard import Link, Shard
+from pagecast.cluster.stage import StageService
+from pagecast.cluster.task import Link, Task
 from pagecast.cluster.watch import Watch
 from pagecast.engine.stages.tracker import Tracker
 from pagecast.state.journal import Durable
@@ -21,103 +23,100 @@ from pagecast_models.core.units import WINDOW_S
 PUBLISHED_BYTES_PER_S = 4e6
 BACKLOG_PUBLISH_S = 10
 BACKLOG_ENDS_S = 2  # after the last tally of one
+CURE = (
+    "Keep what is left with `pagecast state export FILE`, "
+    "then `pagecast state import FILE --replace`"
+)
 
 
-class LetterLoop(StageLoop):
-    cure = (
-        "Keep what is left with `pagecast state export FILE`, "
-        "then `pagecast state import FILE --replace`"
-    )
-
+class InnerStage(StageService):
     async def deliver(
         self,
-        shard: Shard,
+        task: Task,
         fetched: Fetched,
         senders: Role,
-        before_commit: Callable[[Shard], None] = lambda shard: None,
+        before_commit: Callable[[Task], None] = lambda task: None,
     ) -> list[Any]:
         """Returns the messages that were new."""
         chunks = list(map(Chunk.of, fetched.values))
         numbers = list({chunk.stamp.sender for chunk in chunks})
-        heads = await self.link.store.heads(map(senders.unit, numbers)) if chunks else []
+        heads = await self.link.store.heads(map(senders.task, numbers)) if chunks else []
         head_of, packed = dict(zip(numbers, heads, strict=True)), []
         for chunk, offset in zip(chunks, fetched.offsets, strict=True):
             sender, epoch, commit = chunk.stamp
             if head_of[sender].vouches_for(epoch, commit):
-                packed += shard.inbox.take(chunk, offset)
-        shard.position = fetched.end
+                packed += task.inbox.take(chunk, offset)
+        task.position = max(task.position, fetched.end)
         kind = self.role.stage.message
         assert kind is not None
         messages: list[Any] = [codec.unpack(one, kind) for one in packed]
         if chunks:
-            await shard.step(messages, packed, before_commit)
+            await task.step(messages, packed, before_commit)
         return messages
 
 
-class TrackLoop(LetterLoop):
-    batch_records = 200
-    linger_s = 0.05
+class Track(InnerStage):
+    batching = Batching(records=200, linger_s=0.05, cure=CURE)
 
     @property
-    def units(self) -> int:
+    def size(self) -> int:
         return self.watch.layout.trackers
 
-    async def feed(self, shard: Shard, fetched: Fetched | None) -> None:
-        tracker = shard.state.unit
-        if tracker.sources < self.watch.layout.sources:
-            tracker.sources = self.watch.layout.sources
-            shard.state = Durable(self.role.stage, tracker, self.link.settings)  # a new snapshot
-        if fetched is not None:
-            await self.deliver(shard, fetched, self.watch.roles.route, self._advise)
+    async def agent(self, batches: StreamT[Fetched]) -> None:
+        async for batch in batches:
+            with self.holding(batch) as task:
+                tracker = task.state.unit
+                if tracker.sources < self.watch.layout.sources:  # this needs a new snapshot
+                    tracker.sources = self.watch.layout.sources
+                    task.state = Durable(self.role.stage, tracker, self.link.settings)
+                await self.deliver(task, batch, self.watch.roles.route, self._advise)
 
     async def held_back(self) -> set[int]:
-        forecasters = self.watch.roles.forecast.units(self.watch.layout.forecasters)
-        swamped = self._swamped(await self.link.store.heads(forecasters))
-        return set(self.shards) if swamped else set()
+        forecasters = self.watch.roles.forecast.tasks(self.watch.layout.forecasters)
+        swamped = self.swamped(await self.link.store.heads(forecasters))
+        return set(self.tasks) if swamped else set()
 
-    def _advise(self, shard: Shard) -> None:
-        settings, progress = self.link.settings, shard.progress
-        progress.waiting, ahead = waiting_views(shard.state.unit, settings.forecast.idle_s)
+    def _advise(self, task: Task) -> None:
+        settings, progress = self.link.settings, task.progress
+        progress.waiting, ahead = waiting_views(task.state.unit, settings.forecast.idle_s)
         progress.ahead = ahead if progress.waiting > settings.cluster.max_waiting_views else []
 
 
-class ForecastLoop(LetterLoop):
-    batch_records = 8  # a letter can stand for hours of history
-    linger_s = 0
+class Forecast(InnerStage):
+    # One envelope can stand for hours of history.
+    batching = Batching(records=8, linger_s=0, cure=CURE)
 
     def __init__(self, link: Link, watch: Watch, role: Role, shared: Shared) -> None:
         super().__init__(link, watch, role)
         self._shared = shared
-        self._copiers: dict[int, tuple[int, Copier[bytes]]] = {}  # with the shard's epoch
+        self._copiers: dict[int, tuple[int, Copier[bytes]]] = {}  # with the task's epoch
         self._published_at: dict[int, float] = {}
         self._backlog_at: dict[int, float] = {}
 
     @property
-    def units(self) -> int:
+    def size(self) -> int:
         return self.watch.layout.forecasters
 
-    async def feed(self, shard: Shard, fetched: Fetched | None) -> None:
-        if fetched is not None:
-            tallies = await self.deliver(shard, fetched, self.watch.roles.track)
-            if not fetched.at_end or (tallies and not any(tally.live for tally in tallies)):
-                self._backlog_at[shard.number] = time.monotonic()
-        backlog = time.monotonic() - self._backlog_at.get(shard.number, -inf) < BACKLOG_ENDS_S
-        waited_s = time.monotonic() - self._published_at.get(shard.number, -inf)
-        if not backlog or waited_s >= BACKLOG_PUBLISH_S:
-            await self._publish(shard)
+    async def agent(self, batches: StreamT[Fetched]) -> None:
+        async for batch in batches:
+            with self.holding(batch) as task:
+                tallies = await self.deliver(task, batch, self.watch.roles.track)
+                now, number = time.monotonic(), task.number
+                if tallies and not (batch.at_end and any(tally.live for tally in tallies)):
+                    self._backlog_at[number] = now
+                backlog = now - self._backlog_at.get(number, -inf) < BACKLOG_ENDS_S
+                if not backlog or now - self._published_at.get(number, -inf) >= BACKLOG_PUBLISH_S:
+                    await self._publish(task)
 
-    async def held_back(self) -> set[int]:
-        return set()
-
-    async def _publish(self, shard: Shard) -> None:
-        epoch, copier = self._copiers.get(shard.number, (0, None))
-        if copier is None or epoch != shard.head.epoch:
+    async def _publish(self, task: Task) -> None:
+        epoch, copier = self._copiers.get(task.number, (0, None))
+        if copier is None or epoch != task.head.epoch:
             copier = Copier(encoded, PUBLISHED_BYTES_PER_S)
-            self._copiers[shard.number] = shard.head.epoch, copier
-        copies = await self.link.agents.between_jobs(copier.copies, shard.state.unit)
+            self._copiers[task.number] = task.head.epoch, copier
+        copies = await self.link.engine.call(copier.copies, task.state.unit)
         for stream, model in copies.items():
             await self._shared.publish(stream, model)
-        self._published_at[shard.number] = time.monotonic()
+        self._published_at[task.number] = time.monotonic()
 
 
 def waiting_views(tracker: Tracker, idle_s: float) -> tuple[int, list[int]]:

@@ -14,16 +14,16 @@ from typing import Any
 import msgspec
 
 from pagecast.cluster.roles import Role, Roles
-from pagecast.cluster.shard import record_posts
+from pagecast.cluster.task import record_posts
 from pagecast.cluster.topics import Topic, Topics
 from pagecast.engine.pipeline import Pipeline
 from pagecast.engine.stages import ROUTE
 from pagecast.engine.stages.router import Router
-from pagecast.errors import PagecastError
+from pagecast.errors import PagecastError, Unavailable
 from pagecast.records import from_json
 from pagecast.settings import Settings
 from pagecast.state.archive import Archive
-from pagecast.state.connection import Connection, Unavailable
+from pagecast.state.connection import Connection
 from pagecast.state.journal import Durable
 from pagecast.state.redis import Lost, RedisStore
 from pagecast.state.reshard import split_forecaster, split_tracker
@@ -72,7 +72,7 @@ class Installation:
         async with self.locked():
             events = await asyncio.to_thread(self._create_topics)
             if (layout := await self.layout()) is None:
-                ends = await asyncio.to_thread(self.topics.ends, cluster.parcels_topic, [0])
+                ends = await asyncio.to_thread(self.topics.ends, cluster.batches_topic, [0])
                 if ends[0]:
                     raise Lost(f"{cluster.name} has run on this Kafka, but Redis has no state")
                 log.info("No saved state: starting at the beginning of %s.", events.name)
@@ -90,7 +90,7 @@ class Installation:
             if layout.sources == events.partitions:
                 return layout
             log.info("%s has grown to %d partitions.", events.name, events.partitions)
-            saved = await self.store.load(self.roles(layout).route.unit(0))
+            saved = await self.store.load(self.roles(layout).route.task(0))
             first = Durable.load(ROUTE, saved.state, self.settings).unit
             return await self._add_routers(layout, first, events)
 
@@ -158,13 +158,13 @@ class Installation:
     async def _create(
         self, layout: Layout, role: Role, number: int, unit: Any, offset: int, outbox: bytes = b""
     ) -> None:
-        head = await self.store.create(role.unit(number), layout.generation, offset)
+        head = await self.store.create(role.task(number), layout.generation, offset)
         change = Durable(role.stage, unit, self.settings).change()
-        await self.store.commit(role.unit(number), head, change, outbox)
+        await self.store.commit(role.task(number), head, change, outbox)
 
     def _create_topics(self) -> Topic:
         cluster = self.settings.cluster
-        self.topics.internal(cluster.parcels_topic, cluster.trackers)
+        self.topics.internal(cluster.batches_topic, cluster.trackers)
         self.topics.internal(cluster.tallies_topic, cluster.forecasters)
         self.topics.forecasts()
         self.topics.dead()

@@ -10,9 +10,9 @@ from kafka import KafkaConsumer, TopicPartition
 
 from pagecast.cluster.clients import kafka_errors, kafka_python
 from pagecast.cluster.topics import Topics
+from pagecast.errors import Unavailable
 from pagecast.records import Record, from_json
 from pagecast.settings.cluster import ClusterSettings
-from pagecast.state.connection import Unavailable
 
 
 class Output:

@@ -67,7 +67,7 @@ class Cluster:
         stages = route, track, forecast = self.load()
         units: list[Row] = [
             {
-                "unit": stage.role.unit(number),
+                "unit": stage.role.task(number),
                 "owner": saved.head.owner.decode(),
                 "offset": saved.head.offset,
                 "bytes": sum(map(len, [saved.state.snapshot or b"", *saved.state.entries])),

@@ -3,20 +3,20 @@
 import asyncio
 import logging
 import time
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain, filterfalse, groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
 
 from pagecast.cluster.clients import librdkafka
 from pagecast.errors import PagecastError
 from pagecast.settings.cluster import ClusterSettings
+from pagecast.support.service import Service
 
 log = logging.getLogger(__name__)
 
@@ -43,14 +43,19 @@ HOPELESS = {
 }
 
 
-class OutOfRange(PagecastError):
-    """The topic no longer holds the offset at which reading was to resume."""
+class Batching(NamedTuple):
+    """How a stage reads its topic."""
+
+    records: int  # at most, in one round
+    linger_s: float  # to fill a round
+    cure: str  # what to do if the topic has lost records before they were read
 
 
 @dataclass
 class Fetched:
     """What one partition gave."""
 
+    partition: int
     values: list[bytes] = field(default_factory=list)
     runs: list[Sequence[int]] = field(default_factory=list)  # of their offsets
     end: int = -1  # the offset to read next; transactions leave gaps, so it is not a count
@@ -66,13 +71,16 @@ class Fetched:
         self.runs.append(span if len(span) == len(records) else [r.offset() for r in records])
 
 
-class Reader:
+class Reader(Service):
     """The consumer group says which partitions are ours; nothing is read until `read` asks."""
 
-    def __init__(self, settings: ClusterSettings, topic: str, group: str) -> None:
-        self.assigned: frozenset[int] = frozenset()
+    def __init__(
+        self, settings: ClusterSettings, topic: str, group: str, batching: Batching
+    ) -> None:
+        super().__init__()
+        self.assigned: set[int] = set()
         self.joined = False
-        self._topic = topic
+        self.topic, self._batching = topic, batching
         self._positions: dict[int, int] | None = {}  # None after a rebalance
         self._thread = ThreadPoolExecutor(1, group)
         timeout_ms = int(settings.member_timeout_s * 1000)
@@ -91,14 +99,12 @@ class Reader:
         )
 
     def join(self) -> None:
-        self._consumer.subscribe([self._topic], on_assign=self._assign, on_revoke=self._revoke)
+        self._consumer.subscribe([self.topic], on_assign=self._assign, on_revoke=self._revoke)
 
-    async def read(
-        self, positions: Mapping[int, int], most: int, linger_s: float
-    ) -> dict[int, Fetched]:
+    async def read(self, positions: dict[int, int]) -> dict[int, Fetched]:
         """Records of these partitions only, from these offsets."""
         loop = asyncio.get_running_loop()
-        return await loop.run_in_executor(self._thread, self._read, dict(positions), most, linger_s)
+        return await loop.run_in_executor(self._thread, self._read, positions)
 
     def mirror(self, offsets: Mapping[int, int]) -> None:
         """Tell Kafka how far we are, for lag monitors. We never read these offsets back."""
@@ -106,20 +112,20 @@ class Reader:
             with suppress(KafkaException):
                 self._consumer.commit(offsets=self._places(offsets), asynchronous=True)
 
-    async def close(self) -> None:
+    async def on_stop(self) -> None:
         await asyncio.get_running_loop().run_in_executor(self._thread, self._consumer.close)
         self._thread.shutdown()
 
-    def _read(self, positions: dict[int, int], most: int, linger_s: float) -> dict[int, Fetched]:
+    def _read(self, positions: dict[int, int]) -> dict[int, Fetched]:
         if self.joined and positions != self._positions:
             self._consumer.assign(self._places(positions))
             self._positions = positions
         first = self._consumer.poll(WAIT_S)
         if first is None:
             return {}
-        fetched: dict[int, Fetched] = defaultdict(Fetched)
+        fetched: dict[int, Fetched] = {}
         self._sort([first], fetched)
-        deadline, room = time.monotonic() + linger_s, most - 1
+        deadline, room = time.monotonic() + self._batching.linger_s, self._batching.records - 1
         while room and self._positions is not None:
             wanted = min(room, BLOCK)
             messages = self._consumer.consume(wanted, max(deadline - time.monotonic(), 0))
@@ -127,7 +133,7 @@ class Reader:
             room = room - wanted if len(messages) == wanted else 0
         if self._positions is None:
             return {}  # a rebalance in the middle of a batch may have cut records out of it
-        positions.update({partition: one.end for partition, one in fetched.items()})
+        self._positions.update({partition: one.end for partition, one in fetched.items()})
         return fetched
 
     def _sort(self, messages: list[Message], fetched: dict[int, Fetched]) -> None:
@@ -142,7 +148,7 @@ class Reader:
                     self._complain(event.error(), partition)
                     run = [other for other in run if other is not event]
             if run and partition is not None:
-                part = fetched[partition]
+                part = fetched.setdefault(partition, Fetched(partition))
                 if records := list(filterfalse(Message.error, run)) if events else run:
                     part.add(records)
                 part.at_end = run[-1].error() is not None
@@ -150,18 +156,19 @@ class Reader:
 
     def _complain(self, error: KafkaError, partition: int | None) -> None:
         if error.code() == KafkaError._AUTO_OFFSET_RESET:
-            raise OutOfRange(f"partition {partition} of {self._topic} has lost unread records")
+            lost = f"partition {partition} of {self.topic} has lost unread records"
+            raise PagecastError(f"{lost}. {self._batching.cure}")
         if error.fatal() or error.code() in HOPELESS:
-            raise PagecastError(f"cannot read {self._topic}: {error.str()}")
-        log.warning("Reading %s: %s", self._topic, error.str())
+            raise PagecastError(f"cannot read {self.topic}: {error.str()}")
+        log.warning("Reading %s: %s", self.topic, error.str())
 
     def _assign(self, consumer: Consumer, places: list[TopicPartition]) -> None:
         consumer.assign([])
-        self.assigned = frozenset(place.partition for place in places)
+        self.assigned = {place.partition for place in places}
         self.joined, self._positions = True, None
 
     def _revoke(self, *_: object) -> None:
         self.joined, self._positions = False, None
 
     def _places(self, offsets: Mapping[int, int]) -> list[TopicPartition]:
-        return [TopicPartition(self._topic, *place) for place in offsets.items()]
+        return [TopicPartition(self.topic, *place) for place in offsets.items()]

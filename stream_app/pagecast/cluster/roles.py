@@ -21,11 +21,11 @@ class Role:
     # Pairs each output with the unit that gets it. None: the outputs are records, for users.
     address: Callable[[list[Any]], Iterable[tuple[int, Any]]] | None
 
-    def unit(self, number: int) -> str:
+    def task(self, number: int) -> str:
         return f"{self.stage.name}:{number}"
 
-    def units(self, count: int) -> list[str]:
-        return [self.unit(number) for number in range(count)]
+    def tasks(self, count: int) -> list[str]:
+        return [self.task(number) for number in range(count)]
 
 
 class Roles(NamedTuple):
@@ -41,7 +41,7 @@ class Roles(NamedTuple):
         def by_site(tallies: list[Any]) -> Iterable[tuple[int, Any]]:
             return ((forecaster_of(tally.stream.site, forecasters), tally) for tally in tallies)
 
-        name, parcels, tallies = settings.name, settings.parcels_topic, settings.tallies_topic
+        name, parcels, tallies = settings.name, settings.batches_topic, settings.tallies_topic
         return cls(
             Role(ROUTE, name, settings.events_topic, parcels, in_turn),
             Role(TRACK, f"{name}.track", parcels, tallies, by_site),

@@ -1,11 +1,13 @@
-"""The routers' loop: raw records in, heartbeats, and dead letters."""
+"""The `route` agent on Kafka: raw records in, heartbeats, and dead letters."""
 
 import time
 
-from pagecast.cluster.loop import StageLoop
-from pagecast.cluster.reader import Fetched
+from faust import StreamT
+
+from pagecast.cluster.reader import Batching, Fetched
 from pagecast.cluster.roles import Role
-from pagecast.cluster.shard import Link, Progress, Shard
+from pagecast.cluster.stage import StageService
+from pagecast.cluster.task import Link, Progress, Task
 from pagecast.cluster.watch import Probe, Watch
 from pagecast.cluster.writer import Post
 from pagecast.engine.messages import Arrival
@@ -15,12 +17,12 @@ from pagecast.ingest.records import read_records
 LONGEST_DEAD_LETTER = 256 * 1024  # bytes
 
 
-class RouteLoop(StageLoop):
-    batch_records = 100_000
-    linger_s = 0.2
-    cure = (
-        "Their events are missing from the forecasts; to go on without them, "
-        "run `pagecast state skip-lost`"
+class Route(StageService):
+    batching = Batching(
+        records=100_000,
+        linger_s=0.2,
+        cure="Their events are missing from the forecasts; to go on without them, "
+        "run `pagecast state skip-lost`",
     )
 
     def __init__(self, link: Link, watch: Watch, role: Role) -> None:
@@ -28,64 +30,64 @@ class RouteLoop(StageLoop):
         self._goals: dict[int, Probe] = {}  # what each router must reach for its next heartbeat
 
     @property
-    def units(self) -> int:
+    def size(self) -> int:
         return self.watch.layout.sources
 
     @property
     def lag(self) -> int:
         ends = self.watch.ends
-        return sum(max(ends.get(n, 0) - shard.position, 0) for n, shard in self.shards.items())
+        return sum(max(ends.get(n, 0) - task.position, 0) for n, task in self.tasks.items())
 
     @property
     def caught_up(self) -> bool:
-        beats = (shard.progress.heartbeat_at or 0 for shard in self.shards.values())
+        beats = (task.progress.heartbeat_at or 0 for task in self.tasks.values())
         return all(at > time.time() - 5 for at in beats)
 
     def lines(self) -> Lines:
-        """Call it between the agents' jobs."""
+        """Call it on the engine's thread."""
         lines = Lines()
-        for shard in list(self.shards.values()):
-            lines.add(shard.state.unit.lines)
+        for task in list(self.tasks.values()):
+            lines.add(task.state.unit.lines)
         return lines
 
-    async def feed(self, shard: Shard, fetched: Fetched | None) -> None:
-        arrivals = []
-        if fetched is not None:
-            if fetched.values:
-                arrivals.append(await self._arrival(shard.number, fetched))
-            shard.position = fetched.end
-        if (at := self._reached(shard)) is not None:
-            shard.progress.heartbeat_at = at
-            arrivals.append(Arrival(Batch.of(), at, caught_up=True))
-        if arrivals:
-            await shard.step(arrivals)
+    async def agent(self, batches: StreamT[Fetched]) -> None:
+        async for batch in batches:
+            with self.holding(batch) as task:
+                arrivals = [await self._arrival(batch)] if batch.values else []
+                task.position = max(task.position, batch.end)
+                if (at := self._reached(task)) is not None:
+                    task.progress.heartbeat_at = at
+                    arrivals.append(Arrival(Batch.of(), at, caught_up=True))
+                if arrivals:
+                    await task.step(arrivals)
 
     async def held_back(self) -> set[int]:
         heads = await self.link.store.heads(
-            self.watch.roles.track.units(self.watch.layout.trackers)
+            self.watch.roles.track.tasks(self.watch.layout.trackers)
         )
-        if self._swamped(heads):
-            return set(self.shards)
+        if self.swamped(heads):
+            return set(self.tasks)
         # Heed one tracker only: two might each hold back the source that the other waits for.
         return set(max(map(Progress.of, heads), key=lambda progress: progress.waiting).ahead)
 
-    def _reached(self, shard: Shard) -> float | None:
+    def _reached(self, task: Task) -> float | None:
         """A moment, later than the last, at which the partition held only what is now read."""
-        latest, number = self.watch.probe, shard.number
+        latest, number = self.watch.probe, task.number
         if latest is None or number not in latest.ends:
             return None
         for probe in latest, self._goals.setdefault(number, latest):
-            if shard.position >= probe.ends[number]:
+            if task.position >= probe.ends[number]:
                 self._goals.pop(number)
-                return probe.at if probe.at != shard.progress.heartbeat_at else None
+                return probe.at if probe.at != task.progress.heartbeat_at else None
         return None
 
-    async def _arrival(self, partition: int, fetched: Fetched) -> Arrival:
+    async def _arrival(self, fetched: Fetched) -> Arrival:
         read_at, settings, values = time.time(), self.link.settings, fetched.values
-        batch, rejected = await self.link.agents.between_jobs(read_records, values, settings)
+        batch, rejected = await self.link.engine.call(read_records, values, settings)
         # These hold raw visitors, so they stay out of the outbox and are sent before the commit.
+        place = f"{self.role.reads}:{fetched.partition}"
         posts = [
-            _dead_letter(values[at], f"{self.role.reads}:{partition}:{fetched.offsets[at]}", reason)
+            _dead_letter(values[at], f"{place}:{fetched.offsets[at]}", reason)
             for at, reason in rejected
         ]
         await self.link.writer.send(settings.cluster.dead_topic, posts)

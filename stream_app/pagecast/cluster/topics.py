@@ -9,8 +9,8 @@ from kafka import KafkaAdminClient, TopicPartition, errors
 from kafka.protocol.consumer.offsets import OffsetSpec
 
 from pagecast.cluster.clients import CONNECT_MS, LARGEST_RECORD, kafka_errors, kafka_python
+from pagecast.errors import Unavailable
 from pagecast.settings.cluster import ClusterSettings
-from pagecast.state.connection import Unavailable
 
 # Nothing in an internal topic may expire unread. The workers delete what they are done with.
 INTERNAL = {

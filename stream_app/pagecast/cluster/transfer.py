@@ -9,10 +9,10 @@ from typing import Any
 from kafka import KafkaConsumer, TopicPartition
 
 from pagecast.cluster.clients import kafka_errors, kafka_python
+from pagecast.cluster.envelopes import Chunk, Inbox
 from pagecast.cluster.installation import LAYOUT, Installation, Layout
-from pagecast.cluster.letters import Chunk, Inbox
 from pagecast.cluster.roles import Role
-from pagecast.cluster.shard import Progress, outbox_of
+from pagecast.cluster.task import Progress, outbox_of
 from pagecast.errors import PagecastError
 from pagecast.state.archive import Archive
 from pagecast.state.journal import Change, Durable
@@ -38,7 +38,7 @@ async def load(installation: Installation) -> list[Stored]:
     counts = layout.sources, layout.trackers, layout.forecasters
     # Receivers first, so that none has heard more than its senders have said.
     for role, count in reversed(list(zip(installation.roles(layout), counts, strict=True))):
-        saved = [await installation.store.load(unit) for unit in role.units(count)]
+        saved = [await installation.store.load(unit) for unit in role.tasks(count)]
         units = [Durable.load(role.stage, one.state, installation.settings).unit for one in saved]
         stages.append(Stored(role, saved, units))
     return stages[::-1]
@@ -54,8 +54,8 @@ async def export(installation: Installation) -> Archive:
     forecaster, records = join_forecasters(forecast.units), []
     for _, tally in _under_way(installation, track, forecast):
         records += forecaster.handle(tally, settings)
-    for number, parcel in _under_way(installation, route, track):
-        for tally in track.units[number].handle(parcel, settings):
+    for number, batch in _under_way(installation, route, track):
+        for tally in track.units[number].handle(batch, settings):
             records += forecaster.handle(tally, settings)
     tracker, last = join_trackers(track.units, forecaster, settings)
 
@@ -70,15 +70,15 @@ async def skip_lost(installation: Installation) -> dict[int, int]:
     """Returns how many offsets were skipped in each partition; fewer than 0 if it was cut short."""
     layout, topics, store = await _layout(installation), installation.topics, installation.store
     route, sources = installation.roles(layout).route, range(layout.sources)
-    heads = await store.heads(route.units(layout.sources))
+    heads = await store.heads(route.tasks(layout.sources))
     starts, ends = topics.starts(route.reads, sources), topics.ends(route.reads, sources)
     skipped = {}
     for source, head in enumerate(heads):
         if not starts[source] <= head.offset <= ends[source]:
-            saved = await store.claim(route.unit(source), layout.generation)
+            saved = await store.claim(route.task(source), layout.generation)
             offset = min(max(saved.head.offset, starts[source]), ends[source])
             skipped[source], saved.head.offset = offset - saved.head.offset, offset
-            await store.commit(route.unit(source), saved.head, Change(), saved.outbox)
+            await store.commit(route.task(source), saved.head, Change(), saved.outbox)
     return skipped
 
 
@@ -110,7 +110,7 @@ def _under_way(
                     yield from ((number, codec.unpack(m, role.stage.message)) for m in messages)
         taken = {sender: stamp.commit for sender, stamp in inbox.seen.items()}
         if any(taken.get(sender, 0) != commit for sender, commit in enumerate(due)):
-            log.warning("Events on their way to %s are lost; the rest is kept.", role.unit(number))
+            log.warning("Events on their way to %s are lost; the rest is kept.", role.task(number))
 
 
 def _read(installation: Installation, name: str, partition: int, offset: int) -> Iterator[bytes]:

@@ -4,19 +4,19 @@ import asyncio
 import logging
 import time
 from dataclasses import dataclass
-from itertools import count
 
 from pagecast.cluster.installation import Installation, Layout, identity
-from pagecast.cluster.shard import Progress
-from pagecast.errors import PagecastError
-from pagecast.state.connection import Unavailable
+from pagecast.cluster.task import Progress
+from pagecast.errors import PagecastError, Unavailable
 from pagecast.state.redis import REPLACED, Lost
+from pagecast.support.service import Service
 
 log = logging.getLogger(__name__)
 
 OUTAGE_S = 5  # without an answer from the brokers
 RECONNECT_S = 30  # the longest that shippers are given to come back after one
-KEPT_S = 600  # of handled letters, to be read again if Redis loses its latest writes
+LAYOUT_EVERY_S = 5
+KEPT_S = 600  # of handled envelopes, to be read again if Redis loses its latest writes
 
 
 @dataclass(frozen=True)
@@ -27,48 +27,52 @@ class Probe:
     ends: dict[int, int]
 
 
-class Watch:
+class Watch(Service):
     def __init__(self, installation: Installation, layout: Layout) -> None:
+        super().__init__()
         self.layout, self.roles = layout, installation.roles(layout)
         self.reachable = True
         self.ends: dict[int, int] = {}
         self.probe: Probe | None = None  # the latest that may be taken for silence
         self._installation = installation
-        self._answered_at = self._trusted_at = 0.0
+        self._answered_at = self._trusted_at = self._check_at = 0.0
+        self._handled: dict[str, dict[int, int]] = {}  # offsets at the last trim, by topic
 
-    async def run(self) -> None:
-        heads = await self._installation.store.heads(self.roles.route.units(self.layout.sources))
+    async def on_start(self) -> None:
+        heads = await self._installation.store.heads(self.roles.route.tasks(self.layout.sources))
         beats = filter(None, (Progress.of(head).heartbeat_at for head in heads))
         self._answered_at = max(beats, default=time.time())
-        for second in count():
-            try:
-                if second % 5 == 0 or not self.reachable:
-                    await self._check_layout()
-                await self._probe()
-            except Unavailable as error:
-                if self.reachable:
-                    log.warning("%s. Forecasts wait until it is back.", error)
-                self.reachable = False
-            else:
-                if not self.reachable:
-                    log.info("Kafka and Redis can be reached again.")
-                self.reachable = True
-            await asyncio.sleep(1)
+
+    @Service.timer(1, exec_first=True)
+    async def _look(self) -> None:
+        try:
+            if time.monotonic() >= self._check_at or not self.reachable:
+                self._check_at = time.monotonic() + LAYOUT_EVERY_S
+                await self._check_layout()
+            await self._probe()
+        except Unavailable as error:
+            if self.reachable:
+                log.warning("%s. Forecasts wait until it is back.", error)
+            self.reachable = False
+        else:
+            if not self.reachable:
+                log.info("Kafka and Redis can be reached again.")
+            self.reachable = True
 
     async def trim(self) -> None:
-        """Delete the letters that had been handled a while ago."""
-        installation, layout = self._installation, self.layout
+        """Delete the envelopes that had been handled by the last call."""
+        store, topics, layout = self._installation.store, self._installation.topics, self.layout
         stages = (self.roles.track, layout.trackers), (self.roles.forecast, layout.forecasters)
-        while True:
-            try:
-                heads = [await installation.store.heads(role.units(n)) for role, n in stages]
-                await asyncio.sleep(KEPT_S)
-                for (role, _), units in zip(stages, heads, strict=True):
-                    offsets = {number: head.offset for number, head in enumerate(units)}
-                    await asyncio.to_thread(installation.topics.delete_before, role.reads, offsets)
-            except PagecastError as error:
-                log.warning("Old records of the internal topics were not deleted: %s", error)
-                await asyncio.sleep(KEPT_S)
+        try:
+            for role, size in stages:
+                if handled := self._handled.get(role.reads):
+                    await asyncio.to_thread(topics.delete_before, role.reads, handled)
+                heads = await store.heads(role.tasks(size))
+                self._handled[role.reads] = {n: head.offset for n, head in enumerate(heads)}
+        except PagecastError as error:
+            log.warning("Old records of the internal topics were not deleted: %s", error)
+
+    _trimming = Service.timer(KEPT_S, exec_first=True)(trim)
 
     async def _probe(self) -> None:
         topics, sources = self._installation.topics, range(self.layout.sources)

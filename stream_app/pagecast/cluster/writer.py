@@ -10,9 +10,8 @@ from typing import Any
 from confluent_kafka import KafkaError, KafkaException, Producer
 
 from pagecast.cluster.clients import LARGEST_RECORD, librdkafka
-from pagecast.errors import PagecastError
+from pagecast.errors import PagecastError, Unavailable
 from pagecast.settings.cluster import ClusterSettings
-from pagecast.state.connection import Unavailable
 
 IN_FLIGHT = 2000  # records of one `send`
 PASSING = {

@@ -52,7 +52,7 @@ async def serve(seed: int, settings: Settings) -> None:
     simulation = Simulation(seed, NewsSite.start + 10 * 3600, SPEED)
     with closing(SqliteStore(None)) as store:
         host = Embedded(simulation, store, settings, now=simulation.now)
-        await run_with_services(host, host.drive())
+        await run_with_services(host, host)
 
 
 def events(seed: int) -> Iterator[Events]:

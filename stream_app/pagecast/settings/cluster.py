@@ -49,7 +49,7 @@ class ClusterSettings(Section):
         return self.output_topic or f"{self.name}.forecasts"
 
     @property
-    def parcels_topic(self) -> str:
+    def batches_topic(self) -> str:
         return f"{self.name}.parcels"
 
     @property
@@ -77,7 +77,7 @@ class ClusterSettings(Section):
             raise ValueError("sasl_mechanism, sasl_username and sasl_password go together")
         if (self.tls_ca or self.tls_certificate or self.tls_key) and not self.tls:
             raise ValueError("the tls_ files need tls = true")
-        others = self.forecasts_topic, self.parcels_topic, self.tallies_topic, self.dead_topic
+        others = self.forecasts_topic, self.batches_topic, self.tallies_topic, self.dead_topic
         if len({self.events_topic, *others}) <= len(others):
             raise ValueError("input_topic and output_topic must be topics of their own")
         return self

@@ -10,7 +10,7 @@ from redis.asyncio import Redis, RedisCluster
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 
-from pagecast.errors import PagecastError
+from pagecast.errors import PagecastError, Unavailable
 from pagecast.settings.cluster import ClusterSettings
 
 _PASSING = (
@@ -22,10 +22,6 @@ _PASSING = (
     exceptions.RedisClusterException,
     OSError,
 )
-
-
-class Unavailable(PagecastError):
-    """It may work later. Whether a write took place is not known."""
 
 
 class Connection:

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import msgspec
 from lz4.block import compress, decompress
 
-from pagecast.errors import PagecastError
-from pagecast.state.connection import Connection, Unavailable, redis_errors
+from pagecast.errors import PagecastError, Unavailable
+from pagecast.state.connection import Connection, redis_errors
 from pagecast.state.journal import Change
 
 STAGED_S = 600

@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pagecast.cluster import letters
-from pagecast.cluster.letters import Chunk, Inbox, Stamp, chunks
+from pagecast.cluster import envelopes
+from pagecast.cluster.envelopes import Chunk, Inbox, Stamp, chunks
 from pagecast.state.redis import Lost
 
 
-def letter(sender, commit, previous, epoch=1, size=10):
+def envelope(sender, commit, previous, epoch=1, size=10):
     messages = [b"%d:%d" % (sender, commit), Random(size).randbytes(size)]
     return list(map(Chunk.of, chunks(Stamp(sender, epoch, commit), previous, messages)))
 
@@ -18,11 +18,11 @@ def letter(sender, commit, previous, epoch=1, size=10):
 def test_each_letter_is_taken_once_despite_crashes_on_both_sides(random):
     queues = [[], []]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(letters, "CHUNK_BYTES", 16)
+        patch.setattr(envelopes, "CHUNK_BYTES", 16)
         for sender, queue in enumerate(queues):
             sent = []
             for commit in range(1, 6):
-                whole = letter(sender, commit, commit - 1, size=random.randrange(60))
+                whole = envelope(sender, commit, commit - 1, size=random.randrange(60))
                 cut_short = whole[: random.randrange(len(whole))]
                 sent += whole
                 queue += cut_short + whole + random.sample(sent, 1)  # the last is a zombie's
@@ -55,6 +55,6 @@ def test_a_large_letter_fits_in_records_of_the_default_size():
 )
 def test_a_gap_or_a_rewritten_past_is_noticed(commit, previous, epoch, cause):
     inbox = Inbox({})
-    inbox.take(*letter(0, 5, 0), 0)
+    inbox.take(*envelope(0, 5, 0), 0)
     with pytest.raises(Lost, match=cause):
-        inbox.take(*letter(0, commit, previous, epoch), 1)
+        inbox.take(*envelope(0, commit, previous, epoch), 1)

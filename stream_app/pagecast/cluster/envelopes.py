@@ -1,7 +1,7 @@
-"""Messages between units: cut to fit Kafka's records, and each taken once, in order.
+"""Messages between tasks: cut to fit Kafka's records, and each taken once, in order.
 
-All that one commit sends to one unit is a letter. It names the letter before it, so the receiver
-can tell a repeat from the next one, and the next one from a gap.
+All that one commit sends to one task is an envelope. It names the envelope before it, so the
+receiver can tell a repeat from the next one, and the next one from a gap.
 """
 
 from collections import defaultdict
@@ -17,7 +17,7 @@ CHUNK_BYTES = 512 * 1024
 
 
 class Stamp(NamedTuple):
-    """Which commit wrote a letter."""
+    """Which commit wrote an envelope."""
 
     sender: int
     epoch: int
@@ -27,7 +27,7 @@ class Stamp(NamedTuple):
 @dataclass
 class Chunk:
     stamp: Stamp
-    previous: int  # the commit of the sender's last letter to this receiver
+    previous: int  # the commit of the sender's last envelope to this receiver
     index: int
     count: int
     data: bytes
@@ -38,10 +38,12 @@ class Chunk:
 
 
 def chunks(stamp: Stamp, previous: int, messages: list[bytes]) -> Iterator[bytes]:
-    letter = codec.encode(messages)
-    starts = range(0, len(letter), CHUNK_BYTES)
+    envelope = codec.encode(messages)
+    starts = range(0, len(envelope), CHUNK_BYTES)
     for index, start in enumerate(starts):
-        yield seal(Chunk(stamp, previous, index, len(starts), letter[start : start + CHUNK_BYTES]))
+        yield seal(
+            Chunk(stamp, previous, index, len(starts), envelope[start : start + CHUNK_BYTES])
+        )
 
 
 @dataclass
@@ -51,14 +53,14 @@ class _Partial:
 
 
 class Inbox:
-    """`seen` must be stored with the receiver's state. Half-read letters are read again."""
+    """`seen` must be stored with the receiver's state. Half-read envelopes are read again."""
 
     def __init__(self, seen: dict[int, Stamp]) -> None:
-        self.seen = seen  # the last letter taken from each sender
+        self.seen = seen  # the last envelope taken from each sender
         self._partial: dict[int, dict[Stamp, _Partial]] = defaultdict(dict)
 
     def take(self, chunk: Chunk, offset: int) -> list[bytes]:
-        """The letter's messages, if this chunk completes a letter that is new."""
+        """The envelope's messages, if this chunk completes an envelope that is new."""
         stamp = chunk.stamp
         last = self.seen.get(stamp.sender, Stamp(stamp.sender, 0, 0))
         if stamp.commit <= last.commit and stamp.epoch <= last.epoch:
@@ -74,8 +76,8 @@ class Inbox:
             return []
         del self._partial[stamp.sender]
         self.seen[stamp.sender] = stamp
-        letter = b"".join(map(partial.pieces.pop, range(chunk.count)))
-        return codec.decode(letter, list[bytes])
+        envelope = b"".join(map(partial.pieces.pop, range(chunk.count)))
+        return codec.decode(envelope, list[bytes])
 
     def resume_at(self, position: int) -> int:
         """Where a successor must start, if we have read up to `position`."""

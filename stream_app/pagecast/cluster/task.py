@@ -1,13 +1,13 @@
 """The commit protocol, the same for all three stages.
 
-1. Claim: raise the unit's epoch in Redis, load it, and send its outbox again.
-2. Read a batch from the stored offset and hand it to the unit's agent.
+1. Claim: raise the task's epoch in Redis, load it, and send its outbox again.
+2. Read a batch from the stored offset and hand it to the stage's agent.
 3. Commit, in one script: what changed, the next offset, and the outputs as the new outbox.
    Redis refuses unless the epoch and the number of commits are the ones we know.
 4. Send the outbox and wait until Kafka has it. Only then go on to step 2.
 
-After any error the shard is thrown away and claimed again. Nothing leaves before it is committed,
-so a worker that has lost its unit can only repeat what the successor sends too, and receivers
+After any error the task is thrown away and claimed again. Nothing leaves before it is committed,
+so a worker that has lost its task can only repeat what the successor sends too, and receivers
 drop repeats.
 """
 
@@ -19,8 +19,8 @@ from typing import Any, Self
 
 import msgspec
 
-from pagecast.agents import Agents
-from pagecast.cluster.letters import Inbox, Stamp, chunks
+from pagecast.agents.app import EngineThread
+from pagecast.cluster.envelopes import Inbox, Stamp, chunks
 from pagecast.cluster.roles import Role
 from pagecast.cluster.writer import Post, Writer
 from pagecast.settings import Settings
@@ -46,16 +46,16 @@ class Progress:
 
 @dataclass
 class Link:
-    """What a shard needs of its worker."""
+    """What a task needs of its worker."""
 
     settings: Settings
     store: RedisStore
     writer: Writer
-    agents: Agents
+    engine: EngineThread
 
 
-class Shard:
-    """One unit, while this worker holds it."""
+class Task:
+    """One stage's work on one partition, while this worker holds it."""
 
     def __init__(self, link: Link, role: Role, number: int, head: Head, state: Durable[Any]):
         self._link, self._role = link, role
@@ -63,20 +63,21 @@ class Shard:
         self.progress = Progress.of(head)
         self.inbox = Inbox(self.progress.seen)
         self.position = head.offset  # the next offset to read
+        self.paused = False
 
     @classmethod
     async def claim(cls, link: Link, role: Role, number: int, generation: str) -> Self:
-        saved = await link.store.claim(role.unit(number), generation)
+        saved = await link.store.claim(role.task(number), generation)
         state = await asyncio.to_thread(Durable.load, role.stage, saved.state, link.settings)
-        shard = cls(link, role, number, saved.head, state)
-        await shard._send(outbox_of(saved))
-        return shard
+        task = cls(link, role, number, saved.head, state)
+        await task._send(outbox_of(saved))
+        return task
 
     async def step(
         self,
         messages: Sequence[Any],
         packed: Sequence[bytes] = (),
-        before_commit: Callable[[Self], None] = lambda shard: None,
+        before_commit: Callable[[Self], None] = lambda task: None,
     ) -> None:
         """Handle the messages that were read up to `position`."""
 
@@ -84,16 +85,16 @@ class Shard:
             before_commit(self)
             return self.state.change(), self._posts(outputs)
 
-        outputs = await self._link.agents.apply(self.state, messages, packed)
-        change, posts = await self._link.agents.between_jobs(prepare, outputs)
+        outputs = await self._link.engine.apply(self.state, messages, packed)
+        change, posts = await self._link.engine.call(prepare, outputs)
         await self._commit(change, posts)
         await self._send(posts)
 
     async def _commit(self, change: Change, posts: list[Post]) -> None:
         self.head.offset = self.inbox.resume_at(self.position)
         self.head.progress = msgspec.json.encode(self.progress)
-        unit = self._role.unit(self.number)
-        await self._link.store.commit(unit, self.head, change, codec.encode(posts))
+        name = self._role.task(self.number)
+        await self._link.store.commit(name, self.head, change, codec.encode(posts))
 
     async def _send(self, posts: list[Post]) -> None:
         await self._link.writer.send(self._role.writes, posts)
@@ -103,12 +104,12 @@ class Shard:
     def _posts(self, outputs: list[Any]) -> list[Post]:
         if self._role.address is None:
             return record_posts(outputs)
-        letters = defaultdict(list)
+        envelopes = defaultdict(list)
         for receiver, output in self._role.address(outputs):
-            letters[receiver].append(codec.pack(output))
+            envelopes[receiver].append(codec.pack(output))
         stamp, sent = Stamp(self.number, self.head.epoch, self.head.commits + 1), self.progress.sent
         posts = []
-        for receiver, messages in letters.items():
+        for receiver, messages in envelopes.items():
             values = chunks(stamp, sent.get(receiver, 0), messages)
             posts += [Post(value, partition=receiver) for value in values]
             sent[receiver] = stamp.commit
