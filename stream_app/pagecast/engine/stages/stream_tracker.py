@@ -62,26 +62,29 @@ class StreamTracker:
         """Keep a load until it is due. Silence or other routers may have made more of it late."""
         start = self.start
         self.counts.add(load.counts)
-        for due, counts in [(start, self.counts.pop_before(start)), *load.late.items()]:
-            kept = Counts()
-            kept.add(counts)
-            if lost := kept.pop_before(start - LATEST_S):
-                self.late += sum(lost.events.values())
-                self.late_source = next(iter(lost.sources), "")
-            if kept:
-                self.late_counts.setdefault(max(due, start), Counts()).add(kept)
+        if overtaken := self.counts.pop_before(start):
+            self._take_late(start, overtaken)
+        for due, counts in load.late.items():
+            self._take_late(max(due, start), counts)
 
         if (views := load.views) is not None:
-            if (too_late := views.time < start - LATEST_S).any():
-                views = views[~too_late]
-            self.waiting.append(views := replace(views, tick=np.maximum(views.tick, self.through)))
-            self.late_views += int(np.count_nonzero(views.is_late))
+            if (views.time < (tick := np.maximum(views.tick, self.through))).any():
+                views = replace(views, tick=tick)[views.time >= start - LATEST_S]
+                self.late_views += int(np.count_nonzero(views.is_late))
+            self.waiting.append(views)
             self.names.update(load.names)
 
         if load.announced:
             recent = [entry for entry in load.announced if entry[0] >= start - NEW_FOR_S]
             self.announced += [(max(time, self.through), page) for time, page in recent]
             del self.announced[:-MAX_ANNOUNCED]
+
+    def _take_late(self, due: int, counts: Counts) -> None:
+        kept = self.late_counts.setdefault(due, Counts())
+        kept.add(counts)
+        if lost := kept.pop_before(self.start - LATEST_S):
+            self.late += sum(lost.events.values())
+            self.late_source = next(iter(lost.sources), "")
 
     def close(self, tally: Tally, settings: Settings) -> Tally:
         """Fill `tally` with everything that is due before its `through`."""
@@ -139,14 +142,15 @@ class StreamTracker:
 
     def _windows(self, rows: Rows, end: int, tally: Tally, settings: Settings) -> None:
         """Add a window for each minute before `end` that has a view or an open session."""
-        rows = rows[np.argsort(np.maximum(rows.time, rows.due), kind="stable")]
-        due, done, start = rows.due, 0, self.start
+        due = np.maximum(rows.time, rows.due) if self.late_views else rows.time
+        order = due.argsort(kind="stable")
+        rows, due, done, start = rows[order], due[order], 0, self.start
         while start < end:
             if not len(self.sessions.latest):
                 if done == len(rows):
                     break
-                start = int(due[done])
-            stop = int(due.searchsorted(start, "right"))
+                start = int(due[done] // WINDOW_S * WINDOW_S)
+            stop = int(due.searchsorted(start + WINDOW_S))
             some = rows[done:stop]
             if self.late_views and (late := some.time < start).any():
                 tally.amendments += self._late_views(start, some[late], settings)

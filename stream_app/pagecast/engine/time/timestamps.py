@@ -53,7 +53,7 @@ class TimestampCheck:
             trusted |= rows.time >= now - JUMP_S
         wrong = self.jumps.judge(rows.time, rows.source, trusted, final)
         self.held = rows[len(wrong) :] if len(wrong) < len(rows) else None
-        rows, skipped = rows[: len(wrong)], {}
+        rows, skipped = rows if self.held is None else rows[: len(wrong)], {}
         if wrong.any():
             rows, skipped["wrong_clock"] = rows[~wrong], rows[wrong]
 
@@ -63,10 +63,12 @@ class TimestampCheck:
         self.watermark = float(watermark[-1])
         due = np.maximum(rows.time, watermark[:-1]).astype(np.int64)
         rows.tick = due // TICK_S * TICK_S
-        if (too_late := rows.time < np.maximum(rows.due - LATEST_S, self.jumps.earliest)).any():
-            rows, skipped["late"] = rows[~too_late], rows[too_late]
-
         earliest = float(rows.time.min(initial=inf))
+        if earliest < max(self.watermark - LATEST_S, self.jumps.earliest):
+            too_late = rows.time < np.maximum(rows.due - LATEST_S, self.jumps.earliest)
+            rows, skipped["late"] = rows[~too_late], rows[too_late]
+            earliest = float(rows.time.min(initial=inf))
+
         latest = self.jumps.latest if len(wrong) else -inf
         reading = Reading(self.watermark, float(waits_s[-1]), latest, earliest, self._pace(rows))
         return Verdict(rows, skipped, reading)
