@@ -56,6 +56,37 @@ CLOUDFLARE = {
     "EdgeResponseStatus": 200,
     "EdgeStartTimestamp": int(NOON) * 10**9,
 }
+URL = f"https://{HOST}:443/a?x=1"
+ENVOY = (
+    f'[2026-03-10T12:00:00.000Z] "GET /a?x=1 HTTP/2" 200 - %s0 5 4 3 "203.0.113.1,{CLIENT}" '
+    f'"{BROWSER}" "0c1f" "{HOST}" "10.0.0.2:80"'
+)
+HAPROXY = (
+    f"{CLIENT}:4000 [10/Mar/2026:12:00:00.000] web~ app/a1 0/0/1/4/+5 200 +5 - - ---- 1/1/0/0/0 0/0 "
+    f'%s"GET {URL} HTTP/2.0"'
+)
+HEROKU = (
+    f'at=info method=GET path="/a?x=1" host={HOST} request_id=1 fwd="203.0.113.1, {CLIENT}" '
+    "dyno=web.1 connect=1ms service=2ms status=200 bytes=5 protocol=https"
+)
+NPM = f'200 - GET https {HOST} "/a?x=1" [Client {CLIENT}] [Length 5] [Gzip -] %s"{BROWSER}" "-"'
+GOOGLE = {"remoteIp": f"{CLIENT}:5", "requestMethod": "GET", "requestUrl": URL, "status": 200}
+AZURE = {"clientIp": CLIENT, "httpMethod": "GET", "requestUri": URL, "httpStatusCode": "200"}
+ISTIO = {
+    "start_time": ISO,
+    "method": "GET",
+    "path": "/a?x=1",
+    "response_code": 200,
+    "authority": HOST,
+    "x_forwarded_for": None,
+    "downstream_remote_address": f"{CLIENT}:5000",
+}
+PINO = {
+    "time": NOON * 1000,
+    "req": {"method": "GET", "url": "/a", "remoteAddress": CLIENT, "headers": {"host": HOST}},
+    "res": {"statusCode": 200},
+}
+PARSED = {"timestamp": ISO, "request": "GET /a HTTP/1.1", "status": 200, "source_type": "file"}
 LATER = "2026-03-11T00:00:00Z"  # an envelope's own time and host are the shipper's
 
 RECOGNISED = {
@@ -74,6 +105,26 @@ RECOGNISED = {
         f'200 200 34 366 "GET https://{HOST}:443/a?x=1 HTTP/2.0" "{BROWSER}" - - arn "Root=1"',
         HOST,
     ),
+    "client, then host": (COMBINED.replace(CLIENT, f"{CLIENT} {HOST}"), HOST),
+    "lighttpd": (COMBINED.replace(f"{CLIENT} -", f"{CLIENT} {HOST}"), HOST),
+    "a field before the referrer": (f'{COMMON} 0.004 "-" "{BROWSER}"', "default"),
+    "varnishncsa": (COMBINED.replace("/a?x=1", URL), HOST),
+    "haproxy": (HAPROXY % "", "default"),
+    "haproxy, captures": (HAPROXY % f"{{|{HOST}|{BROWSER}}} {{text/html}} " + " 0/0/0 x", HOST),
+    "envoy": (ENVOY % "", HOST),
+    "istio": (ENVOY % 'via_upstream - "-" ' + " in|80|| - 10.0.0.2:80 10.0.0.3:0 - default", HOST),
+    "heroku": (f"{ISO} heroku[router]: {HEROKU}", HOST),
+    "heroku, drained": (f"271 <158>1 {ISO} host heroku router - {HEROKU}", HOST),
+    "heroku, shipped": ({"timestamp": ISO, "message": HEROKU}, HOST),
+    "nginx proxy manager": (f"[{STAMP}] - 502, 200 " + NPM % "[Sent-to app] ", HOST),
+    "nginx proxy manager, standard": (f"[{STAMP}] " + NPM % "", HOST),
+    "google": ({"timestamp": ISO, "httpRequest": GOOGLE, "jsonPayload": {}}, HOST),
+    "azure": ({"time": ISO, "properties": AZURE | {"isReceivedFromClient": True}}, HOST),
+    "istio json": (ISTIO, HOST),
+    "nested json": (PINO, HOST),
+    "an empty address": (NGINX_JSON | {"remote_addr": "", "x_forwarded_for": CLIENT}, "default"),
+    "parsed by vector": (PARSED | {"client": CLIENT, "host": "web1"}, "default"),
+    "parsed as apache": (PARSED | {"host": CLIENT, "user": "-"}, "default"),
     "cloudfront": (CLOUDFRONT, HOST),
     "iis": (IIS + " 0 15", "default"),
     "nginx json": (NGINX_JSON, "default"),
@@ -151,6 +202,72 @@ PASTED = [
 @pytest.mark.parametrize(("log_format", "text"), PASTED)
 def test_a_format_can_be_pasted_or_named(log_format, text):
     assert_is_the_view(read(text, format=log_format), HOST)
+
+
+@pytest.mark.parametrize(
+    ("directives", "text"),
+    [
+        ("[%{%d/%b/%Y %T}t.%{msec_frac}t %{%z}t]", "[10/Mar/2026 14:00:00.125 +0200]"),
+        ("%{%F}t %D %{%T}t.%{usec_frac}t%{%z}t", "2026-03-10 17 07:00:00.125000-0500"),
+        ("%{begin:%d/%m/%y %r}t,%{begin:msec_frac}t", "10/03/26 12:00:00 PM,125"),
+        ("%{%a %b %e %T %Z %Y}t %{msec_frac}t", "Tue Mar 10 13:00:00 CET 2026 125"),
+        ("%{sec}t%{msec_frac}t", f"{NOON:.0f}125"),
+        ("%{msec}t", f"{NOON:.0f}125"),
+        ("%t %{msec_frac}t", f"[{STAMP}] 125"),
+    ],
+)
+def test_apache_may_build_a_time_from_parts(directives, text):
+    batch = read(f"{CLIENT} {text} {REQUEST}", format=f'%h {directives} "%r" %>s %b')
+    assert views(batch, "time") == [NOON + 0.125]
+
+
+@pytest.mark.parametrize("address", ["2001:db8:1:2:3:4:5:6", "2001:db8::7", "::1"])
+@pytest.mark.parametrize("name", ["alb", "haproxy"])
+def test_a_port_is_no_part_of_an_ipv6_address(name, address):
+    (visitor,) = views(read(RECOGNISED[name][0].replace(CLIENT, address)), "visitor")
+    assert visitor.split()[0] == address
+
+
+SPARE = ["0.004", "17", "HIT", HOST, "10.0.0.7", f'"{HOST}"', '"-"', '"0.004"', '"TLSv1.3/AES"']
+
+
+@pytest.mark.parametrize("spare", [*SPARE, "2026-03-10T12:00:00Z", "3f2a9c0b7d1e4f60"])
+def test_a_spare_field_anywhere_is_read_rightly_or_refused(spare):
+    for agent, skipped in ((BROWSER, {}), ("Googlebot/2.1", {"bot": 1})):
+        fields = [CLIENT, "-", "-", f"[{STAMP}]", REQUEST, '"https://example.net/"', f'"{agent}"']
+        for at in range(len(fields) + 1):
+            batch = read(" ".join([*fields[:at], spare, *fields[at:]]))
+            if at > 4 or batch.lines.skipped != {"malformed": 1}:
+                assert batch.lines.skipped == skipped, at
+                assert views(batch, "visitor") == [f"{CLIENT} {agent}"] * (not skipped), at
+                assert batch.events.site[0] in ("default", HOST), at
+
+
+def test_a_host_that_could_be_something_else_needs_the_format_named(tmp_path):
+    (log := tmp_path / "log").write_text(f"intranet {COMBINED}\n10.0.0.7 {COMBINED}\n")
+    with pytest.raises(PagecastError, match="--format vhost"):
+        history([log])
+    assert views(history([log], format="vhost"), "site") == ["intranet", "10.0.0.7"]
+
+
+def test_a_status_is_found_under_its_usual_names_and_never_made_up(tmp_path):
+    request = {"time": ISO, "ip": CLIENT, "url": "/a"}
+    others = [{"statusCode": 404}, {"status": "info", "http": {"status_code": 404}}]
+    assert read(*(json.dumps(request | more) for more in others)).lines.skipped == {"status": 2}
+    assert views(read(json.dumps(request))) == ["/a"]
+    for more, cause in (({"sc": 404}, "no status among"), ({"status": "ok"}, "status is not one")):
+        (log := tmp_path / "log").write_text(json.dumps(request | more))
+        with pytest.raises(PagecastError, match=cause):
+            history([log])
+
+
+def test_a_cdns_own_requests_count_nowhere():
+    marks = {"ClientRequestSource": "earlyHintsCache", "WorkerSubrequest": True, "ParentRayID": "7"}
+    own = [CLOUDFLARE | {key: value} for key, value in marks.items()]
+    own.append({"time": ISO, "properties": AZURE | {"isReceivedFromClient": False}})
+    visitors = {"ClientRequestSource": "eyeball", "WorkerSubrequest": False, "ParentRayID": "00"}
+    batch = read(*map(json.dumps, [*own, CLOUDFLARE | visitors]))
+    assert (len(batch.events), views(batch), batch.lines.skipped) == (1, ["/a"], {"subrequest": 4})
 
 
 def test_a_named_format_excludes_the_others():

@@ -80,6 +80,8 @@ PREFETCHED = [
         ([request("/c", 60, "https://example.org/b?x")] * 2, ["/a", "/b", "/c", "/c"]),
         ([request("/c", 60, "https://example.org/a")], ["/a", "/c"]),
         ([request("/c", 60, "https://elsewhere.net/b")], ["/a", "/c"]),
+        ([request("/b.png", 9, "https://example.org/b")] * 2, ["/a", "/b"]),
+        ([request("/b.png", 9, "https://example.org/b", "prefetch;prerender")], ["/a"]),
         ([request("/c", 2000, "https://example.org/b")], ["/a", "/c"]),
         ([request("/b", 30), request("/c", 60, "https://example.org/b")], ["/a", "/b", "/c"]),
     ],
@@ -87,4 +89,16 @@ PREFETCHED = [
 @pytest.mark.parametrize("size", [1, 1000])
 def test_a_prefetch_is_a_view_only_if_a_later_referrer_shows_it_was_opened(later, pages, size):
     found, summary = parse(PREFETCHED + later, size)
+    summary.skipped.pop("asset", None)
     assert (found, summary.skipped) == (pages, {"prefetch": 2, "warming": 50})
+
+
+@pytest.mark.parametrize("size", [1, 1000])
+def test_a_frameworks_prefetch_is_a_view_once_anything_names_it(size):
+    def asked(target, at, referrer):
+        return line(target, at).replace('"-"', f'"https://{referrer}"')
+
+    lines = [line("/a"), *(asked(f"{page}?_rsc=1x", 1, "x.org/a") for page in ("/", "/b", "/c"))]
+    assert parse(lines, size)[0] == ["/a"]
+    lines += [asked("/b.png", 5, "x.org/b"), asked("/d", 9, "search.example/")]
+    assert parse(lines, size)[0] == ["/a", "/b", "/d"]

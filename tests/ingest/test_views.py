@@ -13,6 +13,7 @@ from tests.ingest.lines import BROWSER, CLIENT, ISO, history, line, read, views
 NOISE = {
     "asset": [line(p) for p in ("/a.PNG", "/app.js?v=3", "/f.woff2", "/image/7/big/200x200")],
     "api": [line(p) for p in ("/api/poll?n=1", "/data.json", "/feed/", "/news/sitemap-2.xml")],
+    "range": [line("/r.pdf", status=206)],
     "health_check": [line("/healthz"), line("/", agent="kube-probe/1"), line("/health", agent="-")],
     "status": [line(status=status) for status in (301, 404, 500, 101)],
     "method": [line(method="POST"), line(method="HEAD"), line().replace("GET /a HTTP/1.1", "-")],
@@ -33,6 +34,20 @@ def test_noise_counts_in_traffic_only(reason):
 def test_documents_and_cgi_output_are_pages():
     pages = ["/r.pdf", "/n.txt", "/cgi-bin/x.pl", "/images/", "/api/index.html", "/health", "/v1.2"]
     assert views(read(*map(line, pages), line("/c", status=304))) == [*pages, "/c"]
+
+
+def test_feeds_are_no_pages_wherever_they_are():
+    feeds = ["/blog/feed/", "/a/b/feed/atom", "/?feed=rss2", "/post-sitemap.xml", "/tag/x/rss/"]
+    feeds += ["/feeds/all.atom.xml", "/blog/index.xml", "/wp-sitemap.xsl", "/feeds/posts/default"]
+    pages = ["/tag/rss/", "/feedback", "/feed/horses", "/anatomy.xml", "/blog/feed-the-cat/"]
+    batch = read(*map(line, feeds + pages))
+    assert (views(batch), batch.lines.skipped) == (pages, {"api": len(feeds)})
+
+
+def test_a_page_has_one_spelling():
+    spellings = ["/caf%c3%a9/%7ejo", "/caf%C3%A9/~jo", "/café/~j%6F", r"/caf\xC3\xA9/~jo"]
+    assert set(views(read(*map(line, spellings)))) == {"/caf%C3%A9/~jo"}
+    assert views(read(line("/a%2fb"), line("/100%"))) == ["/a%2Fb", "/100%"]
 
 
 def test_an_images_renditions_are_assets_but_a_gallerys_pages_are_not():
