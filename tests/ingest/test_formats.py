@@ -62,8 +62,8 @@ ENVOY = (
     f'"{BROWSER}" "0c1f" "{HOST}" "10.0.0.2:80"'
 )
 HAPROXY = (
-    f"{CLIENT}:4000 [10/Mar/2026:12:00:00.000] web~ app/a1 0/0/1/4/+5 200 +5 - - ---- 1/1/0/0/0 0/0 "
-    f'%s"GET {URL} HTTP/2.0"'
+    f"{CLIENT}:4000 [10/Mar/2026:12:00:00.000] web~ app/a1 0/0/1/4/+5 200 +5 - - ---- 1/1/0/0/0"
+    f' 0/0 %s"GET {URL} HTTP/2.0"'
 )
 HEROKU = (
     f'at=info method=GET path="/a?x=1" host={HOST} request_id=1 fwd="203.0.113.1, {CLIENT}" '

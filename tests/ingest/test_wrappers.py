@@ -38,6 +38,7 @@ WRAPPERS = {
     "syslog, priority only": (prefix("<6>"), ""),
     "busybox": (prefix("Mar 11 08:00:00 web1 local7.info nginx: "), "web1"),
     "rsyslog": (prefix("2026-03-11T08:00:00.123456+00:00 web1 docker/3f2a[7]: "), "web1"),
+    "rsyslog, no colon": (prefix("Mar 11 08:00:00 web1 nginx "), "web1"),
     "journalctl, iso": (prefix("2026-03-11T08:00:00+0000 web1 caddy[7]: "), "web1"),
     "journalctl, full": (prefix("Wed 2026-03-11 08:00:00 UTC web1 caddy[7]: "), "web1"),
     "rfc 5424": (prefix(f"<190>1 {TIME} web1 nginx 7 - - "), "web1"),

@@ -118,7 +118,8 @@ class Reader:
     def _read_text(self, chunk: bytes, header: str) -> Parsed:
         text = prepare(chunk.decode(errors="backslashreplace"))
         parsed, rows = None, None
-        for candidate in self._declared[header] if header else self._formats:
+        candidates = self._declared[header] if header else self._formats
+        for candidate in list(candidates):
             if not candidate.may_fit(text):
                 continue
             fits, columns, text = candidate.cut(text)
@@ -126,6 +127,8 @@ class Reader:
                 self._recognise(candidate.template.name)
                 found = self.classifier.classify(columns, candidate.template.url_names_site)
                 if parsed is None or rows is None:
+                    # The next chunk is likely in the same format.
+                    _move_to_front(candidates, candidate.template.name)
                     if fits.all():
                         return found
                     parsed, rows = Parsed.skipped(len(fits)), np.arange(len(fits))
@@ -230,6 +233,10 @@ class Reader:
         if name not in self._recognised:
             self._recognised.add(name)
             log.info("Input format: %s", name)
+
+
+def _move_to_front(formats: list[TextFormat], name: str) -> None:
+    formats.sort(key=lambda other: other.template.name != name)
 
 
 def _may_be_native(found: Object, context: _Context) -> bool:

@@ -61,13 +61,14 @@ _NPM = (
     " [Gzip $ratio]"
 )
 
-# Each line is read by the first that fits.
+# Of the rows with one name, the first that fits reads a line. Rows with different names may be
+# tried in any order, so they must not both fit one.
 TEXT_FORMATS = [
     *_clf("", "$remote_addr $remote_ident"),  # also varnishncsa's and ingress-nginx's
-    *_clf("vhost", "$client_ip $vhost $remote_ident"),
-    *_clf("vhost", "$vhost $remote_addr $remote_ident"),
+    *_clf("vhost", "$vhost $client_address $remote_ident"),
+    *_clf("vhost", "$client_ip $site $remote_ident"),
     *_clf("vhost", "$host $remote_addr $remote_ident", only_if_named=True),
-    *_clf("lighttpd", "$client_ip $vhost"),
+    *_clf("lighttpd", "$client_ip $site"),
     Template(
         "alb",
         "$type $time_iso8601 $elb $remote_addr:$port $target $request_s $target_s $response_s"

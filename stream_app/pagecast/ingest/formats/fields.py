@@ -7,11 +7,11 @@ pattern backtracks over more than a bounded stretch. Lines end in `\\r`, see `te
 import re
 
 _WORD = r"[^ \t\r]++"
-_HEX = "[0-9A-Fa-f]"
 _IPV4 = r"\d{1,3}+(?:\.\d{1,3}+){3}"
-_IPV6 = rf"\[?+(?=[0-9A-Fa-f:]{{0,32}}::|(?:{_HEX}++:){{6}})[0-9A-Fa-f:.]++(?:%\w++)?+\]?+"
+_IPV6 = r"\[?+(?=[0-9A-Fa-f:]{0,32}::|(?:\w++:){6})[0-9A-Fa-f:.]++(?:%\w++)?+\]?+"
 _NAME = r"[-0-9A-Za-z_.*/+=%]++"  # an IPv4 address, a host name, or a hash that stands for one
 _PORT = r"(?::\d*+)?+"
+_DOMAIN = rf"(?:[-\w*]++\.(?=\w))++[A-Za-z][-\w]*+\.?+{_PORT}"
 
 
 def _list_of(first: str) -> str:
@@ -19,12 +19,14 @@ def _list_of(first: str) -> str:
     return rf"(?:{first}){_PORT}(?:,(?>(?: ?+[^ ,\r]*+,)*) ?+{_WORD}|)"
 
 
+_PLAIN_ADDRESS = "[0-9a-f.:]++(?= )"  # nearly every client, and quick to match
+_CLIENT = f"(?>{_PLAIN_ADDRESS}|{_list_of(f'{_NAME}|{_IPV6}')})"
 _ADDRESSES = rf"{_WORD}(?:(?<=,)(?>(?: [^ ,\r]*+,)*) {_WORD}|)"
 _UPSTREAMS = rf"{_WORD}(?>(?:(?<=,) {_WORD}| : {_WORD})*)"  # as in `a, b : c`
-_ADDRESS_BEFORE_PORT = rf"\[?+(?:{_HEX}*+:(?=[0-9A-Fa-f.]*+\]?:))*+[^ :\r]*+"
-_STATUS = r"(?:\d\d\d|-1?+|0)"
+_ADDRESS_BEFORE_PORT = rf"(?:{_IPV4}|\[?+[0-9A-Fa-f.:]{{2,52}}\]?(?=:\d++(?![:.\w]))|{_NAME})"
+_STATUS = r"(?>[0-9][0-9][0-9]|-1?+|0)"
 # A user's name may hold spaces, but not an address with more words after it.
-USER_AND_SPACE = r"(?:- (?=\[)|(?![^\[\r]{0,256}?\d[.:][^ \[\r]{0,64}+ [^\[])[^\[\r]*+)"
+USER_AND_SPACE = r"(?>- (?=\[)|(?![^\[\r]{0,256}?\d[.:][^ \[\r]{0,64}+ [^\[])[^\[\r]*+)"
 
 # What Apache's %{...}t may write, in the order in which `text_logs` puts it together.
 TIME_PARTS = {
@@ -47,6 +49,7 @@ _SHAPES = TIME_PARTS | {
     "date": r"\d{4}-\d\d-\d\d",
     "remote_ident": r"[^ .:|\r]++",  # no address, or a virtual host would pass for the client
     # The variables below are those of `catalog.py`.
+    "port": r"\d++",
     "likely_referer": '(?!Mozilla/)[^"]*+',
     # Unless it is a browser's or the last field, `more_fields` takes a closer look.
     "likely_agent": r'(?=Mozilla/|(?!https?:)[^"]*+"(?: "-")?\r)[^"]*+',
@@ -56,10 +59,12 @@ _SHAPES = TIME_PARTS | {
 _SHAPES_BEFORE_SPACE = {
     "time_local": f"{_WORD} {_WORD}",
     "request": rf"{_WORD} {_WORD}(?: HTTP/[\d.]++)?",
-    "remote_addr": _list_of(f"{_NAME}|{_IPV6}"),
+    "remote_addr": _CLIENT,
     "client_ip": _list_of(f"{_IPV4}|{_IPV6}"),
     # A bare address could be the client's, and a bare word could be anything.
-    "vhost": rf"(?:(?:[-\w*]++\.(?=\w))++[A-Za-z][-\w]*+\.?+{_PORT}|{_NAME}:\d++|localhost|[-_])",
+    "vhost": rf"(?:{_DOMAIN}|{_NAME}:\d++(?! {_DOMAIN} )|localhost|[-_])",
+    "site": _DOMAIN,
+    "client_address": f"(?=[^ .:]*+[.:]){_CLIENT}",  # unlike `remote_ident`
     "http_x_forwarded_for": _ADDRESSES,
     "proxy_add_x_forwarded_for": _ADDRESSES,
 }

@@ -25,6 +25,7 @@ _OLD_TIME = (
     r"(?:[A-Z][a-z]{2} (?:[ \d]?\d(?: \d{4})?|\d{4}-\d\d-\d\d) [\d:.]{8,15}+(?: [A-Z]{3,4})??)"
 )
 _PRIORITY = r"(?:(?:\d{1,6} )?<\d{1,3}>)?"  # over TCP, the message's length comes first
+_SYSLOG_TIME = rf"{_PRIORITY}(?:(?P<time>{_TIME})|{_OLD_TIME})"
 _TAG = r"[-\w./@()]++(?:\[[-\w.]*+\])?+:"
 # Heroku's router logs each request, so its dynos' own lines would count twice.
 _NOT_DYNO = r"(?!app[\[ ]web\.)"
@@ -36,8 +37,12 @@ PREFIXES = [
     ("cri", rf"(?P<time>{_TIME}) (?P<stream>stdout|stderr) (?:F|(?P<partial>P))(?::\S*+)?(?: |$)"),
     (
         "syslog",  # RFC 3164, and the files of rsyslog, syslog-ng, BusyBox and journalctl
-        rf"{_PRIORITY}(?:(?P<time>{_TIME})|{_OLD_TIME}) (?:(?P<source>[-\w.:]++)(?<!:) )?"
+        rf"{_SYSLOG_TIME} (?:(?:-|(?!{_TIME})(?P<source>[-\w.:]++)(?<!:)) )?"
         rf"(?:[a-z\d]++\.[a-z]++ )?{_NOT_DYNO}{_TAG} ++",
+    ),
+    (
+        "syslog",  # rsyslog's files, for a message that came as RFC 5424: its tag has no colon
+        rf"{_SYSLOG_TIME} (?:-|(?P<source>[-\w.]++)) [A-Za-z][-\w/]*+(?:\[[-\w.]*+\])? ++",
     ),
     (
         "syslog",  # RFC 5424; Heroku leaves out the structured data
