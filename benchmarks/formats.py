@@ -62,6 +62,16 @@ FORMATS = {
         f"https {at:%FT%T.%fZ} app/web/1 [{client}]:2817 192.0.2.1:80 0.0 0.1 0.0 200 200 99 512 "
         f'"GET https://{HOST}:443{path} HTTP/1.1" "{agent}"'
     ),
+    "HAProxy": lambda at, client, path, agent: (
+        f"{client}:2817 [{at:%d/%b/%Y:%T}.{at.microsecond // 1000:03}] web~ app/a1 0/0/1/4/5 200 "
+        f'512 - - ---- 1/1/0/0/0 0/0 {{{HOST}|{agent}}} "GET {path} HTTP/1.1"'
+    ),
+    "Envoy": lambda at, client, path, agent: (
+        f'[{at:%FT%T}.{at.microsecond // 1000:03}Z] "GET {path} HTTP/1.1" 200 - 0 512 4 3 '
+        f'"{client}" "{agent}" "0c1f" "{HOST}" "192.0.2.1:80"'
+    ),
+    "CRI": lambda at, *rest: f"{at:%FT%T.%fZ} stdout F {combined(at, *rest)}",
+    "syslog": lambda at, *rest: f"{at:%b %e %T} web1 nginx: {combined(at, *rest)}",
     "Vector, Filebeat": lambda *request: json.dumps({"message": combined(*request), "host": "a"}),
     "Fluent Bit": lambda *request: json.dumps({"log": combined(*request), "stream": "stdout"}),
 }

@@ -60,6 +60,8 @@ def _members(objects: list[Any], key: str) -> list[Any]:
 
 def _texts(values: list[Any]) -> list[str]:
     types = set(map(type, values))
+    if types == {NoneType}:
+        return [""] * len(values)
     if types <= {str, int, float}:
         return values if types == {str} else list(map(str, values))
     if types <= {list, NoneType}:  # a header's values
