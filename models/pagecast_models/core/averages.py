@@ -30,8 +30,13 @@ def median(values: Floats, axis: int = -1) -> Floats:
     >>> median(np.array([[9, np.nan, 1, 2], [4, 3, 2, 1]]))
     array([2. , 2.5])
     """
-    ordered = np.sort(np.moveaxis(values, axis, -1))  # NaN comes last
+    order = list(range(values.ndim))
+    order.append(order.pop(axis))
+    ordered = values.transpose(order).copy()
+    ordered.sort()  # NaN comes last
     size = ordered.shape[-1]
+    if not np.isnan(ordered[..., -1].sum()):
+        return (ordered[..., (size - 1) // 2] + ordered[..., size // 2]) / 2
     count = size - np.isnan(ordered).sum(-1)
     first = np.arange(0, ordered.size, size).reshape(count.shape)
     result: Floats = (

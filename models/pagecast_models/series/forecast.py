@@ -44,6 +44,14 @@ class Forecast:
         """The probability that each step has more than `count`: one number, or one a step."""
         return tail_of(self.quantiles, count)
 
+    def rate_to_plan(self, startup_s: float) -> float:
+        """The count a second to have capacity for, if capacity takes `startup_s` to start.
+
+        It is the top of the range of the step in which what is ordered now comes into service.
+        """
+        steps = np.arange(len(self.high))
+        return float(np.interp(startup_s / self.step_s, steps, self.high)) / self.step_s
+
 
 def tail_of(quantiles: Floats, count: Floats | float) -> Floats:
     """The probability of more than `count`, between the quantiles along the last axis.

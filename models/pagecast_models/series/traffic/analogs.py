@@ -11,11 +11,14 @@ import numpy as np
 
 from pagecast_models.core.arrays import Floats, Ints
 from pagecast_models.core.averages import known
+from pagecast_models.core.decay import decay
 from pagecast_models.core.units import DAY_S
 from pagecast_models.series.forecast import STEPS
 from pagecast_models.series.traffic.levels import memory
 
 NEIGHBOURS = 32
+RECENT_MOMENTS, OLDER_MOMENTS = 1200, 1200
+MOVEMENT_STEPS = 6  # a half-life
 # Distances are sums of products of multiples of these, so they are exact in any order of summing,
 # and a forecast is the same whether it is made alone or in a batch.
 KEY_UNIT, QUERY_UNIT = 2.0**-12, 2.0**-24
@@ -46,29 +49,39 @@ def keys_of(segments: Floats, wall: Ints) -> Floats:
     return np.rint(keys / KEY_UNIT) * KEY_UNIT
 
 
+def choose_moments(steps: Floats) -> Ints:
+    """The steps, given their levels, whose beginnings are worth a place among the analogs.
+
+    A search costs as much as there are moments, and calm ones repeat each other. So all recent
+    moments are kept, and of the older ones those that were busiest and most on the move. Only what
+    came before a moment counts for that, or the analogs would expect too much to happen.
+    """
+    gaps = np.isnan(steps).cumsum()
+    moments = 2 + np.flatnonzero(gaps[STEPS + 1 :] == gaps[: -STEPS - 1])
+    older, recent = moments[:-RECENT_MOMENTS], moments[-RECENT_MOMENTS:]
+    if len(older) > OLDER_MOMENTS:
+        counts = known(np.expm1(steps))
+        movement = np.convolve(np.abs(np.diff(counts)), decay(np.arange(STEPS), MOVEMENT_STEPS))
+        older = np.sort(older[(-movement[older - 2]).argpartition(OLDER_MOMENTS)[:OLDER_MOMENTS]])
+    return np.concatenate((older, recent))
+
+
 @dataclass(frozen=True)
 class Analogs:
     keys: Floats  # [key, moment]
     norms: Floats  # [metric, moment]
-    last: Floats  # the level of each moment's last minute
-    sequels: Floats  # [moment, step]: a view of the levels that followed
-    moments: Ints  # the row of `sequels` for each
+    sequels: Floats  # [moment, step]: the changes from the moment's last minute
 
     @classmethod
-    def of(cls, segments: Floats, wall: Ints, steps: Floats) -> Self:
-        """Each argument has a row for each step: what led up to it, its time and its level."""
-        padded = np.concatenate((steps, np.full(STEPS, np.nan)))
-        gaps = np.isnan(padded).cumsum()
-        whole = (gaps[STEPS:] == gaps[:-STEPS]) & ~np.isnan(steps + segments[:, 0])
-        moments = np.flatnonzero(whole)
-        keys = keys_of(segments[moments], wall[moments]).T.copy()
-        sequels = np.lib.stride_tricks.sliding_window_view(padded, STEPS)
-        return cls(keys, METRICS @ keys**2, segments[moments, 0], sequels, moments)
+    def of(cls, segments: Floats, wall: Ints, sequels: Floats) -> Self:
+        """Each argument has a row for each moment: what led up to it, its time, what followed."""
+        keys = keys_of(segments, wall).T.copy()
+        return cls(keys, METRICS @ keys**2, (sequels - segments[:, :1]).astype(np.float32))
 
     def forecast(self, keys: Floats, ahead: Ints) -> Opinion:
         """The change from the last minute to each step `ahead`, by each metric."""
         shape = len(keys), len(ahead), len(METRICS)
-        if len(self.moments) <= NEIGHBOURS:
+        if len(self.sequels) <= NEIGHBOURS:
             return Opinion(np.full(shape, np.nan), np.full(shape, np.nan))
         queries = np.rint(keys[:, None] * METRICS * (-2 / QUERY_UNIT)) * QUERY_UNIT
         distances = (queries.reshape(-1, keys.shape[1]) @ self.keys).reshape(*shape[::2], -1)
@@ -78,7 +91,7 @@ class Analogs:
         weights = np.maximum(np.take_along_axis(distances, nearest, -1) + own, NEAREST) ** -2
         weights /= weights.sum(-1, keepdims=True)
 
-        changes = self.sequels[self.moments[nearest]][..., ahead] - self.last[nearest, None]
-        change = (changes * weights[..., None]).sum(2)
+        changes = self.sequels.take(nearest, axis=0)[..., ahead]
+        change = (weights[:, :, None] @ changes)[:, :, 0]
         spread = np.abs(changes - change[:, :, None]).mean(2)
         return Opinion(change.swapaxes(1, 2), spread.swapaxes(1, 2))

@@ -11,23 +11,26 @@ import numpy as np
 from pagecast_models.core.arrays import Floats
 from pagecast_models.core.ridge import Ridge
 from pagecast_models.series.horizons import ANCHORS, OVERLAP
-from pagecast_models.series.traffic.features import GATES, PRIOR
+from pagecast_models.series.traffic.features import GATED, GATES, PRIOR
 
-WEIGHTS_AT_BIRTH = np.array([*PRIOR.values(), *[0] * GATES * len(PRIOR)])
+WEIGHTS_AT_BIRTH = np.array([*[0] * GATES * GATED, *PRIOR.values()])
 HUBER = 0.8  # mean absolute errors, beyond which an error counts by its size, not its square
-NOISE_EXAMPLES = 40  # the prior weighs as this many examples with features as large as the error
-TYPICAL_EXAMPLES = 5  # and as this many with features of their typical size
+NOISE_EXAMPLES = 20  # the prior weighs as this many examples with features as large as the error
+TYPICAL_EXAMPLES = 20  # and as this many with features of their typical size
 
 
 @dataclass
 class Centre:
     ridge: Ridge = field(default_factory=lambda: Ridge.of(len(WEIGHTS_AT_BIRTH), ANCHORS.shape))
     weights: Floats = field(default_factory=lambda: np.tile(WEIGHTS_AT_BIRTH, (len(ANCHORS), 1)))
-    totals: Floats = field(default_factory=lambda: np.zeros((3, len(ANCHORS))))  # see `learn`
+    totals: Floats = field(
+        default_factory=lambda: np.zeros((3, len(ANCHORS)))
+    )  # examples, weight, error
 
-    def learn(self, inputs: Floats, change: Floats, traffic: Floats, kept: float) -> Floats:
-        """Arrays are [anchor, example, ...]; `traffic` is 0 for a void example. Returns errors."""
-        errors: Floats = change - np.vecdot(inputs, self.weights[:, None])
+    def learn(
+        self, inputs: Floats, change: Floats, errors: Floats, traffic: Floats, kept: float
+    ) -> None:
+        """Arrays are [anchor, example, ...]. `traffic` is 0 for a void example."""
         added = np.array([traffic > 0, traffic, traffic * np.abs(errors)]).sum(-1)
         self.totals = self.totals * kept + added
         examples, weight, error = self.totals[..., None] + 1e-9
@@ -36,4 +39,3 @@ class Centre:
         sizes = self.ridge.gram.diagonal(axis1=1, axis2=2)
         penalty = (NOISE_EXAMPLES * scale * weight + TYPICAL_EXAMPLES * sizes) / examples
         self.weights = self.ridge.solve(OVERLAP[:, None] * penalty, WEIGHTS_AT_BIRTH)
-        return errors

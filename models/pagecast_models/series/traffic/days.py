@@ -25,7 +25,8 @@ LEVEL_IGNORED = 0.93  # of a constant difference between two days
 FLAT_DAY = 0.1  # the weight of an imagined day without change, which wins if no real one is alike
 
 WEEKS = 3  # most of which must have had a weekly peak
-PEAK_SPREADS = 2  # by which it must stand out from other days
+PEAK_SPREADS = 8  # median deviations by which it must stand out from other days,
+LEAST_PEAK = np.log(1.3)  # and at least this
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,11 @@ class EarlierDays:
         """From the level since `segment` to each step."""
         return self.sequels[:, :, smoothing] - self.since[:, :, segment, None]
 
+    def means(self) -> tuple[Floats, Floats, Floats]:
+        """Of the segments, the levels since them, and the sequels."""
+        sequels = mean(self.sequels, self.weights[..., None], axis=1)
+        return mean(self.segments, self.weights, 1), mean(self.since, self.weights, 1), sequels
+
     def similar(self, segments: Floats, since: Floats) -> Opinion:
         """The days' changes since CARRY_ON_FROM, weighted by how like today they have been."""
         flat = segments - since[:, through(30), None]
@@ -72,12 +78,14 @@ class EarlierDays:
         return Opinion(change, mean(np.abs(changes - change[:, None]), weights, axis=1))
 
     def weekly_peak(self) -> Floats:
-        """What recent weeks agree that this weekday has and other days have not; mostly 0."""
-        changes = self.changes(through(30))
+        """The change since the last 15 minutes, where recent weeks agree that this weekday differs
+        from the others. NaN elsewhere."""
+        changes = self.changes(through(15))
         if len(self.weekly) < WEEKS - 1:
-            return np.zeros_like(changes[:, 0])
-        beyond = changes - median(changes, axis=1)[:, None]
-        weeks = known(beyond[:, self.weekly[:WEEKS]])
-        agreed = np.sort(weeks, axis=1)
-        peak = np.maximum(agreed[:, -2], 0) + np.minimum(agreed[:, 1], 0)
-        return np.where(np.abs(peak) > PEAK_SPREADS * mean(np.abs(beyond), axis=1), peak, 0)
+            return np.full_like(changes[:, 0], np.nan)
+        ordinary = median(changes, axis=1)
+        beyond = changes - ordinary[:, None]
+        weeks = np.sort(known(beyond[:, self.weekly[:WEEKS]]), axis=1)
+        agreed = np.maximum(weeks[:, -2], 0) + np.minimum(weeks[:, 1], 0)
+        least = np.maximum(PEAK_SPREADS * median(np.abs(beyond), axis=1), LEAST_PEAK)
+        return np.where(np.abs(agreed) > least, ordinary + agreed, np.nan)

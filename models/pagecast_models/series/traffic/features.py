@@ -15,29 +15,29 @@ from pagecast_models.core.units import WINDOW_S
 from pagecast_models.series.traffic.analogs import keys_of
 from pagecast_models.series.traffic.days import CARRY_ON_FROM, EarlierDays
 from pagecast_models.series.traffic.levels import AGES, STEP, memory, through
-from pagecast_models.series.traffic.reference import HOUR, Reference, unrest_of
-
-LAST_STEP, LAST_HOUR = through(STEP), through(HOUR)
-WINDOWS = [through(minutes) for minutes in (1, 3, 10, 30, 60, 120, 360)]
-BREAK_JUMPS = 12  # a jump of this many times the typical one is a break
-FRESH_MINUTES = 10  # the age at which a break counts as half new, half old
-SHORT_MEMORY, LONG_MEMORY = memory(20), memory(90)
+from pagecast_models.series.traffic.recent import LAST_HOUR, LAST_STEP, Recent
+from pagecast_models.series.traffic.reference import HOUR, Reference
 
 # The features in order, each with the weight that it has until something is learned.
 PRIOR = {
-    **{f"last {AGES[window]} minutes": 0.0 for window in WINDOWS},
-    "median of 11 minutes": 0.1,
+    "last minute": 0.0,
+    "last 30 minutes": 0,
     "median of 30 minutes": 0.1,
     "lower quartile of the hour": 0,
     "analogs of the last minutes": 0.2,
     "analogs of the last hour": 0.1,
     "days like the last minutes": 0.1,
-    "days like the last hour": 0.1,
-    "days like today": 0.05,
-    "median day's change": 0,
-    "median week's change": 0,
     "median day, at today's level": 0,
     "smooth mean day, at the present level": 0,
+    # Those above come again times each gate, so that their weights may differ by regime.
+    "days like the last hour": 0.1,
+    "days like today": 0.05,
+    "last 3 minutes": 0,
+    "last 10 minutes": 0,
+    "last hour": 0,
+    "last 2 hours": 0,
+    "median of 11 minutes": 0.1,
+    "median day's change": 0,
     "mean day, at today's level": 0,
     "hourly pattern": 0,
     "distance from the mean day": 0,
@@ -47,7 +47,7 @@ PRIOR = {
     "new break downwards": 0,
     "old break": 0,
 }
-GATES = 2  # every feature comes again times each gate, so that weights may differ by regime
+GATED, GATES = 9, 2
 
 # The same for the terms whose weighted sum is the expected size of the error.
 DOUBT_PRIOR = {
@@ -60,109 +60,119 @@ DOUBT_PRIOR = {
     "change from minute to minute": 0.05,
     "change from step to step, in the last hour": 0.1,
     "change from step to step, in the last day": 0.15,
-    "distance from the last hour": 0.05,
     "Poisson noise": 0.3,
+    "forecast above the last hour": 0.03,
+    "forecast below the last hour": 0.03,
+    "forecast change": 0.03,
 }
+
+SURGE_FROM, SURGE_FULL = 2.5, 5  # typical rises
+FRESH_MINUTES = 10  # the age at which a break counts as half new, half old
+WEEKLY_WEIGHT = 0.85  # of earlier weeks, where they agree on a peak
+SHORT_MEMORY, LONG_MEMORY = memory(20), memory(90)
 
 
 @dataclass(frozen=True)
 class Features:
-    base: Floats  # [origin, step]: the level that the features are relative to; NaN in an outage
-    inputs: Floats  # [origin, step, feature]
-    doubts: Floats  # [origin, step, term]
-    highest: Floats  # [origin]: the level of the busiest stretch of five minutes or more
-    break_size: Floats  # [origin]; 0 if there is no break
-    break_age: Ints  # minutes
-    segments: Floats
+    """Arrays are [origin, step, ...]."""
+
+    base: Floats  # the level that the features are relative to; NaN in an outage
+    inputs: Floats
+    signs: Floats  # of doubt: the terms that do not depend on the forecast
+    recent: Recent
+    minutes: Floats  # [origin, minute]: the levels of the last hour, newest first
+    surge: Floats  # how surely one is under way, from 0 to 1
 
     @classmethod
     def of(cls, reference: Reference, origins: Ints, ahead: Ints) -> Self:
         """`origins` are indices into `reference.levels`, and `ahead` are steps, from 0."""
-        levels, calendar = reference.levels, reference.calendar
-        segments, since = levels.before(origins)
-        times = levels.start + WINDOW_S * origins
+        levels, calendar, typical = reference.levels, reference.calendar, reference.typical
+        times, recent = levels.start + WINDOW_S * origins, Recent.of(levels, origins)
         days = EarlierDays.of(levels, origins, ahead, calendar)
-        analogs = reference.analogs.forecast(keys_of(segments, calendar.wall(times)), ahead)
-        highest = np.fmax(np.fmax.reduce(segments[:, LAST_STEP + 1 :], 1), since[:, LAST_STEP])
-        similar = days.similar(segments, since)
-        unrest, offset = unrest_of(segments, since)
-        minutes = levels.before(origins, np.arange(HOUR + 1))[0]
-        steps = levels.before(origins, np.arange(0, HOUR + 1, STEP))[0]
-        changes = [mean(np.abs(np.diff(recent))) for recent in (minutes[:, : HOUR // 2], steps)]
+        analogs = reference.analogs.forecast(keys_of(recent.segments, calendar.wall(times)), ahead)
+        similar = days.similar(recent.segments, recent.since)
+        minutes = last_hour = levels.stretches(origins, 1, HOUR)
+        steps = levels.stretches(origins, STEP, HOUR // STEP)
+        changes = [mean(np.abs(last[:, 1:] - last[:, :-1])) for last in (minutes[:, :30], steps)]
 
         # What came before a break says little of what follows: the level since then stands in.
-        newest, size = _find_break(segments, since, reference.jumps)
-        age, after = AGES[newest], np.take_along_axis(since, newest[:, None], 1)
-        old = (age[:, None] < AGES) | np.isnan(segments)
-        since = np.where(age[:, None] < AGES, after, since)
-        base = since[:, LAST_STEP, None] + 0 * segments[:, :1]
-        today, since = np.where(old, after, segments) - base, since - base
-        minutes = np.where(np.arange(HOUR) < age[:, None], known(minutes, base), after) - base
-        fresh = 1 / (1 + age / FRESH_MINUTES)
+        newest, size = recent.latest_break(typical.jumps)
+        age, after = AGES[newest, None], recent.since[np.arange(len(origins)), newest, None]
+        since = np.where(age < AGES, after, recent.since)
+        base = since[:, LAST_STEP, None] + 0 * recent.segments[:, :1]
+        today = np.where(age < AGES, after, known(recent.segments, after)) - base
+        minutes = np.where(np.arange(HOUR) < age, known(minutes, base), after) - base
+        since, size, fresh = since - base, size[:, None], 1 / (1 + age / FRESH_MINUTES)
 
-        near_analogs, near_days = analogs.change + since[:, None, :1], similar.change
-        opinions = np.concatenate((near_analogs, near_days + since[:, None, CARRY_ON_FROM]), -1)
-        mean_day = today - mean(days.segments, days.weights, axis=1)
-        median_day = (today - median(days.segments, axis=1))[:, LAST_STEP : through(180) + 1]
-        _, mean_sequel, smooth_sequel = mean(days.sequels, days.weights[..., None], 1).swapaxes(
-            0, 1
-        )
-        step_changes = days.changes(LAST_STEP)
-        at_minute = (times // WINDOW_S)[:, None] + STEP * np.append(-1, ahead)
-        hourly = reference.hourly[at_minute % HOUR]
-        away = since + base - mean(days.since, days.weights, axis=1)
+        by_analogs = analogs.change + since[:, None, :1]
+        by_days = similar.change + since[:, None, CARRY_ON_FROM]
+        mean_segments, mean_since, mean_sequels = days.means()
+        mean_day = today - mean_segments
+        median_segments = median(days.segments, axis=1)
+        median_day = (today - median_segments)[:, LAST_STEP : through(180) + 1]
+        hourly = reference.hourly[(times[:, None] // WINDOW_S + STEP * np.append(-1, ahead)) % HOUR]
+        away = since + base - mean_since
         hour_away = away[:, LAST_HOUR, None]
-        away = np.column_stack((-hour_away, away[:, [through(15), through(360)]] - hour_away))
-        away = away.clip(-reference.hour_change, reference.hour_change) * (size == 0)[:, None]
+        away = np.concatenate((-hour_away, away[:, [through(15), through(360)]] - hour_away), 1)
 
         inputs = _columns(
             len(ahead),
-            since[:, None, WINDOWS],
-            np.sort(minutes[:, :11])[:, 5:6],
+            since[:, None, [through(1), through(30)]],
             np.sort(minutes[:, :31])[:, 15:16],
             np.sort(minutes)[:, 15:16],
-            opinions,
-            median(step_changes[:, :7], axis=1),
-            median(step_changes[:, days.weekly], axis=1) if len(days.weekly) else 0 * base,
+            by_analogs,
+            by_days[..., 0],
             median(days.sequels[:, :, 1], axis=1) + median(median_day)[:, None],
-            smooth_sequel + mean(mean_day, SHORT_MEMORY)[:, None],
-            mean_sequel + mean(mean_day, LONG_MEMORY)[:, None],
+            mean_sequels[:, 2] + mean_day[:, None] @ SHORT_MEMORY,
+            by_days[..., 1:],
+            since[:, None, [through(3), through(10), LAST_HOUR, through(120)]],
+            np.sort(minutes[:, :11])[:, 5:6],
+            median(days.changes(LAST_STEP)[:, :7], axis=1),
+            mean_sequels[:, 1] + mean_day[:, None] @ LONG_MEMORY,
             hourly[:, 1:] - hourly[:, :1],
-            away[:, None],
-            np.column_stack((np.maximum(size, 0) * fresh, np.minimum(size, 0) * fresh))[:, None],
-            (size * (1 - fresh))[:, None],
+            (away.clip(-typical.hour_change, typical.hour_change) * (size == 0))[:, None],
+            np.maximum(size, 0) * fresh,
+            np.minimum(size, 0) * fresh,
+            size * (1 - fresh),
         )
         gates = (
-            (unrest - reference.unrest) / (unrest + reference.unrest),
-            0.7 * np.tanh(offset / (4 * reference.offset)),
+            (recent.unrest - typical.unrest) / (recent.unrest + typical.unrest),
+            0.7 * np.tanh(recent.offset / (4 * typical.offset)),
         )
-        busiest = base + since[:, LAST_STEP:].max(1, keepdims=True).clip(0, None) * (base < 1)
-        doubts = _columns(
+        gated = (inputs[..., :GATED] * known(gate)[:, None, None] for gate in gates)
+        inputs = np.concatenate((*gated, inputs), -1)
+
+        # A weekly peak is too rare for a regression to learn, so there earlier weeks overrule it.
+        weekly = days.weekly_peak()
+        share = WEEKLY_WEIGHT * np.isfinite(weekly)
+        base = base + share * known(weekly + since[:, through(15), None])
+        inputs *= 1 - share[..., None]
+
+        signs = _columns(
             len(ahead),
             analogs.spread,
             similar.spread[..., 1:],
-            known(opinions).std(-1),
-            np.column_stack((unrest, *changes, np.full(len(age), reference.step_change)))[:, None],
-            np.abs(offset)[:, None],
-            np.sqrt(np.expm1(busiest)) / np.exp(busiest),
+            known(np.concatenate((by_analogs, by_days), -1)).std(-1),
+            np.array([recent.unrest, *changes, 0 * times + typical.step_change]).T[:, None],
         )
-        inputs = np.concatenate((inputs, *(inputs * known(g)[:, None, None] for g in gates)), -1)
-        return cls(base + 0 * ahead, inputs, doubts, highest, size, age, segments)
+        # A rise that most days have at this time is no surge.
+        habit = median_segments[:, :2].mean(1) - median_segments[:, through(30) : LAST_HOUR].mean(1)
+        rises = recent.rises - known(habit).clip(0, None)[:, None]
+        rise = known(rises / np.maximum(typical.rises, np.exp(-recent.before / 2)[:, None]))
+        surge = ((rise.max(1) - SURGE_FROM) / (SURGE_FULL - SURGE_FROM)).clip(0, 1)
+        return cls(
+            base, inputs, signs, recent, last_hour, surge[:, None] * np.isfinite(base) * (1 - share)
+        )
 
+    def middle(self, weights: Floats) -> Floats:
+        """The forecast level, by the `weights` of each step."""
+        return np.asarray(self.base + np.vecdot(self.inputs, weights))
 
-def _find_break(segments: Floats, since: Floats, typical: Floats) -> tuple[Ints, Floats]:
-    """The oldest segment since the latest abrupt change of level, and that change's size.
-
-    Without a break they are the oldest segment of all, and 0.
-    """
-    jumps = since[:, :-1] - segments[:, 1:]
-    poisson = np.exp(-np.maximum(since[:, :-1], segments[:, 1:]) / 2) * np.sqrt(STEP / AGES[:-1])
-    broken = np.abs(jumps) > BREAK_JUMPS * np.maximum(typical, poisson)
-    found = broken.any(1)
-    newest = np.where(found, broken.argmax(1), len(AGES) - 1)
-    before = np.minimum(newest[:, None] + 2, len(AGES) - 1)  # the one between is partly of each
-    size = np.take_along_axis(since, newest[:, None], 1) - np.take_along_axis(segments, before, 1)
-    return newest, known(size[:, 0]) * found
+    def doubts(self, middle: Floats) -> Floats:
+        above, count = middle - self.recent.hour[:, None], np.expm1(middle.clip(0, 40))
+        poisson = np.sqrt(count) / (count + 1)
+        own = poisson, np.maximum(above, 0), np.maximum(-above, 0), np.abs(middle - self.base)
+        return _columns(middle.shape[1], self.signs, *own)
 
 
 def _columns(steps: int, *parts: Floats) -> Floats:
@@ -173,4 +183,5 @@ def _columns(steps: int, *parts: Floats) -> Floats:
     for block in blocks:
         joined[..., at : at + block.shape[2]] = block
         at += block.shape[2]
-    return known(joined)
+    joined[np.isnan(joined)] = 0
+    return joined

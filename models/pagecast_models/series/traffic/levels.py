@@ -64,9 +64,14 @@ class Levels:
     def between(self, begin: Ints, end: Ints) -> Floats:
         return level(self.at(end) - self.at(begin))
 
-    def before(self, end: Ints, edges: Ints = EDGES) -> tuple[Floats, Floats]:
+    def stretches(self, end: Ints, minutes: int, count: int) -> Floats:
+        """[end, stretch]: the levels of `count` stretches of so many minutes, newest first."""
+        totals = self.at(end[:, None] - minutes * np.arange(count + 1))
+        return level(totals[:, :-1] - totals[:, 1:])
+
+    def before(self, end: Ints) -> tuple[Floats, Floats]:
         """Along a new last axis: each segment's level, and that of it and all newer ones."""
-        totals = self.at(end[..., None] - edges)
+        totals = self.at(end[..., None] - EDGES)
         older = totals[..., 1:, :]
         return level(totals[..., :-1, :] - older), level(totals[..., :1, :] - older)
 

@@ -10,13 +10,35 @@ from pagecast_models.core.averages import known, mean, median
 from pagecast_models.core.calendar import Calendar
 from pagecast_models.core.units import DAY_S, HOUR_S, WINDOW_S
 from pagecast_models.series.forecast import STEPS
-from pagecast_models.series.traffic.analogs import Analogs
-from pagecast_models.series.traffic.levels import STEP, STEP_S, Levels, through
+from pagecast_models.series.traffic.analogs import Analogs, choose_moments
+from pagecast_models.series.traffic.levels import STEP, STEP_S, Levels
+from pagecast_models.series.traffic.recent import Recent
 from pagecast_models.stats.series import SeriesHistory
 
 SPAN_S = 28 * DAY_S + 6 * HOUR_S
-DAY, WEEK = DAY_S // STEP_S, 7 * DAY_S // STEP_S  # in steps
+DAY = DAY_S // STEP_S  # in steps
 HOUR = HOUR_S // WINDOW_S  # in minutes
+UNKNOWN = 0.1  # a yardstick, before there is anything to measure
+
+
+@dataclass(frozen=True)
+class Typical:
+    """Yardsticks: mean absolute values over the last day. See `Recent` for most."""
+
+    jumps: Floats
+    rises: Floats
+    unrest: float
+    offset: float
+    step_change: float  # from one step to the next
+    hour_change: float
+
+    @classmethod
+    def of(cls, recent: Recent, steps: Floats) -> Self:
+        changes = (steps[apart:] - steps[:-apart] for apart in (1, HOUR // STEP))
+        parts = (recent.unrest, recent.offset, *changes)
+        sizes = (float(known(mean(np.abs(part)), UNKNOWN)) + 1e-6 for part in parts)
+        jumps, rises = (mean(np.abs(part), axis=0) for part in (recent.jumps, recent.rises))
+        return cls(known(jumps), known(rises, UNKNOWN) + 1e-6, *sizes)
 
 
 @dataclass(frozen=True)
@@ -34,12 +56,7 @@ class Reference:
     hourly: Floats  # by minute of the hour: how far the step that starts there is above its hour
     peak: float  # the busiest step of a median day
     highest: float  # the level of the busiest step of all
-    # Mean absolute differences of level, as yardsticks:
-    jumps: Floats  # between the newest segments together and the next older one
-    step_change: float  # from one step to the next
-    hour_change: float
-    unrest: float  # see `unrest_of`
-    offset: float
+    typical: Typical
 
     @classmethod
     def of(cls, history: SeriesHistory, time: int, room_s: int, calendar: Calendar) -> Self:
@@ -47,36 +64,23 @@ class Reference:
         levels = Levels.of(history, start, time, room_s)
         begins = np.arange(0, levels.size, STEP)
         steps = levels.between(begins, begins + STEP)
-        segments, since = levels.before(begins)
-        wall = calendar.wall(start + WINDOW_S * begins)
-        settled = slice(max(len(begins) - STEPS, 0))
+        moments = choose_moments(steps[:-STEPS])
+        analogs = Analogs.of(
+            levels.before(STEP * moments)[0],
+            calendar.wall(start + STEP_S * moments) if len(moments) else moments,
+            steps[moments[:, None] + np.arange(STEPS)],
+        )
 
         minutes = levels.size - STEP * STEPS - HOUR * np.arange(1, 25)[:, None] + np.arange(HOUR)
         around = levels.between(minutes - HOUR // 2, minutes + HOUR // 2 + STEP)
-        unrest, offset = unrest_of(segments[-DAY:], since[-DAY:])
         peaks = np.fmax.reduceat(steps[::-1], np.arange(0, len(steps), DAY))
         return cls(
             time,
             calendar,
             levels,
-            Analogs.of(segments[settled], wall[settled], steps[settled]),
+            analogs,
             hourly=known(median(levels.between(minutes, minutes + STEP) - around, axis=0)),
             peak=float(np.expm1(median(peaks))),
             highest=float(known(peaks).max()),
-            jumps=known(mean(np.abs(since[-WEEK:, :-1] - segments[-WEEK:, 1:]), axis=0)),
-            step_change=_typical(np.diff(steps[-DAY:])),
-            hour_change=_typical(steps[-DAY:][12:] - steps[-DAY:][:-12]),
-            unrest=_typical(unrest),
-            offset=_typical(offset),
+            typical=Typical.of(Recent.of(levels, begins[-DAY:]), steps[-DAY:]),
         )
-
-
-def unrest_of(segments: Floats, since: Floats) -> tuple[Floats, Floats]:
-    """How far from the last hour's median level were the last 20 minutes, and is the last step."""
-    middle = median(segments[:, : through(60) + 1])
-    unrest = mean(np.abs(segments[:, : through(20) + 1] - middle[:, None]))
-    return unrest, since[:, through(STEP)] - middle
-
-
-def _typical(differences: Floats) -> float:
-    return float(known(mean(np.abs(differences)))) + 1e-6

@@ -11,21 +11,22 @@ import numpy as np
 
 from pagecast_models.core.arrays import Floats
 from pagecast_models.core.ridge import Ridge
-from pagecast_models.series.forecast import LEVELS
+from pagecast_models.series.forecast import LEVELS, MEDIAN
 from pagecast_models.series.horizons import ANCHORS, OVERLAP
 from pagecast_models.series.traffic.features import DOUBT_PRIOR
 
 PRIOR = np.sqrt(1 + ANCHORS[:, None] / 6) * list(DOUBT_PRIOR.values())
-PRIOR_EXAMPLES = 10
+PRIOR_EXAMPLES = 40
 UPDATES = 20  # for each batch
 LEAST_WEIGHT = 0.002  # to start them from, so that a weight at 0 can come back
-WILD = 8  # sizes; a larger error teaches the size as if it were this
+WILD = 5  # sizes; a larger error teaches the size as if it were this
 
 # Bins are 0.025 sizes wide in the middle, and reach to 13 sizes.
 BIN = 0.05
 SCORES = np.sinh(BIN * np.arange(-80, 81)) / 2
 LAPLACE = np.exp(-np.abs(SCORES)) * np.gradient(SCORES) / 2
 SHAPE_PRIOR_EXAMPLES = 30
+CHANCE_BIAS = 0.15  # sizes: so much of the median error is put down to chance
 
 
 @dataclass
@@ -60,4 +61,6 @@ class ErrorSpread:
         """[anchor, level]: the quantiles of an error over its size."""
         counts = self.histogram + SHAPE_PRIOR_EXAMPLES * OVERLAP[:, None] * LAPLACE
         below = (counts.cumsum(1) - counts / 2) / counts.sum(1, keepdims=True)
-        return np.array([np.interp(LEVELS, row, SCORES) for row in below])
+        scores = np.array([np.interp(LEVELS, row, SCORES) for row in below])
+        scores[:, MEDIAN] -= scores[:, MEDIAN].clip(-CHANCE_BIAS, CHANCE_BIAS)
+        return np.sort(scores)

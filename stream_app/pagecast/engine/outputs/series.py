@@ -16,6 +16,7 @@ from pagecast_models.core.calendar import Calendar
 from pagecast_models.core.units import HOUR_S
 from pagecast_models.series.forecast import Forecast
 from pagecast_models.series.traffic.model import TrafficModel
+from pagecast_models.series.traffic.read_ahead import ReadAhead
 from pagecast_models.stats.series import GAP, SeriesHistory
 
 
@@ -34,7 +35,10 @@ class Series:
     revised_at: int = 0
 
     def __post_init__(self) -> None:
-        self._made: dict[str, tuple[int, Forecast | None]] = {}  # by kind: when, and what
+        self._forecast: Forecast | None = None
+        self._week: Forecast | None = None
+        self._forecast_at = self._week_at = 0  # when they were made
+        self._read_ahead = ReadAhead()
 
     def is_needed(self, settings: Settings) -> bool:
         return True
@@ -78,30 +82,39 @@ class Series:
             hour = minute // HOUR_S * HOUR_S
             self.updates[hour] = self.updates.get(hour, 0) + count
 
+    def expect(self, counts: Counts, until: int) -> None:
+        """Show it the counts that the next spans will bring, so that it can work in batches."""
+        self._read_ahead.counts, self._read_ahead.until = counts[SERIES[self.name].count], until
+
     def forecast(self, settings: Settings) -> Forecast | None:
         """The one forecast of the series, as of its last closed minute. None before any."""
-        return self._once("forecast", self.history.end, settings)
+        if self._forecast_at != self.history.end and (model := self._model()):
+            if isinstance(model, TrafficModel):
+                self._forecast = model.forecast(*self._inputs(settings), self._read_ahead)
+            else:
+                self._forecast = model.forecast(*self._inputs(settings))
+            self._forecast_at = self.history.end
+        return self._forecast
 
     def week(self, settings: Settings) -> Forecast | None:
         """Traffic's week, from the start of the open hour. None until a whole hour was seen."""
-        return self._once("week", self.history.hours_end, settings)
+        model = self._model()
+        if self._week_at != self.history.hours_end and isinstance(model, TrafficModel):
+            self._week = model.week(*self._inputs(settings))
+            self._week_at = self.history.hours_end
+        return self._week
 
-    def _once(self, kind: str, time: int, settings: Settings) -> Forecast | None:
-        row = SERIES[self.name]
-        if row.model is None or not time:
-            return None
-        if kind not in self._made or self._made[kind][0] != time:
-            model = self.model = self.model or row.model()
-            calendar = _calendar(settings.series, settings.timezone, moment(time).year)
-            make = (
-                model.week if kind == "week" and isinstance(model, TrafficModel) else model.forecast
-            )
-            threshold = row.threshold(self.history, settings)
-            self._made[kind] = time, make(self.history, calendar, threshold)
-        return self._made[kind][1]
+    def _model(self) -> SeriesModel | None:
+        if self.model is None and (kind := SERIES[self.name].model):
+            self.model = kind()
+        return self.model
+
+    def _inputs(self, settings: Settings) -> tuple[SeriesHistory, Calendar, float | None]:
+        calendar = _calendar(settings.series, settings.timezone, moment(self.history.end).year)
+        return self.history, calendar, SERIES[self.name].threshold(self.history, settings)
 
     def _changed(self, minute: int, count: int) -> None:
-        self._made.clear()
+        self._forecast_at = self._week_at = 0
         if self.model:
             self.model.amend(minute, count)
 

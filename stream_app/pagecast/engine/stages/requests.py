@@ -70,6 +70,8 @@ class RequestForecaster:
             announced[int(time // TICK_S * TICK_S)].append(page)
         starts, amendments = iter(requests), deque(tally.amendments)
         self.trailing_s = tally.trailing_s
+        for series in self.all_series.values():
+            series.expect(tally.counts, tally.through)
 
         records: list[Record] = []
         while self.time < tally.through:

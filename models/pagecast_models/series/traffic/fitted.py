@@ -1,0 +1,141 @@
+"""The traffic model between two batches of learning: fixed weights, and the forecasts by them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from pagecast_models.core.arrays import Floats, Ints
+from pagecast_models.core.averages import known
+from pagecast_models.core.calendar import Calendar
+from pagecast_models.core.units import HOUR_S, WINDOW_S
+from pagecast_models.series.forecast import (
+    HIGH,
+    LEVELS,
+    LOW,
+    STEPS,
+    Forecast,
+    learned_threshold,
+    tail_of,
+)
+from pagecast_models.series.traffic.features import Features
+from pagecast_models.series.traffic.levels import STEP, STEP_S
+from pagecast_models.series.traffic.read_ahead import ReadAhead
+from pagecast_models.series.traffic.recent import LAST_STEP
+from pagecast_models.series.traffic.reference import HOUR, Reference
+from pagecast_models.series.traffic.surge import SurgeForecast
+from pagecast_models.series.traffic.week import HOURS, WeekAhead
+from pagecast_models.stats.profile import Profile
+from pagecast_models.stats.series import SeriesHistory
+
+READY_HOURS, WEEK_READY_DAYS = 4, 7
+CEILING = 6  # times the busiest step yet: no quantile is higher
+OUTAGE_SPREAD = 0.15 * np.log(LEVELS / (1 - LEVELS))  # of a level, around the profile's
+# The share of the distribution that each quantile stands for in the mean. The outermost have none.
+MEAN_WEIGHTS = np.diff([0, 0, *(LEVELS[1:-2] + LEVELS[2:-1]) / 2, 1, 1])
+
+
+@dataclass
+class Fitted:
+    """Serves from `time` until `due`. It is never stored."""
+
+    time: int
+    due: int
+    history: SeriesHistory
+    calendar: Calendar
+    weights: Floats  # [step, feature]
+    doubt_weights: Floats  # [step, term]
+    scores: Floats  # [step, level]
+    surge_shares: Floats  # [step, kind of rise]
+
+    @cached_property
+    def reference(self) -> Reference:
+        return Reference.of(self.history, self.time, self.due - self.time, self.calendar)
+
+    def steps(self, threshold: float | None, read_ahead: ReadAhead) -> Forecast:
+        time = self.history.end
+        minutes = self.history.counts(self.time, time)
+        quantiles = read_ahead.get(time, minutes, self.due, self._quantiles)
+        usual = self._usual[len(minutes) :: STEP][:STEPS]
+        if np.isnan(quantiles[0, 0]):
+            quantiles = known(usual)[:, None] * np.exp(OUTAGE_SPREAD)
+        if threshold is None:
+            peak = np.fmax(self.reference.peak, usual.max())
+            threshold = learned_threshold(float(known(peak, quantiles[0, HIGH])))
+        return _forecast(time, STEP_S, self._ready, quantiles, usual, threshold)
+
+    def week(self, threshold: float | None) -> Forecast | None:
+        if (week := self._week) is None:
+            return None
+        time, ready = self.history.hours_end, week.profile.days >= WEEK_READY_DAYS
+        levels, usual = week.levels(time), week.usual(time + HOUR_S * HOURS)
+        threshold = learned_threshold(self.reference.peak) if threshold is None else threshold
+        quantiles, peaks = np.expm1(levels.clip(0, 40)), week.peaks(time, levels)
+        return _forecast(time, HOUR_S, ready, quantiles, usual, threshold * HOUR / STEP, peaks)
+
+    def _quantiles(self, minutes: Floats, times: Ints) -> Floats:
+        """[origin, step, level], given the `minutes` since `time`. NaN in an outage."""
+        reference = self.reference
+        reference.levels.write(self.time, minutes)
+        origins = (times - reference.levels.start) // WINDOW_S
+        features = Features.of(reference, origins, np.arange(STEPS))
+        middle = features.middle(self.weights)
+        size = np.vecdot(features.doubts(middle), self.doubt_weights)
+        levels = middle[..., None] + size[..., None] * self.scores
+        if features.surge.any():
+            surges = SurgeForecast.of(features, reference.typical, np.arange(STEPS))
+            surges.blend(levels, self.surge_shares)
+        quantiles = np.expm1(levels.clip(0, 40))
+
+        recent = features.recent
+        busiest = np.fmax.reduce(recent.segments[:, LAST_STEP + 1 :], 1, initial=reference.highest)
+        ceiling = CEILING * np.expm1(np.fmax(busiest, recent.since[:, LAST_STEP]))
+        return np.asarray(np.minimum(quantiles, ceiling[:, None, None]))
+
+    @cached_property
+    def _ready(self) -> bool:
+        seen = np.isfinite(self.history.counts(self.history.start, self.time, HOUR_S))
+        return bool(seen.sum() >= READY_HOURS)
+
+    @cached_property
+    def _week(self) -> WeekAhead | None:
+        profile = Profile.of(self.history, self.time, self.calendar)
+        return WeekAhead(self.time, profile, self.history) if profile else None
+
+    @cached_property
+    def _usual(self) -> Floats:
+        """The profile's count for the step from each minute since `time`; NaN without one."""
+        minutes = np.arange((self.due - self.time) // WINDOW_S + STEP * STEPS)
+        if self._week is None:
+            return np.full(len(minutes), np.nan)
+        hours = np.arange(-1, len(minutes) // HOUR + 1)
+        counts = self._week.usual(self.time + HOUR_S * hours) * STEP / HOUR
+        return np.asarray(np.interp(minutes + STEP / 2, HOUR * (hours + 0.5), counts))
+
+
+def _forecast(
+    time: int,
+    step_s: int,
+    ready: bool,
+    quantiles: Floats,
+    usual: Floats,
+    threshold: float,
+    peak: Floats | None = None,
+) -> Forecast:
+    mean = np.vecdot(quantiles, MEAN_WEIGHTS)
+    usual = known(usual, mean)
+    return Forecast(
+        time,
+        step_s,
+        ready,
+        mean,
+        low=np.rint(quantiles[:, LOW]),
+        high=np.maximum(np.rint(quantiles[:, HIGH]), np.ceil(mean - 0.05)),
+        quantiles=quantiles,
+        usual=usual,
+        trend=float(usual.sum()) / len(usual),
+        spike=np.maximum(mean - usual, 0) * (mean > threshold),
+        threshold=threshold,
+        spike_probability=tail_of(quantiles, threshold),
+        peak=peak,
+    )
