@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from pagecast_models.core.arrays import Floats, Ids, Ints
+from pagecast_models.core.decay import decay
 from pagecast_models.core.units import WINDOW_S
 
 HALF_LIVES_S = (300, 900, 1800, 3600, 7200, 21_600)
@@ -50,7 +51,7 @@ class MovingAverages:
             self.rates = np.zeros((len(self.half_lives_s), 0))
         self.minutes += 1
         self._admit(pages)
-        keep = 0.5 ** (WINDOW_S / np.array(self.half_lives_s)[:, None])
+        keep = decay(WINDOW_S, np.array(self.half_lives_s)[:, None])
         gain = (1 - keep) / (1 - keep**self.minutes)  # the first minutes weigh equally
         self.rates *= 1 - gain
         self.rates[:, self.pages.searchsorted(pages)] += gain * views

@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 Floats: TypeAlias = np.ndarray[tuple[Any, ...], np.dtype[np.float64]]
+Singles: TypeAlias = np.ndarray[tuple[Any, ...], np.dtype[np.float32]]
 Ints: TypeAlias = np.ndarray[tuple[Any, ...], np.dtype[np.int64]]
 Bools: TypeAlias = np.ndarray[tuple[Any, ...], np.dtype[np.bool_]]
 Ids: TypeAlias = np.ndarray[tuple[Any, ...], np.dtype[np.uint64]]

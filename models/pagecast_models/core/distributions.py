@@ -11,17 +11,19 @@ from pagecast_models.core.decay import decay
 
 BOUNDS = np.array([[0.05], [0.95]])
 KEEP = decay(1, half_life=50)  # of the evidence, for each batch of errors
-PRIOR = np.array([1.3, 0.02])
+PRIOR = np.array([1.3, 0.02])  # the terms a and b of `Dispersion`, before any error is seen
 PRIOR_WEIGHT = 2.0  # in errors seen
-LEAST = np.array([1.001, 1e-5])
-CORRECTIONS = 4
+LEAST = np.array([1.001, 1e-5])  # the lowest terms: all but Poisson
+WINSORISED_AT = 3  # standard deviations
+SMALL_COUNT_MARGIN = 0.6  # added to a standard deviation, since small counts are skewed
+CORRECTIONS = 4  # the most steps of one count by which a guessed quantile is moved
 
 Amount = TypeVar("Amount", float, Floats)
 
 
 def winsorised(error: Floats, variance: Floats, deviations: float) -> Floats:
-    """Cut errors to what noise could explain, so that one surge does not teach too much."""
-    reach = deviations * (np.sqrt(variance) + 0.6)
+    """Clip errors to so many standard deviations, so that one surge cannot dominate a fit."""
+    reach = deviations * (np.sqrt(variance) + SMALL_COUNT_MARGIN)
     return np.minimum(np.maximum(error, -reach), reach)
 
 
@@ -36,10 +38,10 @@ class Dispersion:
         return variance_of(mean, self.terms)
 
     def learn(self, mean: Floats, actual: Floats) -> None:
-        """Scale each term by how the squared errors compare with the variance where it rules."""
+        """One multiplicative step: a term grows if errors are too large where it dominates."""
         variance = self.variance(mean) + 1e-9
-        over = winsorised(actual - mean, variance, 3) ** 2 / variance - 1
-        # The square of a small count's error is the noisier, so it has less weight.
+        over = winsorised(actual - mean, variance, WINSORISED_AT) ** 2 / variance - 1
+        # The square of a small count's error is noisier, so it has less weight.
         weight = self.terms[:, None] * np.array([mean, mean**2]) / (variance + 1)
         self.evidence = self.evidence * KEEP + weight.sum(1)
         step = weight @ over / (self.evidence + PRIOR_WEIGHT)

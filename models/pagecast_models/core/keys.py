@@ -7,7 +7,7 @@ import numpy as np
 from pagecast_models.core.arrays import Floats, Ids, Ints
 from pagecast_models.core.sorting import locate
 
-LOW_BITS = 36
+LOW_BITS = 36  # of a packed key; the high number has the other 27
 
 Array = TypeVar("Array", Floats, Ints)
 

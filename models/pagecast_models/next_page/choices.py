@@ -6,13 +6,13 @@ from typing import Self
 
 import numpy as np
 
-from pagecast_models.core.arrays import Bools, Ids
+from pagecast_models.core.arrays import Bools, Ids, Singles
 from pagecast_models.next_page import features
 from pagecast_models.next_page.facets import PAGE, describe
 from pagecast_models.next_page.likeness import KNOWN, Likeness
 from pagecast_models.next_page.shortlist import Contexts
 from pagecast_models.stats.pages import Pages
-from pagecast_models.stats.trails import NO_PAGE, Singles, Trails
+from pagecast_models.stats.trails import NO_PAGE, Trails
 
 
 @dataclass(frozen=True)

@@ -48,6 +48,9 @@ def _facets(page: str | None) -> bytes:
 def describe(pages: Ids, known: Pages, names: Mapping[int, str]) -> Ids:
     """Each page's facets, in a last axis. `names` may name pages that are not `known`."""
     distinct, index = ranked(pages.ravel())
-    found = known.named(distinct)
-    rows = (_facets(found.get(page) or names.get(page)) for page in distinct.tolist())
+    at, found = known.find(distinct)
+    named = np.empty(len(distinct), object)
+    named[found] = list(map(known.names.__getitem__, at.tolist()))
+    named[~found] = list(map(names.get, distinct[~found].tolist()))
+    rows = map(_facets, named.tolist())
     return np.frombuffer(b"".join(rows), np.uint64).reshape(-1, FACETS)[index.reshape(pages.shape)]

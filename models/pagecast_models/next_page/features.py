@@ -1,4 +1,4 @@
-"""Features from counts and from the visitor's habits, each of about unit size.
+"""Features from counts and from the visitor's habits, each scaled to about unit size.
 
 A group is an array [feature, view, candidate], or one that broadcasts to it.
 """
@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from pagecast_models.core.arrays import Bools
+from pagecast_models.core.arrays import Bools, Singles
 from pagecast_models.next_page.likeness import KNOWN, Likeness
 from pagecast_models.next_page.shortlist import (
     BACK,
@@ -17,34 +17,39 @@ from pagecast_models.next_page.shortlist import (
     PAIR,
     Shortlist,
 )
-from pagecast_models.stats.trails import NO_PAGE, Singles, Trails
+from pagecast_models.next_page.waits import USUAL_WAIT_S
+from pagecast_models.stats.trails import NO_PAGE, Trails
 
 Group: TypeAlias = np.ndarray[tuple[Any, ...], np.dtype[Any]]
 
 REFINEMENTS = slice(PAIR, HERE_FAST + 1)  # narrower counts, which the prior leaves out
-REFINEMENT_CLICKS = 12
+REFINEMENT_CLICKS = 12  # how much each of them leans on the prior
 START_WEIGHTS = (0.7, 0.5, 0.1)  # of the refinements, which are the first features
-USUAL_WAIT_S = 40  # stands in for the waits of a path that was asked about
+LEAST_SHARE = 0.003  # added before a log is taken
+BACK_BUTTON_SHARE = 0.2  # of clicks, that are made from an earlier page of the session
+DEEPEST = 100  # views; longer sessions look alike
 
 _OLDER = np.triu(np.ones((KNOWN, KNOWN), bool), 1)
 _LISTED = np.arange(CANDIDATES + 1) < CANDIDATES
 
 
-def log_share(share: Singles) -> Singles:
-    scaled: Singles = np.log(share + 0.003) / 3 + 1
+def _log_share(share: Singles) -> Singles:
+    scaled: Singles = np.log(share + LEAST_SHARE) / 3 + 1
     return scaled
 
 
 def of_counts(shortlist: Shortlist, seen: Bools) -> list[Group]:
-    """How often the candidate was next, after each kind of context, and what is left to see."""
+    """How often the candidate was next, after each kind of context, and how its prior compares
+    with those of the pages that the visitor has and has not seen.
+    """
     counts, totals, prior = shortlist.counts, shortlist.totals, shortlist.prior
     share = counts / (totals + 1)
     refined = counts[REFINEMENTS] / prior + REFINEMENT_CLICKS
     unseen = prior * (~seen & _LISTED)
     return [
         np.log(refined / (totals[REFINEMENTS] + REFINEMENT_CLICKS)),
-        np.log1p(0.2 * share[BACK : BACK_2 + 1] / prior),
-        log_share(share),
+        np.log1p(BACK_BUTTON_SHARE * share[BACK : BACK_2 + 1] / prior),
+        _log_share(share),
         2 * share,
         np.log1p(totals) / 3,
         np.log(prior)[None] / 2,
@@ -71,7 +76,7 @@ def of_session(trails: Trails) -> Singles:
     repeated, known = repeats.any(axis=2), viewed.sum(axis=1)
     waits = np.log1p(_waits_s(trails)) / 3
     columns = [
-        np.log(np.minimum(trails.depth, 100)) / 2,
+        np.log(np.minimum(trails.depth, DEEPEST)) / 2,
         known == 1,
         repeats[:, 0, 1],
         repeats[:, 0, 2],
@@ -85,5 +90,6 @@ def of_session(trails: Trails) -> Singles:
 
 
 def _waits_s(trails: Trails) -> Singles:
+    """The waits of a path that was asked about are unknown, and are taken to be usual."""
     waits_s = trails.waits_s[:, : KNOWN - 1]
     return np.where(np.isnan(waits_s), np.float32(USUAL_WAIT_S), waits_s)

@@ -8,16 +8,16 @@ from typing import Self
 
 import numpy as np
 
-from pagecast_models.core.arrays import Bools, Ids, Ints
+from pagecast_models.core.arrays import Bools, Ids, Ints, Singles
 from pagecast_models.next_page.facets import ANCESTORS, FILE, FOLDER, NUMBER, PAGE, SHAPE, TEXT
 from pagecast_models.next_page.hashing import mix
-from pagecast_models.stats.trails import TRAIL_LENGTH, Singles, page_id
+from pagecast_models.stats.trails import TRAIL_LENGTH, page_id
 
 KNOWN = TRAIL_LENGTH - 1  # a click's trail, rewound, holds no more than this
 
 _PLAIN = ANCESTORS.start  # facets before the folders
 _COMPARED = _PLAIN + 2  # those, and the first two folders
-_RECENCY = (0.7 * 0.8 ** np.arange(KNOWN)).astype(np.float32)
+_RECENCY = (0.7 * 0.8 ** np.arange(KNOWN)).astype(np.float32)  # a view's weight, by how far back
 _INDEX = np.uint64(page_id(""))  # the file name of a path that ends in a slash
 _KINDS = np.arange(4, dtype=np.uint64)[:, None, None] * np.uint64(16)
 
@@ -54,6 +54,7 @@ class Likeness:
         )
 
     def to_session(self) -> list[Singles | Bools]:
+        """Whether the visitor opened the candidate or pages like it, and after which pages."""
         same, trail, visits = self.same, self.trail, self.same[PAGE]
         step = (self.candidates[NUMBER] - trail[NUMBER]).view(np.int64)
         in_sequence = same[SHAPE] & np.array([step == 1, step == -1])
@@ -103,7 +104,7 @@ def _prefixes(candidates: Ids, latest: Ids) -> Singles:
 
 
 def _run(holds: Bools) -> Ints:
-    """For how long it holds, along the last axis."""
+    """The number of leading trues along the last axis, whose last element is taken for false."""
     holds[..., -1] = False
     length: Ints = holds.argmin(axis=-1)
     return length

@@ -93,7 +93,7 @@ class NextPageModel(StatsReader):
         to_come = usual * waits.remaining(waited, timeout_s)
         leaving = leaving / (leaving + to_come.sum(axis=1))
         if waited.any():
-            share *= self.timing.patience(trails.pages[:, :1], choices.pages, usual, waited) + 1e-12
+            share *= self.timing.survival(trails.pages[:, :1], choices.pages, usual, waited) + 1e-12
             share /= share.sum(axis=1, keepdims=True)
 
         best = np.arange(len(trails))[:, None], np.argsort(-share[:, :-1], kind="stable")

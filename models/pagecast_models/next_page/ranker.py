@@ -1,23 +1,30 @@
-"""A softmax over candidates, learned online: it corrects a prior by what the features add."""
+"""A softmax over the candidates, learned online by log loss.
+
+A candidate's score is its log prior, plus a small network of its features, plus hashed weights for
+single pages and links: the "wide and deep" model of Cheng and others (2016).
+"""
 
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from pagecast_models.core.arrays import Bools, Ints
+from pagecast_models.core.arrays import Bools, Ints, Singles
 from pagecast_models.next_page.choices import Choices
 from pagecast_models.next_page.features import START_WEIGHTS
 from pagecast_models.next_page.hashing import mix, uniform
-from pagecast_models.stats.trails import Singles
 
-HIDDEN = 64
-CROSS_BITS = 16
-STEP, OUTPUT_STEP, CROSS_STEP = 0.003, 0.006, 0.025
-STEPS_TO_SETTLE, MOST_STEPS = 1000, 10_000  # the step shrinks between these, and then no more
-BATCH = 16
-WHITEN_EVERY = 32
-RIDGE = 0.01
+HIDDEN = 64  # units
+CROSS_BITS = 16  # of the hash that picks a cross's weight
+STEP, OUTPUT_STEP, CROSS_STEP = 0.003, 0.006, 0.025  # learning rates
+STEPS_TO_SETTLE, MOST_STEPS = 1000, 10_000  # the network's rates fall between these steps
+BATCH = 16  # clicks a step
+COVARIANCE_EVERY, WHITEN_EVERY = 4, 32  # steps
+WHITENING_RIDGE = 0.01  # added to the covariance's eigenvalues
+CROSS_PRIOR = 0.1  # added to AdaGrad's sums
+SQUARES_PRIOR = 1e-3  # added to RMSProp's divisor
+# A running average weighs all steps alike at first, and then gives the latest at least this share.
+MEAN_RATE, COVARIANCE_RATE, SQUARES_RATE, AVERAGING_RATE = 0.001, 0.01, 0.002, 0.005
 
 
 @dataclass
@@ -36,7 +43,10 @@ class Network:
 
 @dataclass
 class Ranker:
-    """RMSProp on whitened features, which are much alike; answers use the averaged weights."""
+    """Trained by RMSProp on whitened features, since they are highly correlated.
+
+    Answers use a running average of the weights (Polyak averaging), which is less noisy.
+    """
 
     latest: Network
     averaged: Network
@@ -83,7 +93,9 @@ class Ranker:
             at, error = slots[:, part].ravel(), np.concatenate([error] * len(slots))
             np.add.at(self.crosses[1], at, error * error)
             np.subtract.at(
-                self.crosses[0], at, CROSS_STEP * error / np.sqrt(self.crosses[1].take(at) + 0.1)
+                self.crosses[0],
+                at,
+                CROSS_STEP * error / np.sqrt(self.crosses[1].take(at) + CROSS_PRIOR),
             )
 
     def decay(self, keep: float) -> None:
@@ -94,7 +106,7 @@ class Ranker:
         self.steps += 1
         latest, steps = self.latest, self.steps
         inputs = features.reshape(len(features), -1)
-        self.mean += max(1 / steps, 0.001) * (inputs.mean(axis=1) - self.mean)
+        self.mean += max(1 / steps, MEAN_RATE) * (inputs.mean(axis=1) - self.mean)
         inputs = inputs - self.mean[:, None]
         hidden, score = latest.run(inputs)
         error = _softmax(offset + score.reshape(offset.shape), offered).ravel()
@@ -107,18 +119,18 @@ class Ranker:
         size = (1 + min(steps, MOST_STEPS) / STEPS_TO_SETTLE) ** -0.5
         latest.inner -= size * STEP * _scaled(inner, self.squares.inner, steps) @ self.whitening
         latest.outer -= size * OUTPUT_STEP * _scaled(outer, self.squares.outer, steps)
-        share = max(5 / (steps + 5), 0.005)
+        share = max(5 / (steps + 5), AVERAGING_RATE)
         self.averaged.inner += share * (latest.inner - self.averaged.inner)
         self.averaged.outer += share * (latest.outer - self.averaged.outer)
         return error
 
     def _whiten(self, inputs: Singles, weight: Singles) -> None:
-        if self.steps % 4 == 1:
-            share = max(4 / (self.steps + 4), 0.01)
+        if self.steps % COVARIANCE_EVERY == 1:
+            share = max(COVARIANCE_EVERY / (self.steps + COVARIANCE_EVERY), COVARIANCE_RATE)
             self.covariance += share * ((inputs * weight) @ inputs.T - self.covariance)
         if self.steps % WHITEN_EVERY == 1:
             values, vectors = np.linalg.eigh(self.covariance)
-            self.whitening = (vectors / np.sqrt(np.abs(values) + RIDGE)) @ vectors.T
+            self.whitening = (vectors / np.sqrt(np.abs(values) + WHITENING_RIDGE)) @ vectors.T
 
 
 def _slots(choices: Choices) -> Ints:
@@ -134,6 +146,6 @@ def _softmax(scores: Singles, offered: Bools) -> Singles:
 
 def _scaled(gradient: Singles, squares: Singles, steps: int) -> Singles:
     """The gradient over its running size, which is updated in place."""
-    squares += max(1 / steps, 0.002) * (gradient * gradient - squares)
-    scaled: Singles = np.divide(gradient, np.sqrt(squares) + 1e-3)
+    squares += max(1 / steps, SQUARES_RATE) * (gradient * gradient - squares)
+    scaled: Singles = np.divide(gradient, np.sqrt(squares) + SQUARES_PRIOR)
     return scaled

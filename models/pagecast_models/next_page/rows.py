@@ -5,11 +5,10 @@ from typing import Self
 
 import numpy as np
 
-from pagecast_models.core.arrays import Floats, Ids, Ints
+from pagecast_models.core.arrays import Floats, Ids, Ints, Singles
 from pagecast_models.core.decay import abandoned
 from pagecast_models.core.sorting import run_starts
 from pagecast_models.core.table import Column, inserted
-from pagecast_models.stats.trails import Singles
 
 FORGOTTEN = 0.02  # a row whose worth has decayed below this is dropped
 KEPT_WHEN_FULL = 0.8  # of the limit, so that pruning is not needed every time

@@ -11,8 +11,8 @@ from pagecast_models.core.sorting import run_starts
 from pagecast_models.next_page.hashing import mix, uniform
 from pagecast_models.stats.trails import TRAIL_LENGTH, Trails
 
-MAX_CLICKS = 256
-MAX_ENTRIES = 96
+MAX_CLICKS = 256  # distinct ones, in a training batch
+MAX_ENTRIES = 96  # distinct entry pages
 
 _COLUMN_KEYS = mix(np.arange(TRAIL_LENGTH), np.arange(2)[:, None]) | np.uint64(1)
 
@@ -24,7 +24,7 @@ def fingerprint(trails: Trails) -> Ids:
 
 
 def sample(viewed: Trails) -> Trails:
-    """The clicks with the lowest fingerprints, then one timeless row for each entry page.
+    """The clicks with the lowest fingerprints, then one row, with no time, for each entry page.
 
     Equal rows become one, with their `copies` added. The sample of several samples is the sample
     of all their views, whatever the order. Entries are not thinned here: on a busy site thousands
@@ -74,8 +74,8 @@ class TrainingBatch:
     views: Trails  # the clicks, in no meaningful order, and then the entries
     clicks: int
     rate: float  # the share of its clicks that are here
-    weight: Floats  # the sampled views that each row is, at that rate
-    stands_for: Floats  # its views that each row stands for
+    weight: Floats  # the views that each row counts for, on the scale of the sampled clicks
+    stands_for: Floats  # the same, on the scale of all the backlog's views
 
     @classmethod
     def of(cls, viewed: Trails, end: int) -> Self:

@@ -1,18 +1,18 @@
-"""Counts of the clicks between pages, and the shortlist of next pages that they suggest."""
+"""Counts of the clicks made in each context, and the shortlist of next pages that they suggest."""
 
 from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
 
-from pagecast_models.core.arrays import Floats, Ids, Ints
+from pagecast_models.core.arrays import Floats, Ids, Ints, Singles
 from pagecast_models.next_page.facets import FOLDER, NUMBER, PAGE, SHAPE
 from pagecast_models.next_page.hashing import mix
 from pagecast_models.next_page.successors import FAST, MEDIUM, SLOW, Successors
-from pagecast_models.stats.trails import NO_PAGE, Singles
+from pagecast_models.stats.trails import NO_PAGE
 
 CANDIDATES = 31  # and one more column, for all other pages
-SLOTS, PAIR_SLOTS = 32, 6
+SLOTS, PAIR_SLOTS = 32, 6  # successors kept for a context, and for a pair of pages
 
 # The sources of counts. Those before PAIR also vote on the prior.
 HERE = 0  # clicks from the current page
@@ -26,12 +26,14 @@ HERE_MEDIUM, HERE_FAST = 8, 9  # its latest clicks
 ALIKE = 10  # clicks between pages of the same shapes
 SOURCES = 11
 
-# What is assumed of a page with few clicks, by source, and how firmly. The ranker corrects it.
+# A page with few clicks falls back on the other sources: the share of each in its prior, and the
+# clicks that they stand for together. The ranker corrects the result.
 FALLBACK = np.array([0, 0.2, 0.05, 0.3, 0.15, 0.1, 0.15], np.float32)
-REVISIT = 0.03
 FALLBACK_CLICKS = 8
-LEAST = 1e-3
-SESSION_MERIT = 0.02
+REVISIT = 0.03  # the same, for each page of the session
+LEAST = 1e-3  # added to every prior
+LEAST_UNLISTED = 0.01  # the prior of all the pages that are not listed
+SESSION_MERIT = 0.02  # added when choosing whom to list, for pages of the session and the pair
 
 _TAGS = np.arange(SOURCES, dtype=np.uint64)  # added to an id, to tell its contexts apart
 _TAGS[[BACK, BACK_2]] = HERE
@@ -51,7 +53,7 @@ class Shortlist:
     def of(cls, pages: Ids, prior: Floats, counts: Singles, totals: Singles) -> Self:
         """Give the last column what the others leave."""
         pages[:, -1] = NO_PAGE
-        prior[:, -1] = np.maximum(1 - prior[:, :-1].sum(axis=1), 0.01)
+        prior[:, -1] = np.maximum(1 - prior[:, :-1].sum(axis=1), LEAST_UNLISTED)
         counts[..., -1] = np.maximum(totals - counts[..., :-1].sum(axis=2), 0)
         return cls(pages, (prior + LEAST).astype(np.float32), counts, totals[..., None])
 

@@ -5,21 +5,22 @@ from typing import Self
 
 import numpy as np
 
-from pagecast_models.core.arrays import Floats, Ids
+from pagecast_models.core.arrays import Floats, Ids, Singles
 from pagecast_models.core.sorting import run_starts
 from pagecast_models.next_page.rows import KeyedRows
-from pagecast_models.stats.trails import Singles
 
 SLOW, MEDIUM, FAST = range(3)
 MEMORY_CLICKS = np.array([2000, 100, 10])  # how many of a context's clicks each count reflects
+OPEN_SHARE = 0.25  # of the slots: the weakest, which a newcomer takes whatever its count
 
 
 @dataclass
 class Successors:
     """A row has a fixed number of slots, and a last one that counts all of the context's clicks.
 
-    A new successor takes the slot with the lowest medium count, so a new article shows at once.
-    At most a quarter of the slots go to weaker newcomers in a window, so a flood stays in those.
+    A new successor takes the slot with the lowest medium count, so a new article shows at once,
+    as in the Space-Saving algorithm of Metwally and others. Only OPEN_SHARE of the slots go to
+    newcomers with lower counts, so a flood of unique pages cannot push out the real ones.
     """
 
     table: KeyedRows
@@ -60,7 +61,7 @@ class Successors:
         order, rank = order[rank < slots], rank[rank < slots]
         owner, targets, weight = owner[order], targets[order], weight[order]
         slot = counts[:, :-1, MEDIUM].argsort(kind="stable")[owner, rank]
-        wins = (rank < slots / 4) | (weight > counts[owner, slot, MEDIUM])
+        wins = (rank < slots * OPEN_SHARE) | (weight > counts[owner, slot, MEDIUM])
         ids[owner[wins], slot[wins]] = targets[wins]
         counts[owner[wins], slot[wins]] = weight[wins, None]
         self.table.ids[rows], self.table.counts[rows] = ids, counts

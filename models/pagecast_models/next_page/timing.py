@@ -20,13 +20,15 @@ from pagecast_models.stats.trails import Trails
 SITE, IN_FOLDER, ON_PAGE, AT_PACE = LEVELS = range(4)
 CLICKS, EXPOSED = range(2)
 PRIOR_VIEWS = np.array([10, 30, 15, 50])  # the weight of the wider level, at each level
-PRIOR_CLICKS = 5  # that of a page's waits, in those of a link from it
+PRIOR_CLICKS = 5  # the weight of a page's waits in those of each link from it
 MEMORY_VIEWS = 2000  # a row reflects at most about this many views
 SEED_VIEWS = 50  # the most evidence that a rebuilt row stands for
 LEAST_EXIT = 0.005  # probability
 AGEING = 1.4  # a cohort's exposure is brought up to date when its age has grown this much
+USUAL_CLICK_SHARE = 0.5  # of views, before any is seen
 
-_USUAL = waits.usual() / 2
+_USUAL = waits.usual() * USUAL_CLICK_SHARE
+# The classes of AT_PACE: the depth of the session, and its latest wait.
 _DEPTHS, _PACES_S = np.array([2, 3, 5, 10]), np.array([3, 10, 30, 100, 400, np.inf])
 _WITHIN = np.linspace(1, 59, 30)[:, None] / 60  # where a view may lie in its span
 
@@ -68,8 +70,8 @@ class Timing:
         outcome /= outcome.sum(axis=1, keepdims=True)
         return outcome
 
-    def patience(self, page: Ids, candidates: Ids, usual: Floats, waited_s: Floats) -> Floats:
-        """[view, candidate]: the chance of waiting so long for a link, if waits are `usual`."""
+    def survival(self, page: Ids, candidates: Ids, usual: Floats, waited_s: Floats) -> Floats:
+        """[view, candidate]: the chance that a click on each link takes longer than `waited_s`."""
         counts = self.links.counts[self.links.find(mix(page, candidates))]
         weights = counts + PRIOR_CLICKS * (usual / usual.sum(axis=1, keepdims=True))[:, None]
         later = weights @ waits.remaining(waited_s, self.timeout_s)[..., None]

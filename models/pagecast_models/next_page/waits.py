@@ -9,6 +9,7 @@ _SHORT_S = 0, 0.5, 1.5, 2.5, 4.5, 7.5, 11.5, 17.5, 26.5, 40.5, 60.5
 EDGES_S = np.array([*_SHORT_S, 90, 135, 200, 300, 450, 700, 1000, 1400, 1800, 7200, 86_400])
 BINS = len(EDGES_S) - 1
 QUANTILES = np.array([0.05, 0.5, 0.95])
+USUAL_WAIT_S, USUAL_LOG_SD = 40, 1.5  # the median and spread of waits, before any is seen
 
 _EDGES = np.log1p(EDGES_S)  # within a bin, log(1 + wait) is uniform
 
@@ -18,9 +19,10 @@ def bin_of(wait_s: Floats) -> Ints:
 
 
 def usual() -> Floats:
-    """What is assumed before any click: log-normal, with a median of 40 s."""
+    """What is assumed before any click: a log-normal distribution."""
     middle = (_EDGES[1:] + _EDGES[:-1]) / 2
-    weights: Floats = np.exp(-(((middle - np.log1p(40)) / 1.5) ** 2) / 2) * np.diff(_EDGES)
+    score = (middle - np.log1p(USUAL_WAIT_S)) / USUAL_LOG_SD
+    weights: Floats = np.exp(-(score**2) / 2) * np.diff(_EDGES)
     weights /= weights.sum()
     return weights
 
@@ -40,7 +42,7 @@ def remaining(waited_s: float | Floats, timeout_s: float) -> Floats:
 
 
 def quantiles(weights: Floats, waited_s: Floats, timeout_s: float) -> Floats:
-    """[row, QUANTILES] of the further wait, from the weights on what `waited_s` [row, 1] leaves."""
+    """[row, QUANTILES] of the further wait. `weights` are of waits beyond `waited_s` [row, 1]."""
     edges = np.maximum(_edges(timeout_s), np.log1p(waited_s))
     below = weights.cumsum(axis=1)
     wanted = below[:, -1:] * QUANTILES

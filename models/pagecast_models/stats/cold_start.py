@@ -1,4 +1,4 @@
-"""What a page can expect in its first hour: what its section's earlier uploads got."""
+"""Cold start: a new page's first hour is expected to be like that of its section's uploads."""
 
 from dataclasses import dataclass, field
 
@@ -12,7 +12,7 @@ from pagecast_models.stats.half_lives import BUSY_VIEWS, HOUR
 from pagecast_models.stats.pages import Pages, section_name
 
 AGES = 60  # windows for which an upload is followed
-MOST_FOLLOWED = 2000
+MOST_FOLLOWED = 2000  # uploads at once
 KEEP = decay(1, half_life=50)  # a curve forgets half after this many more uploads
 WHOLE_SITE = "*"  # no section has this name
 MOST_CURVES = 512  # past it, the section that has been longest without an upload is dropped
@@ -21,6 +21,8 @@ PRIOR_UPLOADS = 1.0  # how much a section leans on the site
 
 @dataclass
 class Followed(Table):
+    """The uploads that are in their first hour."""
+
     ids: Ids = field(default_factory=lambda: np.zeros(0, np.uint64))
     age: Ints = field(default_factory=lambda: np.zeros(0, np.int64))  # in whole windows
     views: Floats = field(default_factory=lambda: np.zeros(0))  # in those but the first
@@ -54,9 +56,10 @@ class ColdStart:
         self.followed = followed[followed.age < AGES]
 
     def expected(self, pages: Pages, exposure_s: Floats) -> tuple[Ints, Bools, Floats]:
-        """The followed pages' positions, which are untried, and views as [page, window ahead].
+        """For the followed pages: their positions, which are untried, and views [page, window].
 
-        The window of the upload says little of a page, which may have had only its last second.
+        A page is untried until it has views of its own to go by. The window of its upload hardly
+        counts, since the page may have existed for only the last second of it.
         """
         at, known = pages.find(self.followed.ids)
         if not len(at):

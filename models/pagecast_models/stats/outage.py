@@ -1,13 +1,14 @@
-"""Tell a dead feed from a quiet site."""
+"""Tell an outage, of the site or of its log, from a quiet spell."""
 
 from dataclasses import dataclass, field
 
+from pagecast_models.core.decay import decay
 from pagecast_models.core.units import DAY_S, WEEK_S
 
-KEEP = 0.5 ** (1 / 30)  # the rate's half-life is 30 windows
+KEEP = decay(1, half_life=30)  # of the rate, for each window
 UNEXPLAINED = 20  # bursts of requests that should have come and did not
-MIN_WINDOWS = 10
-HABIT_SLACK_S = 3600
+MIN_WINDOWS = 10  # of evidence for the rate, before any silence is judged
+HABIT_SLACK_S = 3600  # by which a habitual silence may end late; twice that, begin early or late
 
 
 @dataclass

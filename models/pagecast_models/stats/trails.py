@@ -2,17 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self, TypeAlias
+from typing import Self
 
 import numpy as np
 import xxhash
 
-from pagecast_models.core.arrays import Floats, Ids, Ints
+from pagecast_models.core.arrays import Floats, Ids, Ints, Singles
 from pagecast_models.core.table import Table
 
-Singles: TypeAlias = np.ndarray[tuple[Any, ...], np.dtype[np.float32]]
-
-TRAIL_LENGTH = 12
+TRAIL_LENGTH = 12  # the views of a session that are kept
 NO_PAGE = 0
 
 

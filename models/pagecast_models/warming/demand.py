@@ -40,7 +40,7 @@ _STAYS = np.exp(-TICK_S / PHASES_S)  # [phase]: the chance that a reader outlast
 _CLICKS_SOON = -np.expm1(-WINDOW_S / 2 / PHASES_S) * np.sqrt(2)
 
 
-class Sources:
+class TickRates:
     """What each source predicts for the next tick. Derived from the statistics, never stored."""
 
     def __init__(self, stats: SiteStats) -> None:
@@ -126,8 +126,8 @@ class Demand(StatsReader):
         return weights
 
     @cached_property
-    def _sources(self) -> Sources:
-        sources = Sources(self.stats)
+    def _sources(self) -> TickRates:
+        sources = TickRates(self.stats)
         for tick in self.ticks:
             sources.advance(sources.by_page(tick))
         return sources

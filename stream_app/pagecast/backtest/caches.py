@@ -8,6 +8,7 @@ import numpy as np
 from pagecast.records import Warm
 from pagecast.warming.chooser import Chooser
 from pagecast_models.core.arrays import Floats
+from pagecast_models.core.decay import decay
 from pagecast_models.stats.trails import page_id
 
 POPULARITY_HALF_LIFE_S = 6 * 3600
@@ -69,7 +70,7 @@ class Popularity:
         before = np.append(self.weights, np.zeros(len(self.numbers) - len(self.weights)))
         ascending, own = np.sort(before), before[numbers]
         middle = (ascending.searchsorted(own) + ascending.searchsorted(own, "right") - 1) / 2
-        self.weights = before * 0.5 ** (elapsed_s / POPULARITY_HALF_LIFE_S)
+        self.weights = before * decay(elapsed_s, POPULARITY_HALF_LIFE_S)
         np.add.at(self.weights, numbers, 1)
         ranks: list[float] = np.where(own > 0, len(before) - middle, np.inf).tolist()
         return ranks

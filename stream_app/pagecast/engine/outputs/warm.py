@@ -1,7 +1,7 @@
 """Rank a site's public pages by the cache misses that fetching each now would avoid."""
 
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import compress, islice, tee
 
 import numpy as np
 
@@ -59,7 +59,7 @@ class WarmRanker:
         views = expected[listed]
         if uploads:
             views = np.append(views, np.full(len(uploads), self.demand.of_an_upload()))
-            listed = np.append(listed, np.arange(-len(uploads), 0))
+            listed = np.append(listed, len(known) + np.arange(len(uploads)))
         probability = -np.expm1(-views)
         # A fetch must come before the visitors, who refill a busy page within moments.
         gain = probability / (1 + views * (TICK_S / HORIZON_S / 2))
@@ -70,10 +70,11 @@ class WarmRanker:
             turn = known.ids.take(listed[lesser], mode="wrap") if len(known) else lesser
             waits = (turn.view(np.int64) - span.end // TICK_S) % (HORIZON_S // TICK_S) > 0
             lesser[:] = lesser[waits.argsort(kind="stable")]
-        names = (known.names[at] if at >= 0 else uploads[at] for at in listed[order].tolist())
-        chances, allowed = probability[order].round(3).tolist(), fetchable(settings.warming)
-        pages = (WarmPage(*page) for page in zip(names, chances, strict=True) if allowed(page[0]))
-        return list(islice(pages, settings.forecast.top))
+        every_name = known.names + uploads if uploads else known.names
+        names, judged = tee(map(every_name.__getitem__, listed[order].tolist()))
+        pages = map(WarmPage, names, probability[order].round(3).tolist())
+        pages_allowed = compress(pages, map(fetchable(settings.warming), judged))
+        return list(islice(pages_allowed, settings.forecast.top))
 
 
 def _viewed(tick: TickTally, span: Span, settings: Settings) -> dict[str, tuple[float, float]]:

@@ -6,9 +6,9 @@ from typing import Self
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from pagecast_models.core.arrays import Floats, Ids, Ints
+from pagecast_models.core.arrays import Floats, Ids, Ints, Singles
 from pagecast_models.core.table import Table
-from pagecast_models.stats.trails import TRAIL_LENGTH, Singles, Trails
+from pagecast_models.stats.trails import TRAIL_LENGTH, Trails
 
 _COLUMNS = np.arange(TRAIL_LENGTH)
 _FILLED = np.arange(TRAIL_LENGTH + 1)[:, None] > _COLUMNS  # by a trail's length
