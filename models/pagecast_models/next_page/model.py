@@ -78,7 +78,7 @@ class NextPageModel(StatsReader):
             self.contexts.learn_singles(left, source, target, clicks[at])
         if len(at := largest(pages.views[DAY], MAX_PAGES)):
             facets = describe(pages.ids[at], pages, {})
-            self.timing.seed(facets, pages.views[DAY, at], dwell.phases(pages)[:, at])
+            self.timing.seed(facets, pages.views[DAY, at], stats.phases[:, at])
 
     def predict(self, trails: Trails, names: Mapping[int, str], waited_s: ArrayLike = 0) -> Answers:
         """Answer for one or more views, `waited_s` after each. `names` names their new pages."""

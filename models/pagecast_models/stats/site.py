@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from pagecast_models.core.arrays import Floats, Ints
 from pagecast_models.core.keys import values_at
@@ -26,6 +27,8 @@ TRANSITIONS_PER_PAGE = 12  # their cap, as a multiple of the cap on pages
 LEAST_TRANSITIONS = 10_000  # the lowest that cap can be
 PRUNED_TO = 0.9  # of that cap, so that pruning is not needed in every window
 SWEEP_WINDOWS = 60  # between two searches for counts that have decayed to nothing
+
+_ESTIMATES = "phases", "readers", "jumps"
 
 
 @dataclass
@@ -56,6 +59,20 @@ class SiteStats:
         """A clock that stands still in an outage."""
         return (self.windows + self.silent) * WINDOW_S
 
+    # Estimates that several models read. Each is kept until what it rests on changes.
+
+    @cached_property
+    def phases(self) -> Floats:
+        return dwell.phases(self.pages)
+
+    @cached_property
+    def readers(self) -> Floats:
+        return self.presence.readers(self.phases, self.time)
+
+    @cached_property
+    def jumps(self) -> csr_array:
+        return self.transitions.jump_matrix(self.pages.departures, self.windows)
+
     def observe(
         self,
         end: int,
@@ -67,6 +84,7 @@ class SiteStats:
     ) -> None:
         """Count the window that ends at `end`. `names` are those of the pages viewed in it."""
         self.time, self.in_outage, cold_start = end, False, self.cold_start
+        self._drop("readers")
         if names:
             self._renumber(self.pages.admit(names, self.uptime_s))
         if announced := {page_id(name): name for name in uploaded}:
@@ -96,6 +114,7 @@ class SiteStats:
         """Pass a window of an outage. Neither it nor the silence that led to it ages a count."""
         if not self.in_outage:
             self.silent, self.presence = 0, Presence()
+            self._drop("readers")
         self.time, self.in_outage = end, True
 
     def amend(self, end: int, tally: ViewTally, names: dict[int, str], sign: int) -> None:
@@ -122,6 +141,7 @@ class SiteStats:
 
     def _add(self, end: int, tally: ViewTally, sign: int = 1, age: int = 0) -> Ints:
         """Add a window that is `age` windows old. Returns the positions of the pages viewed."""
+        self._drop(*_ESTIMATES)
         pages, weight = self.pages, sign * KEEP[:, None] ** age
         viewed, known = pages.find(tally.pages)
         views, clicks = tally.views[known], tally.clicks
@@ -173,11 +193,17 @@ class SiteStats:
             self._renumber(self.pages.evict(max_pages, spared, self.uptime_s))
         if due or len(self.transitions.keys) > max_transitions:
             self.transitions.prune(int(PRUNED_TO * max_transitions), self.windows)
+            self._drop("jumps")
 
     def _renumber(self, position: Ints | None) -> None:
         if position is not None:
             self.transitions.renumber(position)
             self.presence.renumber(position)
+            self._drop(*_ESTIMATES)
+
+    def _drop(self, *estimates: str) -> None:
+        for name in estimates:
+            vars(self).pop(name, None)
 
 
 class StatsReader:

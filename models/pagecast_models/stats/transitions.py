@@ -3,12 +3,15 @@
 from dataclasses import dataclass, field
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from pagecast_models.core.arrays import Bools, Floats, Ints
-from pagecast_models.core.keys import pack, unite, unpack, widen
-from pagecast_models.stats.half_lives import DAY, KEEP, SCALES, TINY
+from pagecast_models.core.keys import pack, row_starts, unite, unpack, widen
+from pagecast_models.stats.half_lives import DAY, HOUR, KEEP, SCALES, TINY
 
 FORGOTTEN = 0.01  # clicks: what is left of one after a week
+DAY_PRIOR_CLICKS = 2  # added to a page's clicks, so that a single click proves little
+HOUR_PRIOR_CLICKS = 20  # how much the last hour's transitions lean on the day's
 
 _LOG_KEEP = np.log(KEEP)
 
@@ -35,6 +38,14 @@ class Transitions:
     def faded(self, now: int, scale: int) -> Floats:
         """The count of every row at one half-life."""
         return self.counts[:, scale] * _left(now - self.stamps, _LOG_KEEP[scale])
+
+    def jump_matrix(self, departures: Floats, now: int) -> csr_array:
+        """[target, source]: where a click leads, by the last hour's counts shrunk to the day's."""
+        source, pages = unpack(self.keys)[1], departures.shape[1]
+        usual = self.faded(now, DAY) / (departures[DAY] + DAY_PRIOR_CLICKS)[source]
+        lately = self.faded(now, HOUR) + HOUR_PRIOR_CLICKS * usual
+        shares = lately / (departures[HOUR] + HOUR_PRIOR_CLICKS)[source]
+        return csr_array((shares, source, row_starts(self.keys, pages)), (pages, pages))
 
     def renumber(self, position: Ints) -> None:
         """Follow the pages to their new positions; -1 is gone."""

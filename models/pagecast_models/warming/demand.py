@@ -28,8 +28,6 @@ PRIOR_WEIGHTS = np.array([0.25, 0.25, 0.25, 0.25, 0.6, 1])
 PRIOR_VIEWS = 20  # the evidence that the prior weights stand for
 WEIGHTS_KEEP = decay(TICK_S, half_life=2 * HOUR_S)
 
-DAY_PRIOR_CLICKS = 2  # added to a page's clicks, so that a single click proves little
-HOUR_PRIOR_CLICKS = 20  # how much the last hour's transitions lean on the day's
 SECOND_CLICKS = 0.2  # the share of the minute's views whose own click falls within it
 FIRST_UPLOAD_VIEWS = 1.0  # expected of an upload in a minute, until the site has had some
 IDLE_WINDOWS = 10  # without a view, after which nothing is forecast
@@ -44,10 +42,9 @@ class TickRates:
     """What each source predicts for the next tick. Derived from the statistics, never stored."""
 
     def __init__(self, stats: SiteStats) -> None:
-        self._pages, self._jumps = stats.pages, _jump_matrix(stats)
-        self._phases = dwell.phases(stats.pages)
+        self._pages, self._jumps = stats.pages, stats.jumps
+        self._phases, self._readers = stats.phases, stats.readers
         self._clicks_on = self._phases.sum(0)
-        self._readers = stats.presence.readers(self._phases, stats.time)
 
         exposure = exposure_s(stats.windows + stats.silent)
         self.views = np.zeros((len(PRIOR_WEIGHTS), len(stats.pages)))  # [source, page]
@@ -141,13 +138,3 @@ def _steady_rates(stats: SiteStats, exposure: Floats) -> Floats:
     levels *= KEEP[QUARTER] ** stats.silent / exposure[QUARTER]
     rates: Floats = counts * (levels / (counts.sum(1) + 1))[:, None]
     return rates
-
-
-def _jump_matrix(stats: SiteStats) -> csr_array:
-    """[target, source]: the chance that a click on one page leads to another."""
-    transitions, made, pages = stats.transitions, stats.pages.departures, len(stats.pages)
-    source = unpack(transitions.keys)[1]
-    usual = transitions.faded(stats.windows, DAY) / (made[DAY] + DAY_PRIOR_CLICKS)[source]
-    lately = transitions.faded(stats.windows, HOUR) + HOUR_PRIOR_CLICKS * usual
-    shares = lately / (made[HOUR] + HOUR_PRIOR_CLICKS)[source]
-    return csr_array((shares, source, row_starts(transitions.keys, pages)), (pages, pages))
