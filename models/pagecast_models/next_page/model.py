@@ -22,7 +22,6 @@ from pagecast_models.next_page.rows import KeyedRows
 from pagecast_models.next_page.sampling import Backlog, TrainingBatch
 from pagecast_models.next_page.shortlist import CANDIDATES, Contexts
 from pagecast_models.next_page.timing import Timing
-from pagecast_models.stats import dwell
 from pagecast_models.stats.half_lives import DAY
 from pagecast_models.stats.site import StatsReader
 from pagecast_models.stats.trails import Trails

@@ -10,13 +10,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from pagecast_models.core.arrays import Floats
 from pagecast_models.core.decay import decay
-from pagecast_models.core.keys import row_starts, unpack
 from pagecast_models.core.units import HOUR_S, TICK_S, WINDOW_S
-from pagecast_models.stats import dwell
 from pagecast_models.stats.half_lives import DAY, HOUR, KEEP, MINUTES, QUARTER, exposure_s
 from pagecast_models.stats.pages import PHASES_S
 from pagecast_models.stats.site import SiteStats, StatsReader

@@ -10,8 +10,8 @@ import numpy as np
 
 from pagecast_models.core.arrays import Floats, Ints
 from pagecast_models.core.decay import decay
+from pagecast_models.core.ridge import Ridge
 from pagecast_models.series.uploads.hours import DAYS, Hours, PastDays
-from pagecast_models.series.uploads.regression import solve
 
 LEAD = 24  # steps before now that are compared
 BEFORE = np.arange(-LEAD, 0)
@@ -69,7 +69,7 @@ def _neighbours(past: PastDays, rows: Ints, leads: Floats) -> Floats:
     mean = weights @ counts
     unexplained = (counts - mean) / (mean + 3) - days @ SLOPE_PRIOR
     weighted = days.T * weights
-    slopes = solve(weighted @ days, 0.02, weighted @ unexplained)
+    slopes = Ridge(weighted @ days, weighted @ unexplained).solve(0.02)
     scaled: Floats = weights * np.exp(min(max(today @ (SLOPE_PRIOR + slopes), -2), 1))
     return scaled
 
@@ -94,7 +94,7 @@ def _kriging(past: PastDays, rows: Ints, leads: Floats, profile: float) -> Float
     covariance = _by_date().take(np.abs(ages - ages[:, None]))
     covariance += 0.4 * products
     covariance += np.exp(distances / -6)
-    found = solve(covariance[1:, 1:].copy(), 0.15 + 0.0015 * ages[1:], covariance[0, 1:])
+    found = Ridge(covariance[1:, 1:], covariance[0, 1:]).solve(0.15 + 0.0015 * ages[1:])
     weights[chosen] = found + (1 - found.sum()) / size
     return weights
 

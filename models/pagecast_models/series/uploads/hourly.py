@@ -6,7 +6,8 @@ import numpy as np
 
 from pagecast_models.core.arrays import Floats
 from pagecast_models.core.decay import decay
-from pagecast_models.series.uploads.regression import ridge
+from pagecast_models.core.ridge import Ridge
+from pagecast_models.series.uploads.regression import jitter
 
 KEEP = decay(1, half_life=120)  # for each day
 NEIGHBOUR = 0.3  # the weight of the hour before and the hour after
@@ -30,7 +31,8 @@ class HourlyCorrection:
         own = self.moments[hour]
         pooled = own + NEIGHBOUR * (self.moments[hour - 1] + self.moments[(hour + 1) % 24])
         noise = pooled[-1, -1] / (1 + 2 * NEIGHBOUR) / max(self.examples[hour], 1)
-        return forecast + SHARE * float(features @ ridge(pooled, STIFFNESS * noise))
+        ridge = Ridge(pooled[:-1, :-1], pooled[:-1, -1])
+        return forecast + SHARE * float(features @ ridge.solve(STIFFNESS * noise + jitter(ridge)))
 
     def learn(self, count: float) -> None:
         row = np.concatenate((self.row[:-1], count - self.row[-1:]))

@@ -6,6 +6,7 @@ import numpy as np
 
 from pagecast_models.core.arrays import Floats
 from pagecast_models.core.decay import decay
+from pagecast_models.core.ridge import Ridge
 from pagecast_models.series.forecast import STEPS
 from pagecast_models.series.horizons import ANCHORS, OVERLAP, TO_ALL_STEPS
 
@@ -40,23 +41,21 @@ class Pending:
 
 @dataclass
 class Regression:
-    """Ridge regression with forgetting, of a count's difference from a first guess.
-
-    It keeps the normal equations and solves them, so unlike gradient descent it cannot diverge.
-    """
+    """A ridge regression for each anchor, of a count's difference from a first guess."""
 
     pending: Pending = field(default_factory=Pending)
-    moments: Floats = field(default_factory=lambda: np.zeros(0))  # of (features, target)
+    ridge: Ridge = field(default_factory=lambda: Ridge.of(0))
+    squares: Floats = field(default_factory=lambda: np.zeros(len(ANCHORS)))  # of the targets
     examples: Floats = field(default_factory=lambda: np.zeros(len(ANCHORS)))
     learned: Floats = field(default_factory=lambda: np.zeros(0))
-    waiting: list[Floats] = field(default_factory=list)  # examples not yet in the moments
+    waiting: list[Floats] = field(default_factory=list)  # examples not yet in the ridge
     learned_steps: int = 0
 
     def forecast(self, features: Floats, guess: Floats, weight: Floats) -> Floats:
         """`features` has a row for each coming step. `weight` is what each row's error matters."""
         size = features.shape[1]
         if not self.pending.issued:
-            self.moments = np.zeros((len(ANCHORS), size + 1, size + 1))
+            self.ridge = Ridge.of(size, ANCHORS.shape)
             self.learned = np.zeros((STEPS, size))
         self.pending.push(np.concatenate((features, guess[:, None], weight[:, None]), axis=1))
         result: Floats = guess + np.vecdot(features, self.learned)
@@ -76,31 +75,22 @@ class Regression:
 
     def _absorb(self, keep: float) -> None:
         """Rows with unusually large features count for less, or a few bursts would decide all."""
-        batch, self.waiting = np.array(self.waiting), []
-        rows, weight = batch[:, :, :-1], batch[:, :, -1]
-        energy = weight * np.vecdot(rows[:, :, :-1], rows[:, :, :-1])
-        typical = self.moments.trace(axis1=1, axis2=2) / np.maximum(self.examples, 1)
-        weight = weight / (1 + energy / (LEVERAGE * typical + energy / (self.examples + 1) + 1e-9))
-        weighted = rows * weight[:, :, None]
-        self.moments = keep * self.moments + weighted.transpose(1, 2, 0) @ rows.transpose(1, 0, 2)
-        self.examples = keep * self.examples + (weight > 0).sum(0)
+        batch, self.waiting = np.array(self.waiting).swapaxes(0, 1), []
+        x, y, weight = batch[..., :-2], batch[..., -2], batch[..., -1]
+        energy, examples = weight * np.vecdot(x, x), self.examples[:, None]
+        typical = self.ridge.gram.trace(axis1=1, axis2=2) + self.squares
+        typical = typical[:, None] / np.maximum(examples, 1)
+        weight = weight / (1 + energy / (LEVERAGE * typical + energy / (examples + 1) + 1e-9))
+        self.ridge.learn(x, y, weight, keep)
+        self.squares = keep * self.squares + np.vecdot(weight, y * y)
+        self.examples = keep * self.examples + (weight > 0).sum(1)
 
     def _solve(self, stiffness: float) -> None:
-        penalties = stiffness * OVERLAP * self.moments[:, -1, -1] / np.maximum(self.examples, 1)
-        self.learned = TO_ALL_STEPS @ np.array(list(map(ridge, self.moments, penalties)))
+        penalties = stiffness * OVERLAP * self.squares / np.maximum(self.examples, 1)
+        self.learned = TO_ALL_STEPS @ self.ridge.solve((penalties + jitter(self.ridge))[:, None])
 
 
-def ridge(moments: Floats, penalty: float) -> Floats:
-    """The weights, from the summed outer products of (features, target)."""
-    gram = moments[:-1, :-1].copy()
-    return solve(gram, penalty + 1e-7 * gram.trace() + 1e-9, moments[:-1, -1])
-
-
-def solve(gram: Floats, diagonal: Floats | float, target: Floats) -> Floats:
-    """Solve with `diagonal` added to the positive semidefinite `gram`, which is used up."""
-    from scipy.linalg.lapack import dposv  # at these sizes, twice as quick as NumPy's solver
-
-    gram.flat[:: len(gram) + 1] += diagonal
-    solution: Floats
-    _, solution, failed = dposv(gram.T, target, lower=True, overwrite_a=True)
-    return np.zeros_like(target) if failed else solution
+def jitter(ridge: Ridge) -> Floats:
+    """The least penalty at which the equations can be solved, even if features repeat or are 0."""
+    least: Floats = 1e-7 * ridge.gram.trace(axis1=-2, axis2=-1) + 1e-9
+    return least
