@@ -1,4 +1,9 @@
-"""Counts of the clicks made in each context, and the shortlist of next pages that they suggest."""
+"""Counts of the clicks made in each context, and the shortlist of next pages that they suggest.
+
+These are counted apart from `stats.transitions`, which has no pairs of pages, no memories measured
+in clicks, and already holds the clicks that the ranker has yet to be tested on. Refilling these
+tables from it every quarter of an hour loses 1.4% of the right first guesses on the NASA log.
+"""
 
 from dataclasses import dataclass, field
 from typing import Self

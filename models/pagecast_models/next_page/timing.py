@@ -2,6 +2,9 @@
 
 For each bin of waits, the rate is the clicks that fell in it over the views that are old enough
 to have had such a click. So a view that is still waiting counts neither as an exit nor as a stay.
+
+The three exponentials of `stats.dwell` serve the chain, but cannot follow the shape of real waits:
+seeded from them every quarter of an hour, intervals score a tenth worse on the NASA log.
 """
 
 from dataclasses import dataclass, field

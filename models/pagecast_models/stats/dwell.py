@@ -39,10 +39,8 @@ def phases(pages: Pages) -> Floats:
     decided = np.maximum(pages.views[DAY] - pages.undecided, 0)
     # The prior serves rare pages, whose visitors differ, so it is made mostly of rare pages.
     weight = PRIOR_VIEWS / (pages.views[DAY] + PRIOR_VIEWS)
-    stays_in, decided_in = (
-        pages.by_section(pages.stays * weight),
-        pages.by_section(decided * weight),
-    )
+    stays_in = pages.by_section(pages.stays * weight)
+    decided_in = pages.by_section(decided * weight)
     site = _shrunk(stays_in.sum(1)[:, None], decided_in.sum(1)[:, None], PRIOR_PHASE)
     section = _shrunk(stays_in, decided_in, site)
     shares = _shrunk(pages.stays, decided, section.take(pages.section, 1))
