@@ -3,7 +3,7 @@
 `run` and `worker` each provide a `Host`, so those services are the same in both.
 """
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -12,6 +12,8 @@ from pagecast.engine.stages.uploads import UploadForecaster
 from pagecast.events import Lines
 from pagecast.records import Record
 from pagecast.settings import Settings
+
+Reload = Callable[[], Settings]  # reads the settings again
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ class Status:
 class Host(Protocol):
     """Attributes and `now` may be read from any thread; await the rest on the host's loop."""
 
-    settings: Settings
+    settings: Settings  # SIGHUP replaces it
     sites: dict[str, Published]  # replaced whole, never changed in place
     status: Status
 

@@ -4,7 +4,6 @@ import asyncio
 import shutil
 import socket
 import time
-from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 import aiohttp
@@ -12,7 +11,7 @@ import pytest
 from aiohttp import web
 
 from pagecast.alerts import destinations
-from pagecast.alerts.notifier import notify
+from pagecast.alerts.notifier import Notifier
 from pagecast.engine.stages.requests import RequestForecaster
 from pagecast.host import Published
 from pagecast.settings import Settings
@@ -49,13 +48,8 @@ class Host:
         self.notes[name] = note
 
 
-@asynccontextmanager
-async def notifying(host):
-    task = asyncio.create_task(notify(host))
-    yield
-    task.cancel()
-    with suppress(asyncio.CancelledError):
-        await task
+def notifying(host):
+    return Notifier(host, host.settings)
 
 
 async def until(condition):

@@ -5,9 +5,9 @@ import msgspec
 import pytest
 
 from pagecast.errors import PagecastError
-from pagecast.warming import service
 from pagecast.warming.record_filter import RecordFilter
 from pagecast.warming.report import Report
+from pagecast.warming.service import Warming
 from tests.warming.helper import T0, UNSAFE, StubHost, record, until, warm_only
 
 
@@ -15,28 +15,24 @@ from tests.warming.helper import T0, UNSAFE, StubHost, record, until, warm_only
 async def serving(origin, leader=True):
     host = StubHost(warm_only(warming={"target": origin.url, "rate_per_s": 1000}))
     host.leader = leader
-    task = asyncio.create_task(service.serve(host))
+    task = asyncio.create_task(Warming(host, host.settings).run())
     yield host
     task.cancel()
     with pytest.raises(asyncio.CancelledError):
         await task
 
 
-@pytest.fixture(autouse=True)
-def _quick(monkeypatch):
-    monkeypatch.setattr(service, "LEAD_EVERY_S", 0.02)
-
-
 async def test_nothing_happens_without_a_target():
     host = StubHost(warm_only())
-    await service.serve(host)
+    async with Warming(host, host.settings):
+        await asyncio.sleep(0)
     assert host.notes == {}
 
 
 async def test_a_target_without_warm_records_is_an_error():
     settings = warm_only(forecast={"emit": ["visits"]}, warming={"target": "http://127.0.0.1"})
     with pytest.raises(PagecastError, match="warm records"):
-        await service.serve(StubHost(settings))
+        Warming(StubHost(settings), settings)
 
 
 async def test_only_safe_current_pages_of_the_site_are_fetched_and_reported(origin):

@@ -163,6 +163,7 @@ class Embedded(Service):
             moved = batch.lines.read or len(batch.events)
             notes = {POSITIONS: seal(self._source.positions)} if moved else {}
             unread = not (caught_up or self._write or self._following)
+            self._tracker.settings = self.settings
             self._forecaster.settings = _sparing(self.settings) if unread else self.settings
             await self._step(Arrival(batch, read_at, caught_up), notes)
             self.status.caught_up, self.status.lag = caught_up, self._source.lag

@@ -8,6 +8,7 @@ from typing import BinaryIO
 from pagecast.agents.embedded import POSITIONS, Embedded
 from pagecast.agents.feeds import Feeds
 from pagecast.agents.services import run_with_services
+from pagecast.host import Reload
 from pagecast.ingest.files.follow import Follower, Positions
 from pagecast.records import Record, to_json_lines
 from pagecast.settings import Settings
@@ -24,6 +25,7 @@ async def follow(
     folder: Path,
     out: BinaryIO | None,
     settings: Settings,
+    reload: Reload,
 ) -> None:
     """Runs until it is stopped by a signal."""
 
@@ -38,4 +40,5 @@ async def follow(
         log.info("%s %s", "Resuming from" if saved else "Keeping state in", folder)
         with closing(Follower(logs, uploads, traffic, settings, positions)) as follower:
             host = Embedded(follower, store, settings, write if out else None)
-            await run_with_services(host, host, Feeds(host, lambda: follower.homes, host.accept))
+            feeds = Feeds(host, lambda: follower.homes, host.accept)
+            await run_with_services(host, host, feeds, reload=reload)

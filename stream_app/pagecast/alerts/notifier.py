@@ -4,7 +4,6 @@ It compares states instead of following records, so nothing is missed over a res
 that began and ended in a backlog is never sent.
 """
 
-import asyncio
 import logging
 import time
 
@@ -16,8 +15,10 @@ from pagecast.alerts.outbox import Outbox
 from pagecast.engine.stages.tracker import FRESH_S
 from pagecast.errors import PagecastError
 from pagecast.host import Host
+from pagecast.settings import Settings
 from pagecast.state.version import seal, unseal
 from pagecast.support.retry_after import retry_after_s
+from pagecast.support.service import Service
 
 log = logging.getLogger(__name__)
 
@@ -27,43 +28,46 @@ LONGEST_PAUSE_S = 60
 LONGEST_RETRY_AFTER_S = 3600
 
 
-async def notify(host: Host) -> None:
-    """Runs until cancelled, unless no destination is set."""
-    targets = list(destinations(host.settings.alerts))
-    if targets and "alert" not in host.settings.forecast.emit:
-        raise PagecastError(f"alerts cannot reach {targets[0].name}: add alert to --emit")
-    async with aiohttp.ClientSession(
-        timeout=aiohttp.ClientTimeout(TIMEOUT_S), cookie_jar=aiohttp.DummyCookieJar()
-    ) as session:
-        couriers = [Courier(host, session, to) for to in targets]
-        await asyncio.gather(*(courier.run() for courier in couriers))
+class Notifier(Service):
+    def __init__(self, host: Host, settings: Settings) -> None:
+        super().__init__()
+        self.config = targets = list(destinations(settings.alerts))
+        if targets and "alert" not in settings.forecast.emit:
+            raise PagecastError(f"alerts cannot reach {targets[0].name}: add alert to --emit")
+        for to in targets:
+            self.add_dependency(Courier(host, to))
 
 
-class Courier:
+class Courier(Service):
     """One a destination, so that one that is down delays no other."""
 
-    def __init__(self, host: Host, session: aiohttp.ClientSession, to: Destination) -> None:
-        self._host, self._session, self._to = host, session, to
+    def __init__(self, host: Host, to: Destination) -> None:
+        super().__init__()
+        self._host, self._to = host, to
         self._note = f"alerts/{to.name}"
         self._outbox: Outbox | None = None
         self._saved = b""
         self._not_before = self._renew_at = 0.0
         self._failures = 0
 
-    async def run(self) -> None:
-        while True:
-            try:
-                if await self._host.leads("alerts"):
-                    await self._round()
-                else:
-                    self._outbox = None
-            except PagecastError as error:
-                log.warning("cannot keep track of alerts for %s: %s", self._to.name, error)
-                await asyncio.sleep(TIMEOUT_S)
-            if not (self._outbox and self._outbox.owed and time.monotonic() >= self._not_before):
-                await asyncio.sleep(POLL_S)
+    async def on_start(self) -> None:
+        timeout, no_cookies = aiohttp.ClientTimeout(TIMEOUT_S), aiohttp.DummyCookieJar()
+        session = aiohttp.ClientSession(timeout=timeout, cookie_jar=no_cookies)
+        self._session = await self.add_async_context(session)
 
-    async def _round(self) -> None:
+    @Service.timer(POLL_S, exec_first=True)
+    async def _deliver(self) -> None:
+        try:
+            while await self._host.leads("alerts"):
+                if not await self._round():
+                    return
+            self._outbox = None
+        except PagecastError as error:
+            log.warning("cannot keep track of alerts for %s: %s", self._to.name, error)
+            await self.sleep(TIMEOUT_S)
+
+    async def _round(self) -> bool:
+        """Whether a message was sent."""
         if self._outbox is None:
             self._saved = await self._host.recall(self._note) or seal(Outbox())
             self._outbox = unseal(self._saved, Outbox)
@@ -80,6 +84,8 @@ class Courier:
         if outbox.owed and time.monotonic() >= self._not_before and await self._send(outbox, now):
             del outbox.owed[0]
             await self._save(outbox)
+            return True
+        return False
 
     async def _save(self, outbox: Outbox) -> None:
         if (note := seal(outbox)) != self._saved:

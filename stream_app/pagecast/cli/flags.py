@@ -1,9 +1,10 @@
 """Flags that stand for settings. A command names those it takes, and is given the `Settings`."""
 
 import re
+import signal
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import wraps
+from functools import partial, wraps
 from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import Annotated, Any
@@ -81,7 +82,8 @@ FORECAST = EVERY, TOP, EMIT, SPIKE_ABOVE
 def configured(*flags: Flag) -> Callable[[Command], Command]:
     """Add these flags and `--config` to a command whose first parameter is the settings.
 
-    A command that declares a flag's name as a parameter gets its value too.
+    A command that declares a flag's name as a parameter gets its value too. One that
+    declares `reload` gets a function that loads the settings again, and must unblock SIGHUP.
     """
 
     def decorate(command: Command) -> Command:
@@ -89,15 +91,18 @@ def configured(*flags: Flag) -> Callable[[Command], Command]:
 
         @wraps(command)
         def with_settings(**given: Any) -> None:
+            if any(p.name == "reload" for p in own):  # it would end a process that is starting
+                signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])
             from pagecast.settings.load import load
 
             values = {flag: given[flag.parameter.name] for flag in flags}
             dotted = {f.setting: f.convert(v) for f, v in values.items() if v is not None}
-            command(load(given["config"], dotted), **{p.name: given[p.name] for p in own})
+            given["reload"] = partial(load, given["config"], dotted)
+            command(given["reload"](), **{p.name: given[p.name] for p in own})
 
         # Typer reads a command's options from its signature and annotations.
         added = [flag.parameter for flag in (*flags, CONFIG)]
-        shown = [p for p in own if p.name not in {one.name for one in added}] + added
+        shown = [p for p in own if p.name not in {"reload", *(one.name for one in added)}] + added
         vars(with_settings)["__signature__"] = Signature(shown)
         with_settings.__annotations__ = {one.name: one.annotation for one in shown}
         return with_settings

@@ -8,12 +8,14 @@ import typer
 from pagecast.cli import flags, options
 
 if TYPE_CHECKING:
+    from pagecast.host import Reload
     from pagecast.settings import Settings
 
 
 @flags.configured(flags.PORT, *flags.FORECAST, *flags.INPUT)
 def run(
     settings: "Settings",
+    reload: "Reload",
     logs: options.Logs = None,
     uploads: options.Uploads = None,
     traffic: options.Traffic = None,
@@ -37,4 +39,4 @@ def run(
     inputs = options.inputs(logs, uploads, traffic, optional=bool(other_input))
     log_to_stderr(service=True)
     with record_file(out, inputs, append=True) if out else nullcontext() as file:
-        asyncio.run(follow(*inputs, state, file, with_web_port(settings)))
+        asyncio.run(follow(*inputs, state, file, with_web_port(settings), reload))

@@ -8,12 +8,14 @@ from pagecast.cli import flags
 from pagecast.errors import PagecastError
 
 if TYPE_CHECKING:
+    from pagecast.host import Reload
     from pagecast.settings import Settings
 
 
 @flags.configured(flags.KAFKA, flags.REDIS, flags.PORT, *flags.FORECAST, *flags.INPUT)
 def worker(
     settings: "Settings",
+    reload: "Reload",
     stages: Annotated[
         str | None,
         typer.Option(metavar="NAMES", help="Take a share of these stages only, as route,track."),
@@ -31,4 +33,4 @@ def worker(
     if not chosen or not chosen.issubset(names):
         raise PagecastError(f"--stages takes some of {', '.join(names)}, not {stages!r}")
     log_to_stderr(service=True)
-    asyncio.run(work(settings, chosen))
+    asyncio.run(work(settings, chosen, reload))

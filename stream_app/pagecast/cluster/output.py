@@ -51,13 +51,8 @@ class Output:
 
 
 async def follow(settings: ClusterSettings) -> AsyncIterator[list[Record]]:
-    """Records from now on."""
-    async for records in records_of(await asyncio.to_thread(Output, settings)):
-        yield records
-
-
-async def records_of(output: Output) -> AsyncIterator[list[Record]]:
-    """Closes `output` in the end. What is not a record that we know is left out."""
+    """Records from now on. What is not a record that we know is left out."""
+    output = await asyncio.to_thread(Output, settings)
 
     def poll() -> list[Record]:
         records = []

@@ -23,6 +23,7 @@ from pagecast.agents.app import EngineThread
 from pagecast.cluster.envelopes import Inbox, Stamp, chunks
 from pagecast.cluster.roles import Role
 from pagecast.cluster.writer import Post, Writer
+from pagecast.host import Host
 from pagecast.settings import Settings
 from pagecast.state.journal import Change, Durable
 from pagecast.state.redis import Head, RedisStore, Saved
@@ -48,10 +49,14 @@ class Progress:
 class Link:
     """What a task needs of its worker."""
 
-    settings: Settings
+    host: Host
     store: RedisStore
     writer: Writer
     engine: EngineThread
+
+    @property
+    def settings(self) -> Settings:
+        return self.host.settings
 
 
 class Task:
@@ -85,6 +90,7 @@ class Task:
             before_commit(self)
             return self.state.change(), self._posts(outputs)
 
+        self.state.settings = self._link.settings
         outputs = await self._link.engine.apply(self.state, messages, packed)
         change, posts = await self._link.engine.call(prepare, outputs)
         await self._commit(change, posts)

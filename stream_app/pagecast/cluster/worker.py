@@ -17,7 +17,7 @@ from pagecast.agents.services import run_with_services
 from pagecast.alerts.destinations import destinations
 from pagecast.cluster.inner import Forecast, Track
 from pagecast.cluster.installation import Installation, Layout, connect
-from pagecast.cluster.output import Output, records_of
+from pagecast.cluster.output import follow
 from pagecast.cluster.routing import Route
 from pagecast.cluster.task import Link
 from pagecast.cluster.watch import Watch
@@ -25,7 +25,7 @@ from pagecast.cluster.writer import Post, Writer
 from pagecast.engine.messages import Stream
 from pagecast.errors import Unavailable
 from pagecast.events import Batch
-from pagecast.host import Published, Status
+from pagecast.host import Published, Reload, Status
 from pagecast.ingest.formats.native import to_json
 from pagecast.ingest.homes import Homes
 from pagecast.records import Record
@@ -51,7 +51,7 @@ class Worker(Service):
         self._submitter = self.add_context(closing(Writer(settings.cluster, SUBMIT_S)))
         uncompressed = changed(settings, "cluster", compression="none")  # envelopes already are
         inner, outer = (
-            Link(settings, installation.store, self.add_context(closing(writer)), self._engine)
+            Link(self, installation.store, self.add_context(closing(writer)), self._engine)
             for writer in (Writer(uncompressed.cluster), Writer(settings.cluster))
         )
         self._route = Route(inner, watch, watch.roles.route)
@@ -60,10 +60,6 @@ class Worker(Service):
         self._stages = [stage for stage in every if stage.role.stage.name in stages]
         for service in watch, *self._stages, Feeds(self, self._homes, self._accept):
             self.add_dependency(service)
-
-    async def on_start(self) -> None:
-        if self.settings.web.port is not None or self.settings.warming.target is not None:
-            self.add_future(self._relay(await asyncio.to_thread(Output, self.settings.cluster)))
 
     async def on_stop(self) -> None:
         """Finish the batches in hand and leave the groups."""
@@ -101,9 +97,13 @@ class Worker(Service):
         for name, note in notes.items():
             await self.remember(name, note)
 
-    async def _relay(self, output: Output) -> None:
-        async for records in records_of(output):
-            self._broadcast.send(records)
+    @Service.timer(1, exec_first=True)
+    async def _relay(self) -> None:
+        """Bring the output topic's records here, once a side service will read them."""
+        if self.settings.web.port is not None or self.settings.warming.target is not None:
+            with suppress(Unavailable):
+                async for records in follow(self.settings.cluster):
+                    self._broadcast.send(records)
 
     @Service.timer(1, exec_first=True)
     async def _load_models(self) -> None:
@@ -133,7 +133,7 @@ class Worker(Service):
         self.status = Status(ready, ready and route.caught_up, route.lag, lines)
 
 
-async def work(settings: Settings, stages: Collection[str]) -> None:
+async def work(settings: Settings, stages: Collection[str], reload: Reload) -> None:
     """Run a worker until a signal stops it."""
     if "forecast" in stages:
         import_module("scipy.linalg")  # or the first forecasts would wait for it
@@ -144,7 +144,7 @@ async def work(settings: Settings, stages: Collection[str]) -> None:
     async with connect(settings) as installation:
         worker = Worker(installation, await installation.prepare(), stages)
         try:
-            await run_with_services(worker, worker)
+            await run_with_services(worker, worker, reload=reload)
         finally:
             with suppress(Unavailable):
                 await installation.shared.resign()

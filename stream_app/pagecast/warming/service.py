@@ -1,50 +1,58 @@
 """Warming inside `run` and `worker`."""
 
-import asyncio
 from contextlib import suppress
 
 import msgspec
 
 from pagecast.errors import PagecastError
 from pagecast.host import Host
+from pagecast.settings import Settings
+from pagecast.support.service import Service
+from pagecast.warming.fetcher import fetcher
 from pagecast.warming.record_filter import RecordFilter
+from pagecast.warming.warmer import Warmer
 
 LEAD_EVERY_S = 2
 
 
-async def serve(host: Host) -> None:
-    """Returns at once without a target; otherwise runs until it is cancelled."""
-    settings = host.settings.warming
-    if settings.target is None:
-        return
-    if "warm" not in host.settings.forecast.emit:
-        raise PagecastError("warming.target is set, but no warm records are emitted; add them")
-    from pagecast.warming.fetcher import fetcher
-    from pagecast.warming.warmer import Warmer
+class Warming(Service):
+    """Does nothing without a target."""
 
-    wanted, leading = RecordFilter(host.settings), await host.leads("warming")
+    def __init__(self, host: Host, settings: Settings) -> None:
+        super().__init__()
+        self.config = settings.warming
+        if self.config.target is not None and "warm" not in settings.forecast.emit:
+            raise PagecastError("warming.target is set, but no warm records are emitted; add them")
+        self._host, self._wanted = host, RecordFilter(settings)
+        self._leading, self._stored = False, b""
 
-    async def listen() -> None:
-        async for records in host.subscribe():
-            for record in wanted.current(records, host.now()):
-                if leading:
-                    warmer.offer(record)
+    async def on_start(self) -> None:
+        if self.config.target is not None:
+            fetch = await self.add_async_context(fetcher(self.config))
+            self._warmer = Warmer(self.config, fetch, self._host.now)
+            self._leading = await self._host.leads("warming")
+            self.add_future(self._listen())
+            self.add_future(self._warmer.run())
 
-    async with fetcher(settings) as fetch, asyncio.TaskGroup() as tasks:
-        warmer = Warmer(settings, fetch, host.now)
-        tasks.create_task(listen())
-        tasks.create_task(warmer.run())
-        report, stored = warmer.report, None
-        while True:
-            if report.verdict == "waiting":
-                report.detail = wanted.complaint or "No page has been due yet."
-            if not leading:
-                warmer.drop()
-            elif msgspec.json.encode(report) != stored:
-                report.updated_at = host.now()
-                note = msgspec.json.encode(report)
-                with suppress(PagecastError):  # the store is away: try again next time
-                    await host.remember("warming", note)
-                    stored = note
-            await asyncio.sleep(LEAD_EVERY_S)
-            leading = await host.leads("warming")
+    async def _listen(self) -> None:
+        async for records in self._host.subscribe():
+            for record in self._wanted.current(records, self._host.now()):
+                if self._leading:
+                    self._warmer.offer(record)
+
+    @Service.timer(LEAD_EVERY_S, exec_first=True)
+    async def _lead(self) -> None:
+        """Keep the lead, and store the report for the API."""
+        if self.config.target is None:
+            return
+        report, self._leading = self._warmer.report, await self._host.leads("warming")
+        if report.verdict == "waiting":
+            report.detail = self._wanted.complaint or "No page has been due yet."
+        if not self._leading:
+            self._warmer.drop()
+        elif msgspec.json.encode(report) != self._stored:
+            report.updated_at = self._host.now()
+            note = msgspec.json.encode(report)
+            with suppress(PagecastError):  # the store is away: try again next time
+                await self._host.remember("warming", note)
+                self._stored = note
