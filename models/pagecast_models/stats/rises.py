@@ -14,20 +14,20 @@ from pagecast_models.core.decay import decay
 from pagecast_models.core.sorting import locate
 from pagecast_models.core.table import Table
 from pagecast_models.core.units import WINDOW_S
-from pagecast_models.stats.half_lives import DAY, HOURS, MINUTES, QUARTER, exposure_s
+from pagecast_models.stats.half_lives import DAY, HOUR, HOURS, MINUTES, QUARTER, exposure_s
 from pagecast_models.stats.recent import earlier_rate
 
 if TYPE_CHECKING:
     from pagecast_models.stats.site import SiteStats
 
 # All times are in windows, outages aside.
-HOUR = 60
+AN_HOUR = 60
 LEARNING = 16  # until then, nothing is usual yet
 LEAST_VIEWS = 2  # a minute
 RISEN = 3  # times its usual rate
 OVER_AFTER = 30  # without being risen; a later rise is a new one
-NEW_NORMAL_AFTER = 6 * HOUR  # a page that stays up for so long has changed for good
-REMEMBERED = 24 * HOUR  # by then, a surge has left the decayed counts
+NEW_NORMAL_AFTER = 6 * AN_HOUR  # a page that stays up for so long has changed for good
+REMEMBERED = 24 * AN_HOUR  # by then, a surge has left the decayed counts
 MOST_RISES = 2000
 LAST_MINUTE_WEIGHT = 0.7  # it is noisy, so it sets the site's level only if it is far higher
 LOWEST_LEVEL = 0.5  # a dip in the rest of the site lowers a page's usual rate only this far
@@ -72,10 +72,10 @@ class Rises:
             return
         began = self._note(stats.pages.ids[at[up]], usual.per_session[up], now)
         for hour, share in zip(
-            (began // HOUR).tolist(), (rate / usual.site)[up].tolist(), strict=True
+            (began // AN_HOUR).tolist(), (rate / usual.site)[up].tolist(), strict=True
         ):
             self.peaks[hour] = max(self.peaks.get(hour, 0), share)
-        if min(self.peaks) <= (oldest := now // HOUR - KEPT_HOURS):
+        if min(self.peaks) <= (oldest := now // AN_HOUR - KEPT_HOURS):
             self.peaks = {hour: peak for hour, peak in self.peaks.items() if hour > oldest}
 
     def usual(self, stats: "SiteStats", at: Ints) -> Usual:
@@ -87,7 +87,9 @@ class Rises:
         lately[-1] *= LAST_MINUTE_WEIGHT
         earlier = earlier_rate(others, minutes, HOURS) + 1
         level = np.maximum(lately.max(0) + 1, LOWEST_LEVEL * earlier)
-        per_session = earlier_rate(pages.views.take(at, 1), minutes, HOURS) / earlier
+        own, last_hour = (earlier_rate(pages.views[:, at], minutes, h) for h in (HOURS, HOUR))
+        # The second term holds when a surge of another page has raised `earlier`.
+        per_session = np.maximum(own / earlier, np.minimum(own, last_hour) / level)
         if len(risen := self.risen):
             row, found = locate(risen.ids, pages.ids[at])
             found[found] = self._held(stats.windows)[row[found]]
@@ -95,16 +97,21 @@ class Rises:
         session_views = (stats.views[DAY] + 1) / (entries[DAY] + 1)
         return Usual(per_session * level, session_views * level, per_session)
 
+    def lasted(self, page: Ids, windows: int) -> int:
+        """For how long the latest rise of one page has gone on. It is 0 if there was none."""
+        row, found = locate(self.risen.ids, page)
+        return int((windows - self.risen.began[row[found]]).sum())
+
     def ordinary(self, windows: int) -> float:
         """The share of the site's views that its rising pages ordinarily come to.
 
         It is a high quantile of the hourly peaks, which a few real surges do not move. A young
         site is taken for a news site, less and less as its own peaks come in.
         """
-        hours = min(windows // HOUR + 1, KEPT_HOURS)
-        peaks = [peak for hour, peak in self.peaks.items() if hour > windows // HOUR - hours]
+        hours = min(windows // AN_HOUR + 1, KEPT_HOURS)
+        peaks = [peak for hour, peak in self.peaks.items() if hour > windows // AN_HOUR - hours]
         rank = max(RARE_HOURS, round(RARE_SHARE * hours))
-        prior = PRIOR_PEAK * decay(windows / HOUR, PRIOR_HALF_LIFE)
+        prior = PRIOR_PEAK * decay(windows / AN_HOUR, PRIOR_HALF_LIFE)
         seen = sorted(peaks)[-rank] if len(peaks) >= rank else 0
         return min(max(seen, prior), MOST_ORDINARY)
 

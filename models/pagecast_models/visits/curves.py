@@ -83,6 +83,15 @@ class Courses:
         reach = np.hypot(logs - logs[1], Z_95 * np.minimum(self._error, MOST_ERROR))
         return counts[1] * np.exp(reach * np.array([[-1], [0], [1]]))  # type: ignore[no-any-return]
 
+    def stretches(self, begins: Ints, minutes: int, levels: Floats) -> Floats:
+        """Quantiles of the count in the `minutes` after each of `begins`."""
+        cumulative = _family().cumulative
+        counts = self._level[:, None] * (cumulative[begins + minutes] - cumulative[begins])
+        order = counts.argsort(-1, kind="stable")
+        below = np.take_along_axis(self._weight[:, None], order, -1).cumsum(-1)
+        at = (below[:, :, None, :-1] < levels[:, None]).sum(-1)
+        return np.take_along_axis(counts, np.take_along_axis(order, at, -1), -1)
+
     def _quantiles(self, values: Floats, levels: Floats) -> Floats:
         """Of [surge, future] values under the posterior, as [surge, level]."""
         surge, order = np.arange(len(values))[:, None], values.argsort(1, kind="stable")

@@ -4,7 +4,7 @@ A forecast is the Markov chain's, corrected by a ridge regression on features, c
 of page, and then scaled down if it exceeds the traffic forecast.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import NamedTuple
@@ -51,11 +51,14 @@ class VisitModel(StatsReader):
     new_pages: Floats = field(default_factory=lambda: np.zeros(SCALES))  # first views, decayed
     horizons: list[Horizon] = field(default_factory=lambda: list(map(Horizon, TRAINED_S)))
     calibration: Calibration = field(default_factory=Calibration)
-    traffic: TrafficAhead = field(default_factory=TrafficAhead)
+    traffic: TrafficAhead = field(default_factory=TrafficAhead)  # see `read_traffic`
 
-    def learn(self, tally: ViewTally, traffic: TrafficAhead) -> None:
+    def __post_init__(self) -> None:
+        self._ask_traffic: Callable[[], TrafficAhead] | None = None
+
+    def learn(self, tally: ViewTally, traffic: Callable[[], TrafficAhead]) -> None:
         """Learn from the window that the statistics have just counted."""
-        stats, end, self.traffic = self.stats, self.stats.time, traffic
+        stats, end, self._ask_traffic = self.stats, self.stats.time, traffic
         self.drop_caches()
         if stats.in_outage or end != self.time + WINDOW_S:  # what came of them is not known
             self.calibration.trial = None
@@ -76,10 +79,16 @@ class VisitModel(StatsReader):
         if due and len(stats.pages):
             self._keep_examples(due)
 
+    def read_traffic(self) -> TrafficAhead:
+        """This window's traffic forecast. It is made only if read: call this before a save."""
+        if self._ask_traffic:
+            self.traffic, self._ask_traffic = self._ask_traffic(), None
+        return self.traffic
+
     @cached_property
     def estimates(self) -> Estimates:
         surges = Surges.find(self.stats, clumping=self.horizons[0].pages.terms[0])
-        return Estimates(self.stats, surges, self.traffic)
+        return Estimates(self.stats, surges, self.read_traffic())
 
     def forecast(self, horizons_s: Sequence[float]) -> list[Floats]:
         """For each horizon, the expected views of each page."""
@@ -98,9 +107,10 @@ class VisitModel(StatsReader):
             row, surge = (pages[:, None] == surges.pages).nonzero()
             offsets[row], offsets[-1] = found[surge], found[-1]
         if (fits := self._fits(horizon_s, total)) < 1:
-            # The two forecasts disagree, so the range still reaches as high as this one's did.
-            offsets[:, :2] *= fits
-            offsets[:, 2] += (1 - fits) * mean
+            # A page shows a surge before the site's requests do, so a surge keeps its median
+            # and its high. Only its mean and its low give way.
+            offsets[:, 0] *= fits
+            offsets[:, 1:] += (1 - fits) * (mean * offsets.any(1))[:, None]
         return Views(mean * fits, variance * fits, offsets)
 
     def drop_caches(self) -> None:
@@ -110,7 +120,7 @@ class VisitModel(StatsReader):
 
     def _fits(self, horizon_s: float, total: float) -> float:
         """The share of the site's views that fits within the forecast of its requests."""
-        requests = self.traffic.requests(horizon_s)
+        requests = self.read_traffic().requests(horizon_s)
         return requests / total if total > requests else 1.0
 
     @cached_property

@@ -30,7 +30,7 @@ class Views(Table):
 
     def chance_above(self, views: float) -> Floats:
         """By a two-piece lognormal through each count's median and the ends of its interval."""
-        median = self.mean + np.minimum(self.offsets[:, 1], 0)
+        median = self.mean + self.offsets[:, 1]
         (low, high, median), level = np.log1p([*self.interval(), median]), np.log1p(views)
         reach = np.maximum(np.where(level > median, high - median, median - low), 1e-3)
         return ndtr(Z_95 * (median - level) / reach)  # type: ignore[no-any-return]

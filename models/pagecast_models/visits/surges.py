@@ -92,7 +92,7 @@ class Surges:
         """
         minutes = horizon_s / WINDOW_S
         offsets = (self.usual * minutes + self.courses.quantiles(minutes) - mean) * self.evidence
-        offsets[0], offsets[2] = np.minimum(offsets[0], 0), np.maximum(offsets[2], 0)
+        offsets[:2], offsets[2] = np.minimum(offsets[:2], 0), np.maximum(offsets[2], 0)
         onward = (self.session_views - 1) * horizon_s / (horizon_s + HALF_CLICKS_S)
         carried, level = self.from_outside * (1 + onward), self.courses.level
         unexplained = max(1 - carried @ level / (level[-1] + TINY), 0)

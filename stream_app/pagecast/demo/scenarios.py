@@ -45,7 +45,8 @@ class FrontPageSite(NewsSite):
         for _ in range(rng.poisson(self.promotions_per_day * rhythm(start) * 600 / DAY_S)):
             begins = start + rng.uniform(0, 600)
             ends, share = begins + rng.uniform(*PROMOTED_FOR_S), rng.uniform(*PROMOTED_SHARE)
-            self._promoted.append((int(rng.choice(old)), begins, ends, share))
+            free = np.setdiff1d(old, [promotion[0] for promotion in self._promoted])
+            self._promoted.append((int(rng.choice(free)), begins, ends, share))
         return super()._block(start)
 
     def _articles(self, time: Floats, section: Ints | None = None) -> Ints:

@@ -35,6 +35,7 @@ FALLING = 0.8  # of the present rate: a forecast below it says that the worst is
 # While the site or another page is alerted, a page is news only if it has this share of all views,
 # or, if the site is not alerted and few pages are, if most of its readers come from outside.
 DOMINANT, FEW = 0.3, 3
+AGAIN = 2  # times the threshold of its last alert: a rise that goes on is then alerted again
 SOURCES, LEAST_SOURCE = 3, 0.05  # the most pages that are named, and the least share
 
 
@@ -52,7 +53,7 @@ def assess(span: Span, alerts: "Alerter", settings: Settings) -> Iterator[Assess
         found = _assess(visits, at, settings.alerts)
         if found.verdict >= Verdict.PREDICTED:
             found = replace(found, sources=_sources(visits, page))
-            if _is_news(found, alerts, stats):
+            if _is_news(found, alerts, stats) and not _is_repeat(found, at, alerts, stats):
                 yield found
 
 
@@ -62,7 +63,8 @@ def _position(stats: SiteStats, page: str) -> Ints:
 
 def _thresholds(stats: SiteStats, usual: Floats, site: Floats, limits: PageLimits) -> Floats:
     """In views a minute, from the usual rates of some pages and of the site."""
-    ordinary = ABOVE_ORDINARY * stats.rises.ordinary(stats.windows) * site
+    ordinary = stats.rises.ordinary(stats.windows) * site
+    ordinary = ABOVE_ORDINARY * ordinary + np.sqrt(ordinary)  # with room for a count's noise
     unusual = np.maximum(np.maximum(limits.rise * usual, ordinary), limits.floor)
     return np.minimum(unusual, limits.capacity or np.inf)
 
@@ -128,6 +130,17 @@ def _is_news(found: Assessment, alerts: "Alerter", stats: SiteStats) -> bool:
     if not of_site and (not others or (outside and others < FEW)):
         return True
     return bool(found.current >= DOMINANT * MINUTES * stats.recent.totals()[-2:].mean())
+
+
+def _is_repeat(found: Assessment, at: Ints, alerts: "Alerter", stats: SiteStats) -> bool:
+    """Whether this rise has been alerted before, at much the same level."""
+    began = stats.time - WINDOW_S * stats.rises.lasted(stats.pages.ids[at], stats.windows)
+    return any(
+        alert.page == found.page
+        and alert.time.timestamp() > began
+        and found.current < AGAIN * alert.threshold
+        for alert in alerts.resolved
+    )
 
 
 def _sources(visits: VisitForecaster, page: str) -> list[Source]:

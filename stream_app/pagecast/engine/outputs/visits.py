@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from pagecast.engine.outputs.protocol import Span
+from pagecast.engine.outputs.series import Series
 from pagecast.records import Record
 from pagecast.records.base import State, header
 from pagecast.records.visits import Count, PageCount, Visits
@@ -25,6 +27,7 @@ from pagecast_models.visits.traffic import TrafficAhead
 
 READY_AFTER_WINDOWS = 60
 PRECISION = 10_000  # a mean has four decimals
+TRAFFIC_PRECISION = 1000  # and a traffic record's three, so the ceiling is rounded down to those
 
 
 @dataclass
@@ -53,7 +56,8 @@ class VisitForecaster:
     def advance(self, span: Span, settings: Settings) -> list[Record]:
         """Learn a minute, unless it is part of an outage."""
         wanted, end, span.visits = settings.forecast, span.end, self
-        self.model.learn(span.window.tally if span.window else NO_VIEWS, TrafficAhead())
+        tally = span.window.tally if span.window else NO_VIEWS
+        self.model.learn(tally, partial(_traffic, span.series.get("traffic"), settings))
         if end % wanted.every_s or "visits" not in wanted.emit:
             return []
         return [*self.records(span.site, wanted.horizons_s, wanted.top)]
@@ -137,6 +141,13 @@ class VisitForecaster:
             )
             for horizon_s, at in zip(horizons_s, listed, strict=True)
         ]
+
+
+def _traffic(series: Series | None, settings: Settings) -> TrafficAhead:
+    if series is None or (forecast := series.forecast(settings)) is None:
+        return TrafficAhead()
+    mean = np.floor(forecast.mean * TRAFFIC_PRECISION) / TRAFFIC_PRECISION
+    return TrafficAhead(forecast.step_s, mean, forecast.usual)
 
 
 def _columns(views: Views) -> list[Iterator[Any]]:

@@ -94,6 +94,7 @@ class RequestForecaster:
                 records += self.warm.advance(span, settings)
         for amendment in amendments:
             self._amend(amendment)
+        self.visits.model.read_traffic()  # a query, or a save, may come next
         return records
 
     def wait(self, until: int, settings: Settings) -> list[Record]:
