@@ -12,6 +12,7 @@ import numpy as np
 
 from benchmarks import peers
 from benchmarks.measure import PAGECAST, cost, table
+from benchmarks.pages import pages
 from pagecast.events import Events
 from pagecast.ingest.files.history import read_history
 from pagecast.settings import Settings
@@ -150,7 +151,7 @@ def horizons(data):
 
 
 def main():
-    parts = {part.__name__: part for part in (visits, next_page, warming, alerts, horizons)}
+    parts = {part.__name__: part for part in (visits, pages, next_page, warming, alerts, horizons)}
     parts["uploads"] = lambda data: uploads(data, options.peers)
     parser = argparse.ArgumentParser(prog="python -m benchmarks.accuracy", description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds the files")

@@ -5,7 +5,7 @@ import pytest
 from scipy.linalg import expm
 
 from pagecast_models.stats.pages import PHASES_S
-from pagecast_models.visits.chain import Chain
+from pagecast_models.visits.chain import OpenChain
 
 PAGES, PHASES = 12, len(PHASES_S)
 
@@ -16,7 +16,12 @@ def case(request):
     jumps = rng.dirichlet(np.full(PAGES, 0.2), PAGES)
     phases = rng.dirichlet(np.ones(PHASES + 1), PAGES).T[:-1]
     readers = rng.poisson(300, phases.shape).astype(float)
-    return Chain(phases, lambda clicks: clicks @ jumps), jumps, readers, rng.uniform(0, 2, PAGES)
+    return (
+        OpenChain(phases, lambda clicks: clicks @ jumps),
+        jumps,
+        readers,
+        rng.uniform(0, 2, PAGES),
+    )
 
 
 def rate_matrix(phases, jumps):

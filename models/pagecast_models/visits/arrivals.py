@@ -14,7 +14,7 @@ OUTLIER_FROM = 3.0  # standard deviations, at which a page has half its weight i
 LEVEL_PRIOR = 0.5  # sessions, with which a level leans towards 1
 
 
-class Arrivals:
+class ArrivalRates:
     """`per_s` is the rate of sessions that begin on each page."""
 
     def __init__(self, entries: Floats, exposure_s: Floats, faded: Floats) -> None:

@@ -63,7 +63,7 @@ def _by_class() -> Floats:
 
 
 @dataclass
-class Trial:
+class ClassTrial:
     """The class of every page when a forecast was made, kept until its horizons have passed."""
 
     time: int
@@ -74,19 +74,19 @@ class Trial:
 
 
 @dataclass
-class Calibration:
+class ClassFactors:
     """Decayed views by [horizon, class]: those that came, and those forecast before scaling."""
 
     actual: Floats = field(default_factory=_by_class)
     forecast: Floats = field(default_factory=_by_class)
     factors: Floats = field(default_factory=lambda: _by_class() + 1)
-    trial: Trial | None = None
+    trial: ClassTrial | None = None
 
     def begin(self, time: int, ids: Ids, classes: Ints, means: Floats, unseen: Floats) -> None:
         """Start a trial. `means` is [horizon, page], and `unseen` the views of unknown pages."""
         forecast = np.array([np.bincount(classes, mean, CLASSES) for mean in means], float)
         forecast[:, UNSEEN] = unseen
-        self.trial = Trial(time, ids, classes.astype(np.uint8), forecast)
+        self.trial = ClassTrial(time, ids, classes.astype(np.uint8), forecast)
 
     def learn(self, end: int, pages: Ids, views: Ints) -> None:
         """Take the views of the window that ends at `end`."""

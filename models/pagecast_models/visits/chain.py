@@ -28,7 +28,7 @@ _SETTLED_TICKS = 24  # by then the quick phases have settled, and the clicks cha
 
 
 @dataclass(frozen=True)
-class Chain:
+class OpenChain:
     phases: Floats  # [phase, page]: the phase that a view begins; short of 1 by the exits
     route: Callable[[Floats], Floats]  # from clicks made on each page to clicks that reach each
 

@@ -84,7 +84,7 @@ class Courses:
         return counts[1] * np.exp(reach * np.array([[-1], [0], [1]]))  # type: ignore[no-any-return]
 
     def stretches(self, begins: Ints, minutes: int, levels: Floats) -> Floats:
-        """Quantiles of the count in the `minutes` after each of `begins`."""
+        """The count in the `minutes` after each of `begins`, as [surge, stretch, level]."""
         cumulative = _family().cumulative
         counts = self._level[:, None] * (cumulative[begins + minutes] - cumulative[begins])
         order = counts.argsort(-1, kind="stable")

@@ -7,11 +7,10 @@ import numpy as np
 
 from pagecast_models.core.arrays import Bools, Floats, Ints
 from pagecast_models.core.units import WINDOW_S
-from pagecast_models.stats import dwell
 from pagecast_models.stats.half_lives import BUSY_VIEWS, DAY, KEEP, MOMENT, exposure_s
 from pagecast_models.stats.site import SiteStats
-from pagecast_models.visits.arrivals import Arrivals
-from pagecast_models.visits.chain import Chain
+from pagecast_models.visits.arrivals import ArrivalRates
+from pagecast_models.visits.chain import OpenChain
 from pagecast_models.visits.drift import Drift
 from pagecast_models.visits.routing import Routing
 from pagecast_models.visits.surges import Surges
@@ -43,24 +42,20 @@ class Estimates:
         return Drift.of(self.rates * held_s, self.rates[DAY] * held_s)
 
     @cached_property
-    def phases(self) -> Floats:
-        return dwell.phases(self.pages)
-
-    @cached_property
     def routing(self) -> Routing:
         return Routing(self.stats)
 
     @cached_property
-    def chain(self) -> Chain:
-        return Chain(self.phases, self.routing)
+    def chain(self) -> OpenChain:
+        return OpenChain(self.stats.phases, self.routing)
 
-    @cached_property
+    @property
     def readers(self) -> Floats:
-        return self.stats.presence.readers(self.phases, self.time)
+        return self.stats.readers
 
     @cached_property
-    def arrivals(self) -> Arrivals:
-        return Arrivals(self.pages.entries, self.exposure_s, self.faded)
+    def arrivals(self) -> ArrivalRates:
+        return ArrivalRates(self.pages.entries, self.exposure_s, self.faded)
 
     def clicks(self, horizons_s: Sequence[float]) -> Floats:
         """The clicks that will be made, as [horizon, page]."""

@@ -33,7 +33,7 @@ def sources(estimates: Estimates, page: int, horizon_s: float, mean: float, top:
 
 
 def whereabouts(estimates: Estimates, page: int, t_s: float, top: int) -> Whereabouts:
-    start = estimates.phases * (np.arange(len(estimates.pages)) == page)
+    start = estimates.stats.phases * (np.arange(len(estimates.pages)) == page)
     chances = estimates.chain.after(start, t_s).sum(0)
     pages = ranked(estimates, chances, top)
     return Whereabouts(pages, _rest(chances, pages), float(1 - chances.sum()))
@@ -53,7 +53,7 @@ def flows(estimates: Estimates, top: int) -> list[Flow]:
 
 
 def profile(estimates: Estimates, page: int, top: int) -> Profile:
-    links, phases = estimates.stats.transitions, estimates.phases[:, page]
+    links, phases = estimates.stats.transitions, estimates.stats.phases[:, page]
     target, source = unpack(links.keys)
     mine = source == page
     counts = links.faded(estimates.stats.windows, DAY)[mine]

@@ -134,7 +134,7 @@ PRIOR_WEIGHTS, PRIOR_DEVIATIONS = np.array([p for _, priors in _GROUPS for p in 
 
 
 @dataclass(frozen=True)
-class Features:
+class PageFeatures:
     """The chain's views within some horizons, and the features of every page."""
 
     views: Floats  # [horizon, page], before any correction
@@ -142,7 +142,7 @@ class Features:
     applies: Floats  # [horizon, page]: the share of the correction that is made
 
     @classmethod
-    def of(cls, estimates: Estimates, horizons_s: Sequence[float]) -> "Features":
+    def of(cls, estimates: Estimates, horizons_s: Sequence[float]) -> "PageFeatures":
         clicks, entries = estimates.views(horizons_s)
         views, spans_s = clicks + entries, np.array(horizons_s, float)[:, None]
         by_curve, applies = np.zeros(views.shape), np.ones(views.shape)

@@ -19,11 +19,11 @@ from pagecast_models.stats.half_lives import HOUR, KEEP, QUARTER, SCALES, exposu
 from pagecast_models.stats.site import StatsReader
 from pagecast_models.stats.tally import ViewTally
 from pagecast_models.visits import calibration
-from pagecast_models.visits.calibration import UNSEEN, Calibration, classify
+from pagecast_models.visits.calibration import UNSEEN, ClassFactors, classify
 from pagecast_models.visits.drift import Drift
 from pagecast_models.visits.estimates import Estimates
-from pagecast_models.visits.features import Features
-from pagecast_models.visits.ranges import Views
+from pagecast_models.visits.features import PageFeatures
+from pagecast_models.visits.ranges import PredictedViews
 from pagecast_models.visits.surges import Surges
 from pagecast_models.visits.traffic import TrafficAhead
 from pagecast_models.visits.training import Example, Horizon
@@ -50,7 +50,7 @@ class VisitModel(StatsReader):
     windows: int = 0  # that it learned from
     new_pages: Floats = field(default_factory=lambda: np.zeros(SCALES))  # first views, decayed
     horizons: list[Horizon] = field(default_factory=lambda: list(map(Horizon, TRAINED_S)))
-    calibration: Calibration = field(default_factory=Calibration)
+    calibration: ClassFactors = field(default_factory=ClassFactors)
     traffic: TrafficAhead = field(default_factory=TrafficAhead)  # see `read_traffic`
 
     def __post_init__(self) -> None:
@@ -95,7 +95,7 @@ class VisitModel(StatsReader):
         means = zip(horizons_s, self._means(horizons_s), strict=True)
         return [pages * self._fits(horizon_s, total) for horizon_s, (pages, total) in means]
 
-    def views(self, horizon_s: float, pages: Ints) -> Views:
+    def views(self, horizon_s: float, pages: Ints) -> PredictedViews:
         """The views of the pages at some positions, and in a last row those of the whole site."""
         ((means, total),) = self._means([horizon_s])
         mean = np.append(means[pages], total)
@@ -111,7 +111,7 @@ class VisitModel(StatsReader):
             # and its high. Only its mean and its low give way.
             offsets[:, 0] *= fits
             offsets[:, 1:] += (1 - fits) * (mean * offsets.any(1))[:, None]
-        return Views(mean * fits, variance * fits, offsets)
+        return PredictedViews(mean * fits, variance * fits, offsets)
 
     def drop_caches(self) -> None:
         """They are larger than the state, and change no result."""
@@ -141,9 +141,9 @@ class VisitModel(StatsReader):
             self._work_out(sorted(missing.union(USUAL_HORIZONS_S) - known.keys()))
         return [known[horizon_s] for horizon_s in horizons_s]
 
-    def _work_out(self, horizons_s: list[float]) -> tuple[Features, Floats]:
+    def _work_out(self, horizons_s: list[float]) -> tuple[PageFeatures, Floats]:
         """Fill the cache. Returns the features, and the [horizon, page] views that they give."""
-        features = Features.of(self.estimates, horizons_s)
+        features = PageFeatures.of(self.estimates, horizons_s)
         learned = [horizon.weights for horizon in self.horizons]
         weights = np.array([_between(learned, horizon_s) for horizon_s in horizons_s])
         corrected = features.views + features.correction(weights)

@@ -12,7 +12,7 @@ from pagecast_models.visits.curves import Z_95
 
 
 @dataclass
-class Views(Table):
+class PredictedViews(Table):
     """A negative binomial count for each row, widened in quadrature where there is a surge."""
 
     mean: Floats

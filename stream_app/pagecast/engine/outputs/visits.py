@@ -22,7 +22,7 @@ from pagecast_models.stats.trails import page_id
 from pagecast_models.visits import explain
 from pagecast_models.visits.answers import Flow, PageMeans, Profile, Sources, Whereabouts
 from pagecast_models.visits.model import VisitModel
-from pagecast_models.visits.ranges import Views
+from pagecast_models.visits.ranges import PredictedViews
 from pagecast_models.visits.traffic import TrafficAhead
 
 READY_AFTER_WINDOWS = 60
@@ -119,7 +119,7 @@ class VisitForecaster:
     def dwell(self, name: str, t_s: Floats) -> Floats | None:
         """The fitted chance of clicking on within each time, among those who do click on."""
         at = self._find(name)
-        return None if at is None else dwell.distribution(self.model.estimates.phases[:, at], t_s)
+        return None if at is None else dwell.distribution(self.stats.phases[:, at], t_s)
 
     def _find(self, name: str) -> int | None:
         at, _ = self.stats.pages.find(np.array([page_id(name)], np.uint64))
@@ -130,7 +130,7 @@ class VisitForecaster:
         listed = [largest(mean, top) for mean in model.forecast(horizons_s)]
         # One call for all the intervals, as it costs little more than for one. Each record takes
         # its pages and then its total from these.
-        columns = _columns(Views.concat(list(map(model.views, horizons_s, listed))))
+        columns = _columns(PredictedViews.concat(list(map(model.views, horizons_s, listed))))
         return [
             Visits(
                 **header("visits", site, self.time, horizon_s),
@@ -150,7 +150,7 @@ def _traffic(series: Series | None, settings: Settings) -> TrafficAhead:
     return TrafficAhead(forecast.step_s, mean, forecast.usual)
 
 
-def _columns(views: Views) -> list[Iterator[Any]]:
+def _columns(views: PredictedViews) -> list[Iterator[Any]]:
     """The fields of counts. Means are rounded down, so that parts never exceed their whole."""
     columns = np.floor(views.mean * PRECISION) / PRECISION, *views.interval()
     return [iter(column.tolist()) for column in columns]
