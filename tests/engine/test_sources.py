@@ -145,6 +145,19 @@ def test_a_server_whose_visitors_go_to_the_others_is_not_missed():
     assert live.traffic(39).tolist() == by_minute(events, 39).tolist()
 
 
+def test_a_fleet_that_scales_in_as_traffic_falls_is_not_missed():
+    pods = [log(f"pod{number}", 30 + 4 * number, 60) for number in range(12)]
+    events = Events.concat(pods)
+    for number in range(12):  # half of a pod's visitors outlast it
+        source = f"pod{number}"
+        rest = log(source, 74, 30, seed=1)
+        rest = rest[rest.time >= NOON + 60 * (30 + 4 * number)]
+        rest.source[:] = "pod11"
+        events = Events.concat([events, rest])
+    live = Live(events, events.time - NOON, 60 * 70, step_s=20)
+    assert live.incomplete == []
+
+
 def test_a_log_that_comes_ten_minutes_late_is_live():
     events = log("cdn", 60)
     live = Live(events, (events.time - NOON) // 300 * 300 + 900, 3900, step_s=20)

@@ -1,6 +1,6 @@
 """Tell a source that has fallen silent from a drop in a site's traffic."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
 
 from pagecast.engine.messages import LATEST_S, Counts
@@ -10,6 +10,7 @@ from pagecast_models.core.units import HOUR_S, WINDOW_S
 from pagecast_models.stats.outage import OutageDetector
 
 LEVEL_KEPT = float(decay(WINDOW_S, 300))
+LEAST_SHARE = 0.2  # of the requests; less is no drop, and may be a fleet that is scaling in
 ESTIMATED_S = HOUR_S  # for so long, a silent source's requests are taken to go on as they were
 FORGOTTEN_S = HOUR_S  # after so long, a source whose silence is not even unlikely
 
@@ -27,8 +28,11 @@ class Coverage:
     estimated: Counts = field(default_factory=Counts)  # by source, until the true counts come
 
     @property
-    def silent(self) -> list[str]:
-        return [name for name, source in self.sources.items() if source.ongoing]
+    def silent(self) -> dict[str, float]:
+        """The usual share of each silent source, if together they matter."""
+        rates = sum(source.rate for source in self.sources.values())
+        shares = {name: one.rate / rates for name, one in self.sources.items() if one.ongoing}
+        return shares if sum(shares.values()) >= LEAST_SHARE else {}
 
     def observe(self, start: int, requests: dict[str, int]) -> int:
         """Take a minute's requests by source. Returns an estimate of those that are missing."""
@@ -38,17 +42,15 @@ class Coverage:
             self.sources.setdefault(name, OutageDetector())
         for name, source in list(self.sources.items()):
             source.observe(start, requests.get(name, 0))
-            if start - (source.silent_since or start) >= (
-                LATEST_S if source.ongoing else FORGOTTEN_S
-            ):
+            kept_s = LATEST_S if source.ongoing else FORGOTTEN_S
+            if start - (source.silent_since or start) >= kept_s:
                 del self.sources[name]
         self.estimated.pop_before(start - LATEST_S)
 
-        total, rates = sum(requests.values()), sum(one.rate for one in self.sources.values())
-        missing = {name: self.level * self.sources[name].rate / rates for name in self.silent}
+        total = sum(requests.values())
+        missing = {name: self.level * share for name, share in self.silent.items()}
         if not missing or total >= self.level - sum(missing.values()) / 2:
-            self.sources = {name: one for name, one in self.sources.items() if not one.ongoing}
-            self.level += (1 - LEVEL_KEPT) * (total - self.level) if self.level else total
+            self._accept(total, taken_over=missing)
             return 0
         recent = {
             name: {start: round(amount)}
@@ -57,6 +59,15 @@ class Coverage:
         }
         self.estimated.add(Counts(recent))
         return sum(amounts[start] for amounts in recent.values())
+
+    def _accept(self, total: int, taken_over: Container[str]) -> None:
+        """Take a minute for complete. The level then owes that much less to the silent sources."""
+        self.level += (1 - LEVEL_KEPT) * (total - self.level) if self.level else total
+        for name, source in list(self.sources.items()):
+            if source.ongoing:
+                source.rate *= LEVEL_KEPT
+                if name in taken_over or source.rate < 1:
+                    del self.sources[name]
 
     def withdraw(self, source: str, starts: Iterable[int] | None = None) -> Counts:
         """Forget a source's estimates for some minutes, or for all. Returns them, negated."""

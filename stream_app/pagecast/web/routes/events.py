@@ -19,6 +19,7 @@ from pagecast_models.core.units import WINDOW_S
 router = APIRouter(prefix="/v1", tags=["events"])
 
 MOST_EVENTS = 10_000
+SOURCE = "POST /v1/events"
 
 
 class Receipt(msgspec.Struct, frozen=True):
@@ -118,7 +119,7 @@ def _completed(number: int, event: object, now: float) -> dict[str, object]:
     given = {key: event[key] for key in TYPES[name].__struct_fields__ if event.get(key) is not None}
     if nested := [key for key, value in given.items() if isinstance(value, dict | list)]:
         raise _unfit(f"event {number}: `{nested[0]}` must be text or a number")
-    return {"type": name, "time": now, **given}
+    return {"type": name, "time": now, "shipper": SOURCE, **given}
 
 
 def _fault(event: dict[str, object]) -> str | None:
