@@ -7,13 +7,13 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
-from pagecast_models.core.arrays import Floats, Ints
+from pagecast_models.core.arrays import Bools, Floats, Ints
 from pagecast_models.core.keys import values_at
 from pagecast_models.core.sorting import locate
 from pagecast_models.core.units import WINDOW_S
 from pagecast_models.stats import dwell
 from pagecast_models.stats.cold_start import ColdStart
-from pagecast_models.stats.half_lives import DAY, KEEP, SCALES, TINY
+from pagecast_models.stats.half_lives import DAY, KEEP, SCALES, TINY, exposure_s
 from pagecast_models.stats.pages import Pages
 from pagecast_models.stats.presence import Presence
 from pagecast_models.stats.public import DistinctVisitors, PrivatePages
@@ -28,7 +28,7 @@ LEAST_TRANSITIONS = 10_000  # the lowest that cap can be
 PRUNED_TO = 0.9  # of that cap, so that pruning is not needed in every window
 SWEEP_WINDOWS = 60  # between two searches for counts that have decayed to nothing
 
-_ESTIMATES = "phases", "readers", "jumps"
+_ESTIMATES = "phases", "readers", "jumps", "uploads"
 
 
 @dataclass
@@ -73,6 +73,10 @@ class SiteStats:
     def jumps(self) -> csr_array:
         return self.transitions.jump_matrix(self.pages.departures, self.windows)
 
+    @cached_property
+    def uploads(self) -> tuple[Ints, Bools, Floats]:
+        return self.cold_start.expected(self.pages, exposure_s(self.windows + self.silent))
+
     def observe(
         self,
         end: int,
@@ -84,7 +88,7 @@ class SiteStats:
     ) -> None:
         """Count the window that ends at `end`. `names` are those of the pages viewed in it."""
         self.time, self.in_outage, cold_start = end, False, self.cold_start
-        self._drop("readers")
+        self._drop("readers", "uploads")
         if names:
             self._renumber(self.pages.admit(names, self.uptime_s))
         if announced := {page_id(name): name for name in uploaded}:
@@ -114,7 +118,7 @@ class SiteStats:
         """Pass a window of an outage. Neither it nor the silence that led to it ages a count."""
         if not self.in_outage:
             self.silent, self.presence = 0, Presence()
-            self._drop("readers")
+            self._drop("readers", "uploads")
         self.time, self.in_outage = end, True
 
     def amend(self, end: int, tally: ViewTally, names: dict[int, str], sign: int) -> None:

@@ -53,7 +53,7 @@ def classify(estimates: Estimates) -> Ints:
     classes: Ints = row * SHAPE[2] + RECENCY.searchsorted(recency)
     if estimates.surges:
         classes[estimates.surges.pages[estimates.surges.strong[:-1]]] = EXEMPT
-    new, untried, _ = estimates.cold_start
+    new, untried, _ = estimates.stats.uploads
     classes[new[untried]] = EXEMPT
     return classes
 

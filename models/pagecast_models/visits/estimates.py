@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pagecast_models.core.arrays import Bools, Floats, Ints
+from pagecast_models.core.arrays import Floats
 from pagecast_models.core.units import WINDOW_S
 from pagecast_models.stats.half_lives import BUSY_VIEWS, DAY, KEEP, MOMENT, exposure_s
 from pagecast_models.stats.site import SiteStats
@@ -31,10 +31,6 @@ class Estimates:
     def rates(self) -> Floats:
         """Views a second, as [half-life, page]."""
         return self.pages.views * (self.faded / self.exposure_s)[:, None]
-
-    @cached_property
-    def cold_start(self) -> tuple[Ints, Bools, Floats]:
-        return self.stats.cold_start.expected(self.pages, self.exposure_s)
 
     @cached_property
     def drift(self) -> Drift:

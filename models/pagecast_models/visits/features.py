@@ -149,7 +149,7 @@ class PageFeatures:
         base = Base(estimates, spans_s, clicks, entries, views, by_curve)
         groups = [group(base) for group, _ in _GROUPS]
 
-        new, untried, curves = estimates.cold_start
+        new, untried, curves = estimates.stats.uploads
         if len(new):
             ages = np.clip(spans_s / WINDOW_S - np.arange(AGES), 0, 1)
             borrowed, own = np.array([curves @ within for within in ages]), views[:, new]

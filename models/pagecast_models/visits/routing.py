@@ -17,6 +17,7 @@ POOLS = 3  # the sources that a click counts for: its section, the site and its 
 
 PRIOR_CLICKS = 3.0  # how much a page leans on its section, and a section on the site
 RECENT_PRIOR_CLICKS = 0.5  # how much a short memory leans on the longest
+DENSE_PAGES = 150  # up to here, one dense product is quicker than two sparse ones
 MOST_RESCALING = 3.0
 
 
@@ -32,6 +33,7 @@ class Routing:
         in_section = pages.by_section(pages.departures)
         made = np.concatenate([in_section, in_section.sum(1)[:, None], pages.departures], 1) + TINY
         self._stats, self._handing = stats, _handing(made[DAY], pages.section)
+        self._dense: Floats | None = None
 
         # A transition has an entry for each of its sources. Entries in one cell add up.
         source = self._handing.indices.reshape(-1, POOLS).take(unpack(keys)[1], 0)
@@ -48,8 +50,12 @@ class Routing:
             self._cap_sources()
             gain = (self(pages.departures[QUARTER]) + TINY) / (expected[QUARTER] + TINY)
             self.drift = self.drift.given(gain, reached, expected)
+        if len(pages) <= DENSE_PAGES:
+            self._dense = self._into.toarray() @ self._handing
 
     def __call__(self, clicks: Floats) -> Floats:
+        if self._dense is not None:
+            return self._dense @ clicks
         return self._into @ (self._handing @ clicks)  # type: ignore[no-any-return]
 
     def each(self, clicks: Floats) -> Floats:

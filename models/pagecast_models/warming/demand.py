@@ -43,11 +43,10 @@ class TickRates:
         self._phases, self._readers = stats.phases, stats.readers
         self._clicks_on = self._phases.sum(0)
 
-        exposure = exposure_s(stats.windows + stats.silent)
         self.views = np.zeros((len(PRIOR_WEIGHTS), len(stats.pages)))  # [source, page]
-        self.views[STEADY] = _steady_rates(stats, exposure) * TICK_S
+        self.views[STEADY] = _steady_rates(stats) * TICK_S
         self.views[CLICKS] = self._jumps @ ((1 - _STAYS) @ self._readers)
-        uploads, _, curves = stats.cold_start.expected(stats.pages, exposure)
+        uploads, _, curves = stats.uploads
         self.views[UPLOADS, uploads] = curves[:, 0] / _TICKS
 
     def by_page(self, tick: TickTally) -> Floats:
@@ -127,11 +126,11 @@ class Demand(StatsReader):
         return sources
 
 
-def _steady_rates(stats: SiteStats, exposure: Floats) -> Floats:
+def _steady_rates(stats: SiteStats) -> Floats:
     """Views a second: pages' shares at slow and fast half-lives, times the site's present level."""
     entries, views = stats.pages.entries, stats.pages.views
     counts = np.array([entries[DAY], entries[HOUR], views[DAY], views[MINUTES]])
     levels = np.repeat([entries[QUARTER].sum(), views[QUARTER].sum()], 2)
-    levels *= KEEP[QUARTER] ** stats.silent / exposure[QUARTER]
+    levels *= KEEP[QUARTER] ** stats.silent / exposure_s(stats.windows + stats.silent)[QUARTER]
     rates: Floats = counts * (levels / (counts.sum(1) + 1))[:, None]
     return rates
