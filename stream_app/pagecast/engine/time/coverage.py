@@ -11,6 +11,7 @@ from pagecast_models.stats.outage import OutageDetector
 
 LEVEL_KEPT = float(decay(WINDOW_S, 300))
 LEAST_SHARE = 0.2  # of the requests; less is no drop, and may be a fleet that is scaling in
+LEAST_FALL = 0.75  # of their share: if the total falls by less, the others have taken over
 ESTIMATED_S = HOUR_S  # for so long, a silent source's requests are taken to go on as they were
 FORGOTTEN_S = HOUR_S  # after so long, a source whose silence is not even unlikely
 
@@ -49,7 +50,7 @@ class Coverage:
 
         total = sum(requests.values())
         missing = {name: self.level * share for name, share in self.silent.items()}
-        if not missing or total >= self.level - sum(missing.values()) / 2:
+        if not missing or total >= self.level - LEAST_FALL * sum(missing.values()):
             self._accept(total, taken_over=missing)
             return 0
         recent = {
