@@ -9,7 +9,6 @@ def judge(ledger, time, forecast, current=0, page="/a", calm_s=1):
     """What fires or resolves when a page is forecast so many views."""
     probability = 0.9 if forecast >= THRESHOLD else 0
     found = Assessment(
-        time=time,
         verdict=spike_verdict(THRESHOLD, current, forecast, probability, 0.8),
         page=page,
         window_s=300,
@@ -23,4 +22,4 @@ def judge(ledger, time, forecast, current=0, page="/a", calm_s=1):
         probability=probability,
         in_s=120,
     )
-    return ledger.enter("shop", "page", found, calm_s) + ledger.resolve(time)
+    return ledger.enter("shop", time, "page", found, calm_s) + ledger.resolve(time)

@@ -34,13 +34,27 @@ class UploadsLimits(SpikeLimits):
     """Uploads an hour."""
 
     floor: float = Field(20, gt=0)
-    rise: float = Field(3, gt=1)
+    rise: float = Field(2, gt=1)
+
+
+class DropLimits(Section):
+    share: float = Field(0.25, ge=0, lt=1)  # of the requests that were expected; 0 turns it off
+
+
+class ErrorsLimits(Section):
+    """Errors alert above all three limits."""
+
+    share: float = Field(0.05, gt=0, le=1)  # of all requests; 1 turns it off
+    rise: float = Field(4, gt=1)  # times their share of the day before
+    floor: float = Field(5, gt=0)  # in five minutes
 
 
 class AlertsSettings(Section):
     page: PageLimits = PageLimits()
     traffic: TrafficLimits = TrafficLimits()
     uploads: UploadsLimits = UploadsLimits()
+    drop: DropLimits = DropLimits()
+    errors: ErrorsLimits = ErrorsLimits()
     recover: float = Field(0.8, gt=0, le=1)  # the share of its threshold at which an alert ends
     feed_after_s: int = Field(600, ge=60)
     webhook: Secret[HttpUrl] | None = None

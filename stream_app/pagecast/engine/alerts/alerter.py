@@ -1,12 +1,10 @@
 """The output that runs the table of rules for one stream."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal
 
 from pagecast.engine.alerts.ledger import Ledger
 from pagecast.engine.alerts.rules import RULES, AlertRule
-from pagecast.engine.alerts.traffic import TrafficWatch
-from pagecast.engine.alerts.uploads import UploadWatch
 from pagecast.engine.outputs.protocol import Span
 from pagecast.records import Record
 from pagecast.settings import Settings
@@ -15,8 +13,6 @@ from pagecast.settings import Settings
 @dataclass
 class Alerter(Ledger):
     stream: Literal["requests", "uploads"] = "requests"
-    traffic: TrafficWatch = field(default_factory=TrafficWatch)
-    uploads: UploadWatch = field(default_factory=UploadWatch)
 
     def is_needed(self, settings: Settings) -> bool:
         return "alert" in settings.forecast.emit or bool(self.open)
@@ -27,15 +23,13 @@ class Alerter(Ledger):
         for rule in RULES if "alert" in settings.forecast.emit else ():
             if rule.stream == self.stream:
                 records += self.apply(rule, span, settings)
-        return [*records, *self.resolve(span.end)]
+        return [*records, *self.resolve(span.end)] if self.open else records
 
     def apply(self, rule: AlertRule, span: Span, settings: Settings) -> list[Record]:
         records: list[Record] = []
         for found in rule.assess(span, self, settings):
-            fired = self.enter(span.site, rule.subject, found, rule.calm_s)
+            fired = self.enter(span.site, span.end, rule.subject, found, rule.calm_s)
             if fired and rule.ends:
-                records += self.resolve(found.time, rule.ends)
+                records += self.resolve(span.end, rule.ends)
             records += fired
-            if found.time < span.end:  # a span of uploads may hold several alerts in turn
-                records += self.resolve(found.time)
         return records

@@ -1,9 +1,11 @@
-"""What a rule says of one subject at one time."""
+"""What a rule says of one subject as a span ends."""
 
 from dataclasses import dataclass, field
 from enum import IntEnum
+from typing import TypedDict
 
 from pagecast.records.alerts import Source
+from pagecast_models.series.forecast import Forecast
 
 LIKELY = 0.5  # an alert fires when passing its threshold is at least this probable
 
@@ -21,7 +23,6 @@ class Verdict(IntEnum):
 class Assessment:
     """All counts are over `window_s`. The fields are those of the `alert` record."""
 
-    time: int
     verdict: Verdict
     window_s: int
     usual: float
@@ -36,6 +37,18 @@ class Assessment:
     falling: bool = False  # the threshold is still passed, but the worst is over
     page: str | None = None
     sources: list[Source] = field(default_factory=list)
+
+
+class Expected(TypedDict):
+    forecast: float
+    low: float
+    high: float
+
+
+def next_step(forecast: Forecast, share: float = 1) -> Expected:
+    """A share of the forecast's first step, rounded as in its record."""
+    mean, low, high = (share * part[0] for part in (forecast.mean, forecast.low, forecast.high))
+    return {"forecast": mean.round(3), "low": low.round(4), "high": high.round(4)}
 
 
 def spike_verdict(

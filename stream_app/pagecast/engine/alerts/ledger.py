@@ -37,18 +37,21 @@ class Ledger:
         entry = self.open.get(key(subject, page))
         return entry.alert if entry else None
 
-    def enter(self, site: str, subject: Subject, found: Assessment, calm_s: int) -> list[Alert]:
+    def enter(
+        self, site: str, time: int, subject: Subject, found: Assessment, calm_s: int
+    ) -> list[Alert]:
         """Fire an alert, bring an open one up to date, or do neither. Returns what fired."""
-        name, expires_at = key(subject, found.page), found.time + calm_s
+        name, expires_at = key(subject, found.page), time + calm_s
         if entry := self.open.get(name):
-            entry.alert = _updated(entry.alert, found)
+            entry.alert = _updated(entry.alert, time, found)
             if found.verdict > Verdict.CALM:
                 entry.expires_at = max(entry.expires_at, expires_at)
             return []
         if found.verdict < Verdict.PREDICTED:
             return []
-        self.open[name] = OpenAlert(_updated(_opened(site, subject, found), found), expires_at)
-        return [self.open[name].alert]
+        alert = _updated(_opened(site, time, subject, found), time, found)
+        self.open[name] = OpenAlert(alert, expires_at)
+        return [alert]
 
     def resolve(self, time: int, subjects: Container[Subject] = ()) -> list[Alert]:
         """Resolve the alerts that have expired by `time`, and all those of `subjects`."""
@@ -71,37 +74,37 @@ def resolution(alert: Alert, time: int) -> Alert:
     return replace(alert, **ended, status="resolved", easing=False)
 
 
-def _opened(site: str, subject: Subject, found: Assessment) -> Alert:
+def _opened(site: str, time: int, subject: Subject, found: Assessment) -> Alert:
     return Alert(
-        **header("alert", site, found.time, "firing", key(subject, found.page)),
+        **header("alert", site, time, "firing", key(subject, found.page)),
         status="firing",
         subject=subject,
         page=found.page,
         phase="predicted",
-        since=moment(found.time),
-        expected_at=moment(found.time),
+        since=moment(time),
+        expected_at=moment(time),
         window_s=found.window_s,
-        usual=round(found.usual, 1),
+        usual=round(float(found.usual), 1),
         forecast=0,
         probability=0,
     )
 
 
-def _updated(alert: Alert, found: Assessment) -> Alert:
+def _updated(alert: Alert, time: int, found: Assessment) -> Alert:
     """`usual` stays as it was, and so does `expected_at` once the alert is under way."""
     if alert.phase == "predicted" and found.verdict == Verdict.UNDER_WAY:
-        alert = replace(alert, phase="under_way", expected_at=moment(found.time))
+        alert = replace(alert, phase="under_way", expected_at=moment(time))
     elif alert.phase == "predicted" and found.verdict == Verdict.PREDICTED:
-        alert = replace(alert, expected_at=moment(found.time + found.in_s))
+        alert = replace(alert, expected_at=moment(time + found.in_s))
     return replace(
         alert,
-        threshold=round(found.threshold, 1),
-        current=round(found.current, 1),
-        forecast=found.forecast,
-        low=found.low,
-        high=found.high,
-        peak=max(alert.peak, found.seen),
-        probability=round(found.probability, 3),
+        threshold=round(float(found.threshold), 1),
+        current=round(float(found.current), 1),
+        forecast=float(found.forecast),
+        low=float(found.low),
+        high=float(found.high),
+        peak=max(alert.peak, float(found.seen)),
+        probability=round(float(found.probability), 3),
         sources=found.sources or alert.sources,
-        easing=found.verdict < Verdict.PREDICTED or found.falling,
+        easing=found.verdict < Verdict.PREDICTED or bool(found.falling),
     )

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from math import ceil
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from pagecast.engine.alerts.assessment import Assessment, Verdict, spike_verdict
+from pagecast.engine.alerts.ledger import Ledger
 from pagecast.engine.outputs.protocol import Span
 from pagecast.engine.outputs.visits import VisitForecaster
 from pagecast.records import Alert
@@ -20,9 +20,6 @@ from pagecast_models.core.units import WINDOW_S
 from pagecast_models.stats import rises
 from pagecast_models.stats.site import SiteStats
 from pagecast_models.stats.trails import page_id
-
-if TYPE_CHECKING:
-    from pagecast.engine.alerts.alerter import Alerter
 
 MINUTES = 5  # an alert's window
 HORIZON_S = MINUTES * WINDOW_S
@@ -39,7 +36,7 @@ AGAIN = 2  # times the threshold of its last alert: a rise that goes on is then 
 SOURCES, LEAST_SOURCE = 3, 0.05  # the most pages that are named, and the least share
 
 
-def assess(span: Span, alerts: "Alerter", settings: Settings) -> Iterator[Assessment]:
+def assess(span: Span, alerts: Ledger, settings: Settings) -> Iterator[Assessment]:
     stats, visits = span.stats, span.visits
     if span.in_outage or visits is None or stats.windows < rises.LEARNING:
         return
@@ -99,7 +96,6 @@ def _assess(
     if not firing and minutes[-2] <= unremarkable < minutes[-1] / WILD:
         verdict = min(verdict, Verdict.NEAR)  # one wild minute is no spike
     return Assessment(
-        time=stats.time,
         verdict=verdict,
         page=page,
         window_s=HORIZON_S,
@@ -122,7 +118,7 @@ def _crossing_s(current: float, forecast: float, threshold: float) -> int:
     return WINDOW_S * min(max(ceil(MINUTES * share), 1), MINUTES)
 
 
-def _is_news(found: Assessment, alerts: "Alerter", stats: SiteStats) -> bool:
+def _is_news(found: Assessment, alerts: Ledger, stats: SiteStats) -> bool:
     """One surge is one alert, though its readers go on to other pages."""
     others = sum(alert.subject == "page" for alert in alerts.firing)
     of_site = alerts.find("traffic") is not None
@@ -132,7 +128,7 @@ def _is_news(found: Assessment, alerts: "Alerter", stats: SiteStats) -> bool:
     return bool(found.current >= DOMINANT * MINUTES * stats.recent.totals()[-2:].mean())
 
 
-def _is_repeat(found: Assessment, at: Ints, alerts: "Alerter", stats: SiteStats) -> bool:
+def _is_repeat(found: Assessment, at: Ints, alerts: Ledger, stats: SiteStats) -> bool:
     """Whether this rise has been alerted before, at much the same level."""
     began = stats.time - WINDOW_S * stats.rises.lasted(stats.pages.ids[at], stats.windows)
     return any(

@@ -2,22 +2,20 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
-from pagecast.engine.alerts import feed, pages, traffic, uploads
+from pagecast.engine.alerts import capacity, drop, errors, feed, pages, traffic, uploads
 from pagecast.engine.alerts.assessment import Assessment
+from pagecast.engine.alerts.ledger import Ledger
 from pagecast.engine.outputs.protocol import Span
 from pagecast.records.alerts import Subject
 from pagecast.settings import Settings
 from pagecast_models.core.units import HOUR_S, WINDOW_S
 
-if TYPE_CHECKING:
-    from pagecast.engine.alerts.alerter import Alerter
-
 
 @dataclass(frozen=True)
 class AlertRule:
-    """`assess` yields what it finds in a span, in order of time. It keeps no state of its own.
+    """`assess` yields what it finds as a span ends. It keeps no state of its own.
 
     It need only yield what may fire or is open. The ledger takes each assessment before the next
     is asked for, so a rule sees the alerts that it has just fired.
@@ -25,7 +23,7 @@ class AlertRule:
 
     subject: Subject
     stream: Literal["requests", "uploads"]
-    assess: Callable[[Span, "Alerter", Settings], Iterable[Assessment]]
+    assess: Callable[[Span, Ledger, Settings], Iterable[Assessment]]
     calm_s: int  # an alert resolves this long after it was last more than calm
     ends: tuple[Subject, ...] = ()  # the alerts that are resolved when it fires
 
@@ -38,5 +36,8 @@ RULES = (
     FEED,
     TRAFFIC,
     AlertRule("page", "requests", pages.assess, 5 * WINDOW_S),
+    AlertRule("drop", "requests", drop.assess, 10 * WINDOW_S),
+    AlertRule("errors", "requests", errors.assess, 5 * WINDOW_S),
+    AlertRule("capacity", "requests", capacity.assess, 6 * HOUR_S),
     AlertRule("uploads", "uploads", uploads.assess, HOUR_S),
 )

@@ -1,93 +1,94 @@
-"""Is the whole site's traffic about to spike?"""
+"""The `traffic` rule: a step of the traffic forecast is likely to be a spike, or one is here."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
-from statistics import fmean, median
-from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.special import ndtr
 
-from pagecast.engine.alerts.assessment import Assessment, Verdict
-from pagecast.engine.alerts.rates import assess_rate
+from pagecast.engine.alerts.assessment import LIKELY, Assessment, Verdict, next_step
+from pagecast.engine.alerts.ledger import Ledger
 from pagecast.engine.outputs.protocol import Span
+from pagecast.engine.outputs.series import Series
 from pagecast.settings import Settings
-from pagecast.settings.alerts import AlertsSettings, SpikeLimits
 from pagecast_models.core.arrays import Floats
-from pagecast_models.core.units import WINDOW_S
-from pagecast_models.surge.dispersion import Dispersion
-from pagecast_models.surge.shapes import AHEAD, PAST
-from pagecast_models.surge.usual_traffic import UsualTraffic
+from pagecast_models.core.averages import known
+from pagecast_models.core.units import DAY_S, HOUR_S, WINDOW_S
+from pagecast_models.series.forecast import Forecast
+from pagecast_models.series.traffic.levels import STEP, STEP_S
 
-if TYPE_CHECKING:
-    from pagecast.engine.alerts.alerter import Alerter
-
-SWELL_MINUTES = 20
-SWELL_AHEAD_S = (900, 1800, 2700, 3600)
-SWELL_SPREAD = 0.2  # of the logarithm of a rate that far ahead
-
-
-def assess(span: Span, alerts: "Alerter", settings: Settings) -> Iterator[Assessment]:
-    start, requests = span.end - WINDOW_S, sum(span.counts.events.values())
-    if found := alerts.traffic.observe(start, requests, span.in_outage, settings.alerts):
-        yield found
+RECENT = 15  # minutes
+LEARNING = 10  # of those must have been seen, unless a capacity is set
+# Making a forecast takes time, so it is read only if the last minute came to a share of the
+# threshold: the first share every minute, the second at the start of each step.
+NEAR, FAR = 0.4, 0.1
+SWELL = 2  # times the usual: traffic that has stayed above it is judged two hours ahead, not one
+WILD = 2  # a minute above the threshold and this many times its neighbour may be a blip
+FALLING = 0.7  # of its peak: a spike that has sunk below it, and is not rising, is easing
+YOUNG_S, HELD_S = 3 * DAY_S, 6 * HOUR_S  # see `_is_held`
 
 
-@dataclass
-class TrafficWatch:
-    """Looks for a rush over the next minutes, and for a swell over the next hour."""
+def assess(span: Span, alerts: Ledger, settings: Settings) -> Iterator[Assessment]:
+    series, firing = span.series["traffic"], alerts.find("traffic")
+    if span.in_outage or not (firing or _is_near(span, series, settings)):
+        return
+    recent = series.history.counts(span.end - RECENT * WINDOW_S, span.end)
+    learning = np.isfinite(recent).sum() < LEARNING
+    if (learning and not firing and not _at_capacity(series, settings)) or not (
+        forecast := series.forecast(settings)
+    ):
+        return
+    recent, threshold = known(recent), forecast.threshold
+    lower, higher = sorted(STEP * recent[-2:])
+    current, seen = (lower + higher) / 2, float(recent[-STEP:].sum())
+    chances = forecast.spike_probability[: _steps_ahead(forecast, recent)]
+    verdict = Verdict.CALM
+    if lower > threshold:
+        verdict = Verdict.UNDER_WAY
+    elif chances.max() >= LIKELY and higher <= max(threshold, WILD * lower):
+        verdict = Verdict.PREDICTED
+    elif max(current, forecast.mean[0]) >= settings.alerts.recover * threshold:
+        verdict = Verdict.NEAR
+    elif firing and _is_held(series, span.end - firing.since.timestamp()):
+        held = STEP * settings.alerts.traffic.threshold(firing.usual / STEP)
+        verdict = Verdict.NEAR if current >= settings.alerts.recover * held else verdict
+    past_peak = firing is not None and max(current, *forecast.median[: len(chances)]) < (
+        FALLING * firing.peak
+    )
+    yield Assessment(
+        verdict=verdict,
+        window_s=STEP_S,
+        usual=min(forecast.usual[0], series.usual_peak()),
+        threshold=threshold,
+        seen=seen,
+        current=current,
+        probability=1 if verdict == Verdict.UNDER_WAY else chances.max(),
+        in_s=STEP_S * int((chances >= LIKELY).argmax()) + WINDOW_S,
+        falling=past_peak,
+        **next_step(forecast),
+    )
 
-    usual: UsualTraffic = field(default_factory=UsualTraffic)
-    recent: Floats = field(default_factory=lambda: np.zeros(SWELL_MINUTES))
-    minutes: int = 0  # since the start or the last outage
-    busy_minutes: int = 0
-    dispersion: Dispersion = field(default_factory=Dispersion)
 
-    def observe(
-        self, start: int, requests: int, in_outage: bool, settings: AlertsSettings
-    ) -> Assessment | None:
-        """Take a minute. There is no outlook until something is known to compare with."""
-        rule, self.busy_minutes = settings.traffic, self.busy_minutes + (requests > 0)
-        self.usual.learn(start, None if in_outage else requests)
-        self.minutes = 0 if in_outage else self.minutes + 1
-        self.recent = recent = np.concatenate([self.recent[1:], [requests]])
-        if self.minutes >= 4:
-            self.dispersion.learn(recent[None])
-        usual = self.usual.at(start)
-        if usual is None or 0 < self.minutes < PAST:
-            return None
-        threshold = rule.threshold(usual)
-        rush = assess_rate(
-            start + WINDOW_S,
-            recent[-PAST:],
-            self.dispersion.value,
-            usual,
-            threshold,
-            settings.recover,
-        )
-        return rush if rush.verdict >= Verdict.PREDICTED else self._swell(start, rush, rule)
+def _is_near(span: Span, series: Series, settings: Settings) -> bool:
+    starts_step = span.end % STEP_S == 0
+    requests = sum(span.counts["requests"].values()) + span.missing
+    if STEP * requests >= (FAR if starts_step else NEAR) * series.threshold(settings):
+        return True
+    return starts_step and settings.alerts.traffic.capacity is not None
 
-    def _swell(self, start: int, rush: Assessment, rule: SpikeLimits) -> Assessment:
-        """Traffic that stays above the usual is likely to go on rising as the usual does."""
-        before = self.usual.at(start - SWELL_MINUTES * WINDOW_S // 2)
-        if not (before and self.usual.knows(start)) or self.minutes < SWELL_MINUTES:
-            return rush
-        # The lesser of two rates, so that neither a burst nor a spike that is over counts.
-        recent = self.recent.tolist()
-        ratio = min(median(recent), fmean(recent[-AHEAD:])) / before
-        for in_s in SWELL_AHEAD_S:
-            usual = self.usual.at(start + in_s) or before
-            rate, threshold = ratio * usual, rule.threshold(usual)
-            # The busiest five minutes of a stretch lie about one deviation above its mean.
-            rate += (self.dispersion.value * rate / AHEAD) ** 0.5
-            if rate > threshold:
-                return replace(
-                    rush,
-                    verdict=Verdict.PREDICTED,
-                    usual=AHEAD * usual,
-                    threshold=AHEAD * threshold,
-                    forecast=round(AHEAD * rate, 1),
-                    probability=float(ndtr(np.log(rate / threshold) / SWELL_SPREAD)),
-                    in_s=in_s,
-                )
-        return rush
+
+def _at_capacity(series: Series, settings: Settings) -> bool:
+    """Whether the threshold is the user's capacity. That holds even before anything is usual."""
+    capacity = settings.alerts.traffic.capacity
+    return capacity is not None and series.threshold(settings) == STEP * capacity
+
+
+def _steps_ahead(forecast: Forecast, recent: Floats) -> int:
+    """How much of the forecast to go by. Its second hour rests mostly on earlier days."""
+    if not forecast.ready:
+        return 1
+    swell = STEP * np.median(recent) > SWELL * forecast.usual[0]
+    return len(forecast.mean) if swell else HOUR_S // STEP_S
+
+
+def _is_held(series: Series, age_s: float) -> bool:
+    """In the first days a long spike raises its own threshold, so the alert keeps its usual."""
+    return age_s < HELD_S and series.history.end - series.history.start < YOUNG_S

@@ -1,70 +1,88 @@
-"""The `uploads` rule: this hour's count is, or will be, a spike."""
+"""The `uploads` rule: an hour is likely to be a spike as it begins, or has become one."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from math import inf
 
-import numpy as np
-
-from pagecast.engine.alerts.assessment import Assessment, Verdict, spike_verdict
+from pagecast.engine.alerts.assessment import (
+    Assessment,
+    Expected,
+    Verdict,
+    next_step,
+    spike_verdict,
+)
+from pagecast.engine.alerts.ledger import Ledger
 from pagecast.engine.outputs.protocol import Span
-from pagecast.records import Uploads
+from pagecast.engine.outputs.series import Series
 from pagecast.settings import Settings
-from pagecast.settings.alerts import AlertsSettings
-from pagecast_models.core.units import WINDOW_S
+from pagecast_models.core.units import HOUR_S, WINDOW_S
+from pagecast_models.series.uploads.model import UploadsModel
 
-if TYPE_CHECKING:
-    from pagecast.engine.alerts.alerter import Alerter
-
-
-@dataclass
-class UploadWatch:
-    hour: Uploads | None = None  # the forecast made as the open hour began
-    so_far: int = 0
+LEARNING_HOURS = 48
 
 
-def assess(span: Span, alerts: "Alerter", settings: Settings) -> Iterator[Assessment]:
-    """When an hour begins, by its forecast, and whenever its count passes the threshold."""
-    watch, counts, limits = alerts.uploads, span.counts.events, settings.alerts
-    starts = {int(r.time.timestamp()): r for r in span.records if isinstance(r, Uploads)}
-    for time in sorted({*starts, *(start + WINDOW_S for start in counts)}):
-        watch.so_far += counts.get(time - WINDOW_S, 0)
-        if watch.hour and not alerts.open and watch.so_far >= _threshold(watch.hour, limits):
-            yield _assess(time, watch.hour, watch.so_far, limits)
-        if time in starts:
-            last, seen = watch.hour, watch.so_far
-            watch.hour, watch.so_far = starts[time], 0
-            found = _assess(time, watch.hour, 0, limits)
-            if last and seen >= limits.recover * _threshold(last, limits):
-                found = replace(found, verdict=max(found.verdict, Verdict.NEAR))
-            yield replace(found, seen=seen if alerts.open else 0)
+def assess(span: Span, alerts: Ledger, settings: Settings) -> Iterator[Assessment]:
+    series, threshold = span.series["uploads"], _threshold(span.series["uploads"], settings)
+    last, so_far = _counts(series)
+    begins = span.end % HOUR_S == 0 and span.end == series.history.end
+    passed = so_far > threshold or _is_news(last, threshold, alerts)
+    if threshold == inf or not (passed or begins):
+        return
+    hour = series.forecast(settings)
+    usual = hour.usual[0] if hour else 0
+    if passed:
+        assert isinstance(series.model, UploadsModel)
+        count = so_far if so_far > threshold else last
+        revised = series.model.revised(series.history) if so_far > threshold else None
+        yield Assessment(
+            verdict=Verdict.UNDER_WAY,
+            window_s=HOUR_S,
+            usual=usual,
+            threshold=threshold,
+            seen=count,
+            current=count,
+            **next_step(revised) if revised else Expected(forecast=count, low=0, high=0),
+        )
+    if begins and hour:
+        # An alert stays open for the hour after a spike, so that a run of them is one alert.
+        ahead, chance = max(hour.mean[0], last), hour.spike_probability[0]
+        yield Assessment(
+            verdict=spike_verdict(threshold, 0, ahead, chance, settings.alerts.recover),
+            window_s=HOUR_S,
+            usual=usual,
+            threshold=threshold,
+            seen=last if alerts.find("uploads") else 0,
+            probability=chance,
+            in_s=int(HOUR_S * min(threshold / max(hour.mean[0], 1), 1)),
+            **next_step(hour),
+        )
 
 
-def _threshold(hour: Uploads, settings: AlertsSettings) -> float:
-    rule, step = settings.uploads, hour.steps[0]
-    if hour.state == "learning":
-        return rule.capacity or np.inf
-    # An hour that the forecaster itself would not call a spike is no news.
-    return min(max(rule.threshold(step.usual), hour.spike_threshold), rule.capacity or np.inf)
+def next_due(series: Series, coming: dict[int, int], alerts: Ledger, settings: Settings) -> int:
+    """When an alert may next fire or resolve, given the `coming` uploads by minute."""
+    history, threshold = series.history, _threshold(series, settings)
+    last, so_far = _counts(series)
+    if _is_news(max(last, so_far), threshold, alerts):  # uploads were reported late
+        return history.end + WINDOW_S
+    due = min([history.hours_end + HOUR_S, *(one.expires_at for one in alerts.open.values())])
+    for start, count in coming.items():
+        if so_far <= threshold < (so_far := so_far + count):
+            return min(due, start + WINDOW_S)
+    return due
 
 
-def _assess(time: int, hour: Uploads, so_far: int, settings: AlertsSettings) -> Assessment:
-    step, threshold = hour.steps[0], _threshold(hour, settings)
-    left = 1 - (time - hour.time.timestamp()) / hour.step_s
-    quantiles = [step.low, step.mean, max(step.high, step.mean), 2 * step.high + 1]
-    chance = float(np.interp(threshold, quantiles, [0.95, 0.5, 0.05, 0]))
-    chance, forecast = 1 if so_far >= threshold else chance, so_far + left * step.mean
-    return Assessment(
-        time=time,
-        verdict=spike_verdict(threshold, so_far, forecast, chance, settings.recover),
-        window_s=hour.step_s,
-        usual=step.usual,
-        threshold=threshold if threshold < np.inf else 0,
-        seen=so_far,
-        current=so_far,
-        forecast=round(forecast, 1),
-        low=round(so_far + left * step.low, 1),
-        high=round(so_far + left * step.high, 1),
-        probability=chance,
-        in_s=int(hour.step_s * min(threshold / max(step.mean, 1), 1)),
-    )
+def _threshold(series: Series, settings: Settings) -> float:
+    """While the series is being learned, only a threshold that the user gave is trusted."""
+    threshold = series.threshold(settings)
+    given = threshold in (settings.series.spike_above, settings.alerts.uploads.capacity)
+    return threshold if given or len(series.history.hours) >= LEARNING_HOURS else inf
+
+
+def _counts(series: Series) -> tuple[int, int]:
+    """Of the last hour, and of the open one so far."""
+    history = series.history
+    return max([0, *history.hours[-1:].tolist()]), sum(n for n in history.open if n > 0)
+
+
+def _is_news(count: int, threshold: float, alerts: Ledger) -> bool:
+    firing = alerts.find("uploads")
+    return count > threshold and not (firing and firing.phase == "under_way")

@@ -13,10 +13,12 @@ from pagecast.records.series import Traffic, Uploads
 from pagecast.settings import Settings
 from pagecast.settings.series import SeriesSettings, public_holidays
 from pagecast_models.core.calendar import Calendar
-from pagecast_models.core.units import HOUR_S
-from pagecast_models.series.forecast import Forecast
+from pagecast_models.core.units import DAY_S, HOUR_S
+from pagecast_models.series.forecast import STEPS, Forecast
+from pagecast_models.series.traffic.levels import STEP_S
 from pagecast_models.series.traffic.model import TrafficModel
 from pagecast_models.series.traffic.read_ahead import ReadAhead
+from pagecast_models.stats import usual
 from pagecast_models.stats.series import GAP, SeriesHistory
 
 
@@ -39,6 +41,7 @@ class Series:
         self._week: Forecast | None = None
         self._forecast_at = self._week_at = 0  # when they were made
         self._read_ahead = ReadAhead()
+        self._usual: dict[int, tuple[int, float]] = {}  # by the hours ahead: as of when, and what
 
     def is_needed(self, settings: Settings) -> bool:
         return True
@@ -100,21 +103,36 @@ class Series:
         """Traffic's week, from the start of the open hour. None until a whole hour was seen."""
         model = self._model()
         if self._week_at != self.history.hours_end and isinstance(model, TrafficModel):
-            self._week = model.week(*self._inputs(settings))
+            self._week = model.week(*self._inputs(settings, DAY_S // STEP_S))
             self._week_at = self.history.hours_end
         return self._week
+
+    def usual_peak(self, steps: int = STEPS) -> float:
+        """The highest count that is ordinary for any of the coming steps."""
+        step_s = SERIES[self.name].step_s
+        time, hours = usual.as_of(self.history, step_s), steps * step_s // HOUR_S
+        if hours not in self._usual or self._usual[hours][0] != time:
+            self._usual[hours] = time, usual.usual_peak(self.history, time, step_s, hours)
+        return self._usual[hours][1]
+
+    def threshold(self, settings: Settings, steps: int = STEPS) -> float:
+        """The count above which one of the coming steps is a spike."""
+        return float(SERIES[self.name].threshold(self.usual_peak(steps), settings))
 
     def _model(self) -> SeriesModel | None:
         if self.model is None and (kind := SERIES[self.name].model):
             self.model = kind()
         return self.model
 
-    def _inputs(self, settings: Settings) -> tuple[SeriesHistory, Calendar, float | None]:
+    def _inputs(
+        self, settings: Settings, steps: int = STEPS
+    ) -> tuple[SeriesHistory, Calendar, float]:
         calendar = _calendar(settings.series, settings.timezone, moment(self.history.end).year)
-        return self.history, calendar, SERIES[self.name].threshold(self.history, settings)
+        return self.history, calendar, self.threshold(settings, steps)
 
     def _changed(self, minute: int, count: int) -> None:
         self._forecast_at = self._week_at = 0
+        self._usual = {hours: one for hours, one in self._usual.items() if one[0] <= minute}
         if self.model:
             self.model.amend(minute, count)
 

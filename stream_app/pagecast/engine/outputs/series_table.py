@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from math import ceil, inf
 from typing import TYPE_CHECKING, TypeAlias
 
 from pagecast.engine.outputs import series_records as write
@@ -9,9 +10,9 @@ from pagecast.engine.outputs.protocol import Span
 from pagecast.records import Record
 from pagecast.settings import Settings
 from pagecast_models.core.units import DAY_S, HOUR_S, WINDOW_S
+from pagecast_models.series.traffic.levels import STEP, STEP_S
 from pagecast_models.series.traffic.model import TrafficModel
 from pagecast_models.series.uploads.model import UploadsModel
-from pagecast_models.stats.series import SeriesHistory
 
 if TYPE_CHECKING:
     from pagecast.engine.outputs.series import Series
@@ -35,8 +36,20 @@ class SeriesRow:
     dormant_after_s: int  # so long silent, it writes nothing until its next count
     model: type[SeriesModel] | None = None  # None: only its history is kept
     writers: tuple[Writer, ...] = ()
-    # The count above which a step is a spike. With None, the model learns one.
-    threshold: Callable[[SeriesHistory, Settings], float | None] = lambda history, settings: None
+    step_s: int = STEP_S
+    # From the usual peak, the count above which a step is a spike: for records and alerts alike.
+    threshold: Callable[[float, Settings], float] = lambda usual_peak, settings: inf
+
+
+def _traffic_threshold(usual_peak: float, settings: Settings) -> float:
+    return STEP * settings.alerts.traffic.threshold(ceil(usual_peak / STEP))
+
+
+def _uploads_threshold(usual_peak: float, settings: Settings) -> float:
+    limits, given = settings.alerts.uploads, settings.series.spike_above
+    return (
+        limits.threshold(ceil(usual_peak)) if given is None else min(given, limits.capacity or inf)
+    )
 
 
 SERIES = {
@@ -50,7 +63,9 @@ SERIES = {
             Writer(write.traffic_revision, WINDOW_S, {"traffic_revision"}),
             Writer(write.traffic_outlook, HOUR_S, {"traffic_outlook"}),
         ),
+        threshold=_traffic_threshold,
     ),
+    "errors": SeriesRow(stream="requests", count="errors", dormant_after_s=2 * DAY_S),
     "uploads": SeriesRow(
         stream="uploads",
         count="uploads",
@@ -60,6 +75,7 @@ SERIES = {
             Writer(write.uploads, HOUR_S, {"uploads", "alert", "accuracy"}),
             Writer(write.uploads_revision, None, {"uploads_revision"}),
         ),
-        threshold=lambda history, settings: settings.series.spike_above,
+        step_s=HOUR_S,
+        threshold=_uploads_threshold,
     ),
 }

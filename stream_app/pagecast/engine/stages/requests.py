@@ -102,7 +102,7 @@ class RequestForecaster:
         self.silent_until, outage = until, replace(self.outage)
         for start in range(self.time // WINDOW_S * WINDOW_S, until, WINDOW_S):
             outage.observe(start, 0)
-            silence = replace(self._span(start + WINDOW_S), outage=outage)
+            silence = replace(self._span(start + WINDOW_S), outage=outage, series=self.all_series)
             if alerts := self.alerts.apply(FEED, silence, settings):
                 self.history.advance(Span(self.site, self.time, records=alerts), settings)
                 return alerts

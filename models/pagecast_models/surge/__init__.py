@@ -1,1 +1,0 @@
-"""Is a count taking off, and what would be usual instead?"""
