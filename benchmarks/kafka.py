@@ -12,7 +12,7 @@ from redis import Redis as Client
 from benchmarks import peers
 from benchmarks.measure import cost, cpu_s, medians, table
 from benchmarks.traffic import START, views
-from pagecast.cluster.output import Output
+from pagecast.cluster.output import OutputTopic
 from pagecast.cluster.places import Cluster
 from tests.cluster.rig import Rig
 from tests.services.kafka_server import Kafka
@@ -73,7 +73,7 @@ class Bench:
     def forecasts(self, rig):
         """Wait for the last window's forecast. Returns when each window's was seen."""
         seen, deadline = {}, time.monotonic() + 600
-        with closing(Output(rig.cluster, from_start=True)) as output:
+        with closing(OutputTopic(rig.cluster, from_start=True)) as output:
             while self.last_window not in seen:
                 assert time.monotonic() < deadline, rig.workers[0].said
                 for value in output.poll():

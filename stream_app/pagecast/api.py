@@ -16,7 +16,7 @@ from pagecast.engine.stages.tracker import FRESH_S
 from pagecast.errors import PagecastError
 from pagecast.events import Batch
 from pagecast.ingest import frames
-from pagecast.ingest.classify.pages import Pages
+from pagecast.ingest.classify.pages import PageClassifier
 from pagecast.ingest.homes import Homes
 from pagecast.ingest.records import read_records
 from pagecast.records import NextPage, Record, Summary
@@ -123,7 +123,7 @@ class Engine:
 
     def _pages(self, urls: Iterable[str]) -> list[str]:
         """The pages that requests for `urls` would count as."""
-        pages = Pages(self.settings.input).page
+        pages = PageClassifier(self.settings.input).page
         return [pages[url] or url for url in urls]
 
     def _site(self, site: str | None) -> RequestForecaster:

@@ -5,7 +5,7 @@ import pytest
 from matplotlib.figure import Figure
 
 from pagecast.analysis.history import collect
-from pagecast.analysis.periods import Periods
+from pagecast.analysis.periods import PeriodFindings
 from pagecast.analysis.study import Study
 from pagecast.events import Batch, Event, Kind
 from pagecast.report.blocks import Chart
@@ -90,7 +90,7 @@ def test_every_plot_has_units(newsroom_with_titles):
 
 
 def test_the_spectrum_agrees_with_its_table(newsroom_with_titles):
-    _, table, _, chart = Periods(newsroom_with_titles.parts["spikes"].modelled).blocks()
+    _, table, _, chart = PeriodFindings(newsroom_with_titles.parts["spikes"].modelled).blocks()
     assert f"{drawn(chart).axes[1].lines[0].get_ydata().max():.1f}%" == table.rows[0][1]
 
 

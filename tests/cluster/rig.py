@@ -14,7 +14,7 @@ from secrets import token_hex
 from confluent_kafka import Producer
 
 from pagecast.cluster.installation import connect
-from pagecast.cluster.output import Output
+from pagecast.cluster.output import OutputTopic
 from pagecast.cluster.places import Cluster
 from pagecast.cluster.topics import Topics
 from pagecast.settings.load import load
@@ -149,7 +149,7 @@ class Rig:
 
     def records(self):
         """All that the output topic has given so far, by id."""
-        self._output = self._output or Output(self.cluster, from_start=True)
+        self._output = self._output or OutputTopic(self.cluster, from_start=True)
         while values := self._output.poll():
             self._values += values
         return traffic.by_id(self._values)

@@ -40,7 +40,7 @@ class Flow:
 
 
 @dataclass(frozen=True)
-class Profile:
+class PageProfile:
     """What has been learned of one page. Counts fade with age, so they are not whole."""
 
     views: float

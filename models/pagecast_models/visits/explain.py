@@ -7,7 +7,7 @@ from pagecast_models.core.keys import largest, unpack
 from pagecast_models.core.units import WINDOW_S
 from pagecast_models.stats.half_lives import DAY, QUARTER
 from pagecast_models.stats.pages import PHASES_S
-from pagecast_models.visits.answers import Flow, Profile, Sources, Whereabouts
+from pagecast_models.visits.answers import Flow, PageProfile, Sources, Whereabouts
 from pagecast_models.visits.estimates import Estimates
 
 NEGLIGIBLE = 1e-9
@@ -52,12 +52,12 @@ def flows(estimates: Estimates, top: int) -> list[Flow]:
     ]
 
 
-def profile(estimates: Estimates, page: int, top: int) -> Profile:
+def profile(estimates: Estimates, page: int, top: int) -> PageProfile:
     links, phases = estimates.stats.transitions, estimates.stats.phases[:, page]
     target, source = unpack(links.keys)
     mine = source == page
     counts = links.faded(estimates.stats.windows, DAY)[mine]
-    return Profile(
+    return PageProfile(
         views=round(float(estimates.pages.views[DAY, page]), 9),
         exit_probability=float(1 - phases.sum()),
         leave_rate_per_s=float(phases.sum() / (phases @ PHASES_S)),

@@ -18,7 +18,7 @@ from pagecast_models.core.units import HOUR_S
 PLOTTED_STEPS = 240
 
 
-class Decomposition:
+class DecompositionFindings:
     title = "Decomposition"
 
     def __init__(self, modelled: Modelled) -> None:

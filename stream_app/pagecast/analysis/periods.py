@@ -31,7 +31,7 @@ class PeriodResults:
     autocorrelation: list[float]  # by lag in steps, from 0
 
 
-class Periods:
+class PeriodFindings:
     title = "Periods"
 
     def __init__(self, modelled: Modelled) -> None:

@@ -42,7 +42,7 @@ class SpikeResults:
     runs: list[Spike]  # of the training and validation parts, in order of time
 
 
-class Spikes:
+class SpikeFindings:
     title = "Spikes"
 
     def __init__(self, modelled: Modelled) -> None:

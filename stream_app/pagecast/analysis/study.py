@@ -6,10 +6,10 @@ import numpy as np
 
 from pagecast.analysis.describe import Description
 from pagecast.analysis.history import CountHistory
-from pagecast.analysis.model import Decomposition, Forecasts
+from pagecast.analysis.model import DecompositionFindings, Forecasts
 from pagecast.analysis.modelled import Modelled, NothingToModel
-from pagecast.analysis.periods import Periods
-from pagecast.analysis.spikes import Spikes
+from pagecast.analysis.periods import PeriodFindings
+from pagecast.analysis.spikes import SpikeFindings
 from pagecast.analysis.titles import Titles
 from pagecast.report.blocks import Block, Chapter, Text
 
@@ -55,9 +55,9 @@ class Study:
             f"and tried on the next {validation:,}."
         )
         self.parts |= {
-            "periodicity": Periods(modelled),
-            "spikes": Spikes(modelled),
-            "decomposition": Decomposition(modelled),
+            "periodicity": PeriodFindings(modelled),
+            "spikes": SpikeFindings(modelled),
+            "decomposition": DecompositionFindings(modelled),
             "forecast_errors": Forecasts(modelled),
         }
 

@@ -42,7 +42,7 @@ def stems(title: str) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Topic:
+class TitleTopic:
     stems: list[str]
     share: float  # of the labelled titles
     by_hour_of_day: list[float]  # mean uploads; empty if the rows have no times of day
@@ -53,7 +53,7 @@ class TitleResults:
     words_per_title: Statistics
     distinct_stems: int
     top_stems: dict[str, int]
-    topics: list[Topic]  # largest first
+    topics: list[TitleTopic]  # largest first
 
 
 def find_topics(titles: list[str], topics: int) -> tuple[list[list[str]], Ints]:
@@ -96,7 +96,7 @@ class Titles:
             for topic in range(len(names))
         ]
         self.topics = [
-            Topic(leading, float(counts.sum() / np.sum(labels >= 0)), self._by_hour(counts))
+            TitleTopic(leading, float(counts.sum() / np.sum(labels >= 0)), self._by_hour(counts))
             for leading, counts in zip(names, self.counts, strict=True)
         ]
 

@@ -9,7 +9,7 @@ from pagecast.backtest.next_page import NextPageSection
 from pagecast.backtest.run import SiteRun, run
 from pagecast.backtest.section import Contest, Section
 from pagecast.backtest.series import TrafficSection, UploadsSection
-from pagecast.backtest.verdicts import Verdict, judge, summary, table
+from pagecast.backtest.verdicts import PartVerdict, judge, summary, table
 from pagecast.backtest.visits import VisitsSection
 from pagecast.backtest.warming import WarmingSection
 from pagecast.errors import PagecastError
@@ -114,7 +114,7 @@ class Backtest:
         return Text(f"Left out, with too little history to score: {'; '.join(named)}.", True)
 
 
-def _verdicts(site: SiteRun) -> list[Verdict]:
+def _verdicts(site: SiteRun) -> list[PartVerdict]:
     scored = [section for section in site.sections if section.result()]
     return [judge(comparison) for section in scored for comparison in section.comparisons()]
 

@@ -35,7 +35,7 @@ class Comparison:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class PartVerdict:
     part: str
     comparison: str
     outcome: Outcome
@@ -47,12 +47,12 @@ class Verdict:
     high: float | None = None  # None if it has no bound
 
 
-def judge(comparison: Comparison) -> Verdict:
+def judge(comparison: Comparison) -> PartVerdict:
     losses, about = comparison.losses, (comparison.part, comparison.name)
     evidence = comparison.evidence, comparison.unit
     best = best_baseline({model: float(loss.sum()) for model, loss in losses.items()})
     if best is None or comparison.evidence < comparison.least_evidence or len(losses[best]) < 3:
-        return Verdict(*about, "too little to judge", *evidence, best)
+        return PartVerdict(*about, "too little to judge", *evidence, best)
 
     share, low, high = _share_of_loss(losses[PRODUCT], losses[best])
     ratios = [(x / (1 - x)) ** comparison.power if x < 1 else None for x in (share, low, high)]
@@ -60,7 +60,7 @@ def judge(comparison: Comparison) -> Verdict:
     _, least, most = ratios
     if outcome == "ties" and (least is None or most is None or most > WIDEST_TIE * least):
         outcome = "too little to judge"
-    return Verdict(*about, outcome, *evidence, best, *ratios)
+    return PartVerdict(*about, outcome, *evidence, best, *ratios)
 
 
 def _share_of_loss(ours: Floats, theirs: Floats) -> tuple[float, float, float]:
@@ -83,7 +83,7 @@ def _share_of_loss(ours: Floats, theirs: Floats) -> tuple[float, float, float]:
     return share, max(share - margin, 0), min(share + margin, 1)
 
 
-def overall(verdicts: Sequence[Verdict]) -> Outcome:
+def overall(verdicts: Sequence[PartVerdict]) -> Outcome:
     """The verdict on a part, from those on its comparisons."""
     count = Counter(verdict.outcome for verdict in verdicts)
     if count["wins"] != count["loses"]:
@@ -91,7 +91,7 @@ def overall(verdicts: Sequence[Verdict]) -> Outcome:
     return "ties" if count["wins"] or count["ties"] else "too little to judge"
 
 
-def summary(verdicts: Sequence[Verdict]) -> list[Block]:
+def summary(verdicts: Sequence[PartVerdict]) -> list[Block]:
     """A sentence on each part, which names every comparison that a baseline won."""
     blocks: list[Block] = []
     for part in dict.fromkeys(verdict.part for verdict in verdicts):
@@ -112,8 +112,8 @@ def summary(verdicts: Sequence[Verdict]) -> list[Block]:
     return blocks
 
 
-def table(verdicts: Sequence[Verdict]) -> Grid:
-    def row(verdict: Verdict) -> list[Cell]:
+def table(verdicts: Sequence[PartVerdict]) -> Grid:
+    def row(verdict: PartVerdict) -> list[Cell]:
         ratio, low, high = (
             "∞" if x is None else f"{x:.2f}" for x in (verdict.ratio, verdict.low, verdict.high)
         )

@@ -22,9 +22,9 @@ def tail(
     import sys
     from contextlib import closing, suppress
 
-    from pagecast.cluster.output import Output
+    from pagecast.cluster.output import OutputTopic
 
-    output = Output(settings.cluster, from_start=from_start)
+    output = OutputTopic(settings.cluster, from_start=from_start)
     with closing(output), suppress(KeyboardInterrupt):
         while follow or not output.caught_up:
             sys.stdout.buffer.writelines(value + b"\n" for value in output.poll())

@@ -15,7 +15,7 @@ from pagecast.records import Record, from_json
 from pagecast.settings.cluster import ClusterSettings
 
 
-class Output:
+class OutputTopic:
     """Outside any consumer group. Methods block; use it from one thread at a time."""
 
     def __init__(self, settings: ClusterSettings, *, from_start: bool = False) -> None:
@@ -52,7 +52,7 @@ class Output:
 
 async def follow(settings: ClusterSettings) -> AsyncIterator[list[Record]]:
     """Records from now on. What is not a record that we know is left out."""
-    output = await asyncio.to_thread(Output, settings)
+    output = await asyncio.to_thread(OutputTopic, settings)
 
     def poll() -> list[Record]:
         records = []

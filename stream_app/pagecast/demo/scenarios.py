@@ -8,13 +8,14 @@ import numpy as np
 from pagecast.demo.simulate import FRONTS, NewsSite, rhythm
 from pagecast.events import Event, Events, Kind
 from pagecast_models.core.arrays import Floats, Ints
+from pagecast_models.core.decay import decay
 from pagecast_models.core.units import DAY_S, HOUR_S
 
 # For `NewsSite.surge_shape`: the share of the peak rate at each minute of a surge.
 SURGES: dict[str, Callable[[Floats], Floats]] = {
     "S-curve": lambda minutes: 1 / (1 + np.exp((10 - np.minimum(minutes, 60)) / 2)),
     "step": lambda minutes: np.ones(len(minutes)),
-    "decaying burst": lambda minutes: 0.5 ** (minutes / 5),
+    "decaying burst": lambda minutes: decay(minutes, half_life=5),
 }
 
 ARTICLE_SHARE = 0.55  # of a `NewsSite`'s views

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from pagecast.events import DEFAULT_SITE, Events, Kind
-from pagecast.ingest.files.merge import Source
+from pagecast.ingest.files.merge import PendingLines
 from pagecast.settings.input import InputSettings
 
 PREVIEW_LINES = 1000
@@ -21,7 +21,7 @@ class Homes:
     views: dict[str, int] = field(default_factory=dict)  # by site
     main: str = ""  # once it is chosen it stays, so that no series is split
 
-    def preview(self, log: Source) -> None:
+    def preview(self, log: PendingLines) -> None:
         """Learn from the start of a log, for the uploads that are older than all of it."""
         while log.more and log.waiting < PREVIEW_LINES:
             log.fill()

@@ -48,7 +48,7 @@ Template = Annotated[str, _must(r"/[^?#]*", "should be a path, such as /item/{id
 Word = Annotated[str, Field(min_length=1)]
 
 
-class Feed(Section):
+class FeedSettings(Section):
     url: SecretStr  # it may hold a token
     site: SiteName | None = None
 
@@ -60,7 +60,9 @@ class Feed(Section):
         return url
 
 
-FeedOrUrl = Annotated[Feed, BeforeValidator(lambda v: {"url": v} if isinstance(v, str) else v)]
+FeedOrUrl = Annotated[
+    FeedSettings, BeforeValidator(lambda v: {"url": v} if isinstance(v, str) else v)
+]
 
 
 class InputSettings(Section):

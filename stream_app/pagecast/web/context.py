@@ -10,7 +10,7 @@ from typing import Annotated, TypeAlias, TypeVar
 from fastapi import HTTPException, Query, Request
 
 from pagecast.host import Host
-from pagecast.ingest.classify.pages import Pages
+from pagecast.ingest.classify.pages import PageClassifier
 from pagecast.web.next_queue import NextQueue
 from pagecast.web.site import Site
 
@@ -41,8 +41,8 @@ class Context:
         return context
 
     @cached_property
-    def _pages(self) -> Pages:
-        return Pages(self.host.settings.input)
+    def _pages(self) -> PageClassifier:
+        return PageClassifier(self.host.settings.input)
 
     def page(self, url: str) -> str:
         """The page that a request for `url` would count as."""

@@ -18,7 +18,7 @@ from pagecast_models.series.uploads.remainder import Remainder
 from pagecast_models.series.uploads.seasons import Seasons
 from pagecast_models.series.uploads.spikes import Spikes, recurs
 from pagecast_models.series.uploads.spread import Spread, gamma_quantiles
-from pagecast_models.series.uploads.trend import Trend
+from pagecast_models.series.uploads.trend import LocalTrend
 
 READY_STEPS = 48
 CLASSIFY_AFTER_DAYS = 7  # spikes are rare: before this there is too little to learn from
@@ -44,7 +44,7 @@ class Decomposition:
 
     history: Hours
     arrivals: Arrivals = field(default_factory=Arrivals)
-    trend: Trend = field(default_factory=Trend)
+    trend: LocalTrend = field(default_factory=LocalTrend)
     periods: Periods = field(default_factory=Periods)
     seasons: Seasons = field(default_factory=Seasons)
     remainder: Remainder = field(default_factory=Remainder)

@@ -8,7 +8,7 @@ MIN_STEPS = 6
 
 
 @dataclass
-class Trend:
+class LocalTrend:
     level: float = 0  # counts a step
     counted: float = 0  # recently
     expected: float = 0  # by the seasons, over the same steps

@@ -22,6 +22,7 @@ from pagecast.settings import Settings
 from pagecast_models.baselines.series import Naive, SeasonalNaive
 from pagecast_models.baselines.visits import HALF_LIVES_S, MovingAverages
 from pagecast_models.core.arrays import Floats
+from pagecast_models.core.decay import decay
 from pagecast_models.core.measures import deviance
 from pagecast_models.core.units import DAY_S
 from pagecast_models.stats.trails import page_id
@@ -29,11 +30,11 @@ from pagecast_models.stats.trails import page_id
 EVERY_S = 600  # how often visit forecasts are tried, and a site's request scores written
 PAGES = 50  # the busiest of a record
 LEADS = (1, 6, 24)  # steps ahead
-KEEP = 0.5 ** (1 / 168)  # a score's half-life is 168 forecasts: a week of hours
+KEEP = decay(1, half_life=168)  # a score's half-life is 168 forecasts: a week of hours
 
 
 @dataclass
-class Ledger:
+class RunningScores:
     """Decayed means: the share covered, the product's error, then each baseline's."""
 
     means: Floats
@@ -54,15 +55,15 @@ class Ledger:
         )
 
 
-def _enter(ledgers: dict[int, Ledger], horizon_s: int, values: list[float]) -> None:
-    ledgers.setdefault(horizon_s, Ledger(np.zeros(len(values)))).add(np.array(values))
+def _enter(ledgers: dict[int, RunningScores], horizon_s: int, values: list[float]) -> None:
+    ledgers.setdefault(horizon_s, RunningScores(np.zeros(len(values)))).add(np.array(values))
 
 
 @dataclass
 class VisitScorer:
     averages: MovingAverages = field(default_factory=MovingAverages)
     trials: VisitTrials = field(default_factory=VisitTrials)
-    ledgers: dict[int, Ledger] = field(default_factory=dict)  # by horizon
+    ledgers: dict[int, RunningScores] = field(default_factory=dict)  # by horizon
 
     def advance(
         self, end: int, requests: int, window: Window | None, in_outage: bool, records: list[Visits]
@@ -104,7 +105,7 @@ class SeriesScorer:
     naive: Naive = field(default_factory=Naive)
     # By the step that they are about: horizon, low, high, and the means, the product's first.
     due: dict[int, list[tuple[int, float, float, list[float]]]] = field(default_factory=dict)
-    ledgers: dict[int, Ledger] = field(default_factory=dict)  # by horizon
+    ledgers: dict[int, RunningScores] = field(default_factory=dict)  # by horizon
 
     def add(self, trial: StepTrial) -> None:
         baselines = self.naive, self.day, self.week

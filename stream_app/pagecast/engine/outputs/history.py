@@ -27,7 +27,7 @@ ALERTS = 200
 
 
 @dataclass
-class Views:
+class WindowViews:
     """One window's views, with those of its busiest pages."""
 
     total: int
@@ -36,18 +36,18 @@ class Views:
     others_at_most: int  # the views of any one page that is not listed
 
     @classmethod
-    def of(cls, pages: Ids, views: Ints) -> "Views":
+    def of(cls, pages: Ids, views: Ints) -> "WindowViews":
         if len(pages) <= PAGES:
             return cls(int(views.sum()), pages, views, 0)
         others_at_most = int(np.partition(views, -PAGES - 1)[-PAGES - 1])
         busy = views > others_at_most
         return cls(int(views.sum()), pages[busy], views[busy], others_at_most)
 
-    def plus(self, pages: Ids, change: Ints) -> "Views":
+    def plus(self, pages: Ids, change: Ints) -> "WindowViews":
         """With late views. A page that was not listed is credited with those alone."""
-        new = Views.of(*summed_by_page(self.pages, self.views, pages, change))
+        new = WindowViews.of(*summed_by_page(self.pages, self.views, pages, change))
         others_at_most = self.others_at_most + new.others_at_most
-        return Views(self.total + int(change.sum()), new.pages, new.views, others_at_most)
+        return WindowViews(self.total + int(change.sum()), new.pages, new.views, others_at_most)
 
 
 @dataclass
@@ -63,7 +63,7 @@ class History:
     trimmed_at: int = 0
     series_span_s: int = LONGEST_SPAN_S
     counts: dict[int, int] = field(default_factory=dict)  # requests or uploads
-    views: dict[int, Views] = field(default_factory=dict)
+    views: dict[int, WindowViews] = field(default_factory=dict)
     outages: dict[int, int] = field(default_factory=dict)  # end: start
     series_bands: dict[int, Band] = field(default_factory=dict)
     visit_bands: dict[int, dict[int, Band]] = field(default_factory=dict)  # by horizon
@@ -87,7 +87,7 @@ class History:
             if count:
                 self.counts[start], self.heard_until = count, start + WINDOW_S
         if window is not None and len(window.tally.pages):
-            self.views[window.start] = Views.of(window.tally.pages, window.tally.views)
+            self.views[window.start] = WindowViews.of(window.tally.pages, window.tally.views)
         if span.in_outage:
             self.outages[end] = self.outages.pop(end - WINDOW_S, self.heard_until)
         for record in span.records:
@@ -103,7 +103,7 @@ class History:
             self.heard_until = max(self.heard_until, start + WINDOW_S)
         for window, sign in amendment.changes:
             if (start := window.start) >= self.heard_until - VIEWS_SPAN_S:
-                old = self.views.get(start) or Views.of(NO_VIEWS.pages, NO_VIEWS.views)
+                old = self.views.get(start) or WindowViews.of(NO_VIEWS.pages, NO_VIEWS.views)
                 self.views[start] = old.plus(window.tally.pages, sign * window.tally.views)
 
     def _note(self, record: Record) -> None:

@@ -20,7 +20,7 @@ from pagecast_models.stats.site import SiteStats
 from pagecast_models.stats.tally import NO_VIEWS
 from pagecast_models.stats.trails import page_id
 from pagecast_models.visits import explain
-from pagecast_models.visits.answers import Flow, PageMeans, Profile, Sources, Whereabouts
+from pagecast_models.visits.answers import Flow, PageMeans, PageProfile, Sources, Whereabouts
 from pagecast_models.visits.model import VisitModel
 from pagecast_models.visits.ranges import PredictedViews
 from pagecast_models.visits.traffic import TrafficAhead
@@ -112,7 +112,7 @@ class VisitForecaster:
     def flows(self, top: int = 20) -> list[Flow]:
         return explain.flows(self.model.estimates, top)
 
-    def profile(self, name: str, top: int = 20) -> Profile | None:
+    def profile(self, name: str, top: int = 20) -> PageProfile | None:
         at = self._find(name)
         return None if at is None else explain.profile(self.model.estimates, at, top)
 

@@ -16,7 +16,7 @@ from pagecast.engine.messages import Arrival, Load, RoutedBatch, Rows, Stream
 from pagecast.engine.stages.counting import counted
 from pagecast.engine.stages.sites import Sites
 from pagecast.engine.time.jumps import Jumps
-from pagecast.engine.time.sources import Sources
+from pagecast.engine.time.sources import SourceClocks
 from pagecast.engine.time.timestamps import TimestampCheck
 from pagecast.engine.time.watermark import BACKFILL_SKEW_S
 from pagecast.events import Events, Kind, Lines, Texts, grouped, is_upload, source_name
@@ -37,7 +37,7 @@ class Router:
     source: int = 0  # the number of its partition
     parts: int = 1  # how many trackers there are
     lines: Lines = field(default_factory=Lines)
-    sources: Sources = field(default_factory=Sources)
+    sources: SourceClocks = field(default_factory=SourceClocks)
     sites: Sites = field(default_factory=Sites)
     checks: dict[Stream, TimestampCheck] = field(default_factory=dict)
     held_names: dict[int, str] = field(default_factory=dict)  # of what the checks hold

@@ -15,7 +15,7 @@ ID_KEPT_S = DAY_S
 
 
 @dataclass
-class Positions:
+class SeenPositions:
     """A shipper numbers the events of each log, and after a crash sends some again, in order.
 
     A count takes as many numbers as its amount and carries the last, so that counts which were

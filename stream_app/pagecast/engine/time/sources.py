@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pagecast.engine.time.jumps import JUMP_S
-from pagecast.engine.time.repeats import Positions, RecentIds
+from pagecast.engine.time.repeats import RecentIds, SeenPositions
 from pagecast.events import Events, grouped, is_upload, source_name
 from pagecast_models.core.arrays import Bools, Floats
 
@@ -21,7 +21,7 @@ class Loss(NamedTuple):
 
 
 @dataclass
-class Source:
+class SourceClock:
     latest: float = 0  # the time of the newest event in its last batch
     heard_at: float = 0  # when that was read; 0 in a replay
     offset_s: float = 0  # how far its requests are steadily ahead of the wall clock, or behind
@@ -40,9 +40,9 @@ class Source:
 
 
 @dataclass
-class Sources:
-    known: dict[str, Source] = field(default_factory=dict)
-    positions: Positions = field(default_factory=Positions)
+class SourceClocks:
+    known: dict[str, SourceClock] = field(default_factory=dict)
+    positions: SeenPositions = field(default_factory=SeenPositions)
     ids: RecentIds = field(default_factory=RecentIds)
 
     def receive(self, events: Events, now: float | None) -> tuple[Events, dict[str, Events]]:
@@ -75,8 +75,8 @@ class Sources:
         lost = self[name].lost
         lost[reason] = Loss(lost.get(reason, Loss(0, 0)).lines + lines, now or 0)
 
-    def __getitem__(self, name: str) -> Source:
-        self.known[name] = source = self.known.pop(name, None) or Source()
+    def __getitem__(self, name: str) -> SourceClock:
+        self.known[name] = source = self.known.pop(name, None) or SourceClock()
         if len(self.known) > MAX_SOURCES:
             del self.known[next(iter(self.known))]
         return source

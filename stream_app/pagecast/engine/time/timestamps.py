@@ -19,7 +19,7 @@ PACE_SECONDS = 32  # the pace is taken over this many of the latest seconds that
 
 
 @dataclass
-class Verdict:
+class CheckedRows:
     accepted: Rows
     skipped: dict[str, Rows]  # by reason
     reading: Reading
@@ -42,7 +42,9 @@ class TimestampCheck:
     held: Rows | None = None  # a jump that awaits confirming events, and the rows behind it
     heard_at: float = 0  # the wall clock, when events last came
 
-    def admit(self, rows: Rows, lateness_s: int | None, now: float | None, final: bool) -> Verdict:
+    def admit(
+        self, rows: Rows, lateness_s: int | None, now: float | None, final: bool
+    ) -> CheckedRows:
         """Judge what can be judged and hold the rest. With `final`, nothing is held."""
         if len(rows):
             self.heard_at = now or 0
@@ -71,7 +73,7 @@ class TimestampCheck:
 
         latest = self.jumps.latest if len(wrong) else -inf
         reading = Reading(self.watermark, float(waits_s[-1]), latest, earliest, self._pace(rows))
-        return Verdict(rows, skipped, reading)
+        return CheckedRows(rows, skipped, reading)
 
     def _advance(self, time: Floats, now: float | None) -> Floats:
         """The clock before each event, and after the last."""

@@ -11,7 +11,7 @@ import numpy as np
 
 from pagecast.events import Kind, Texts
 from pagecast.ingest.classify.agents import WARMER, judge_agent
-from pagecast.ingest.classify.pages import FRAMEWORK_PREFETCH, Pages, as_sent, split_url
+from pagecast.ingest.classify.pages import FRAMEWORK_PREFETCH, PageClassifier, as_sent, split_url
 from pagecast.ingest.classify.visitors import ABSENT, Visitors
 from pagecast.ingest.formats.times import time_or_nan
 from pagecast.ingest.memo import Memo
@@ -57,7 +57,7 @@ class Classifier:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings.input
         self.zone = settings.timezone or UTC
-        self.pages = Pages(settings.input)
+        self.pages = PageClassifier(settings.input)
         self.time = Memo(partial(time_or_nan, zone=self.zone, day_first=settings.input.day_first))
         self._visitors = Visitors(settings.input)
         self._request = Memo(self._judge_request)

@@ -86,7 +86,7 @@ def _template(template: str) -> str:
     return f"({pattern})"
 
 
-class Pages:
+class PageClassifier:
     """Each memo takes text as it was logged."""
 
     def __init__(self, settings: InputSettings) -> None:

@@ -29,7 +29,7 @@ class BusyError(FeedError):
 
 
 @dataclass
-class Fetched:
+class FetchedFeed:
     document: Document
     url: str  # after redirects
     etag: str
@@ -43,7 +43,9 @@ def open_session() -> "ClientSession":
     return aiohttp.ClientSession(timeout=timeout, headers={"User-Agent": USER_AGENT})
 
 
-async def fetch(session: "ClientSession", url: str, memory: Memory, now: float) -> Fetched | None:
+async def fetch(
+    session: "ClientSession", url: str, memory: Memory, now: float
+) -> FetchedFeed | None:
     """None if it has not changed. Raises `FeedError`."""
     import aiohttp
 
@@ -64,7 +66,7 @@ async def fetch(session: "ClientSession", url: str, memory: Memory, now: float) 
     url = str(response.url.with_user(None).with_query(None))
     document = await asyncio.to_thread(parse_feed, bytes(body), url, response.charset)
     validators = (response.headers.get(name, "") for name in ("ETag", "Last-Modified"))
-    return Fetched(document, url, *(value if value.isascii() else "" for value in validators))
+    return FetchedFeed(document, url, *(value if value.isascii() else "" for value in validators))
 
 
 def _check_status(response: "ClientResponse", now: float) -> None:

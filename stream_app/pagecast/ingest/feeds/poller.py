@@ -8,7 +8,7 @@ from pagecast.events import Batch, Event, Kind
 from pagecast.ingest.classify.filter import Classifier
 from pagecast.ingest.feeds.fetching import open_session
 from pagecast.ingest.feeds.news import Memory
-from pagecast.ingest.feeds.round import Report, Round
+from pagecast.ingest.feeds.round import FeedReport, Round
 from pagecast.ingest.homes import Homes
 from pagecast.settings import Settings
 
@@ -59,7 +59,7 @@ class FeedPoller:
         homes.place(batch.events, self._settings)
         return batch
 
-    def _warn(self, number: int, report: Report) -> None:
+    def _warn(self, number: int, report: FeedReport) -> None:
         """Each thing is said once, not at each poll."""
         if report.problem != self._problems.get(number, ""):
             log.warning("input.feeds[%d]: %s", number, report.problem or "it answers again")

@@ -12,7 +12,7 @@ from pagecast.events import Event
 from pagecast.ingest.classify.filter import Classifier
 from pagecast.ingest.classify.pages import split_url
 from pagecast.ingest.feeds.entries import FeedError
-from pagecast.ingest.feeds.fetching import BusyError, Fetched, fetch
+from pagecast.ingest.feeds.fetching import BusyError, FetchedFeed, fetch
 from pagecast.ingest.feeds.news import BACKDATED_S, Memory, compare, entry_time
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ SAMPLE_LINKS = 100
 
 
 @dataclass
-class Report:
+class FeedReport:
     """What the user should hear about one feed."""
 
     problem: str = ""  # it failed this time
@@ -60,14 +60,14 @@ class Round:
     def must_wait(self, url: str) -> bool:
         return self.now < self._retry_at.get(_host(url), 0)
 
-    async def read_feed(self, url: str, site: str) -> Report:
-        report, key = Report(), document_key(url, site)
+    async def read_feed(self, url: str, site: str) -> FeedReport:
+        report, key = FeedReport(), document_key(url, site)
         await self._visit(url, self.documents.get(key, Memory(site)), url, report, 0, due=True)
         self.documents[key] = replace(self.documents[key], retry_at=self._retry_at[_host(url)])
         return report
 
     async def _visit(
-        self, url: str, before: Memory, feed: str, report: Report, depth: int, due: bool
+        self, url: str, before: Memory, feed: str, report: FeedReport, depth: int, due: bool
     ) -> None:
         """Read a document if it is due, and go on to the sitemaps that it lists."""
         key = document_key(url, before.site)
@@ -115,7 +115,7 @@ class Round:
         never = (key for key in in_turn if last_asked(key) == -inf)
         return {*keys[:ALWAYS_ASKED], *in_turn[:ASKED_IN_TURN], *never}
 
-    async def _read(self, url: str, memory: Memory, report: Report, is_listed: bool) -> Memory:
+    async def _read(self, url: str, memory: Memory, report: FeedReport, is_listed: bool) -> Memory:
         if (fetched := await fetch(self.session, url, memory, self.now)) is None:
             return replace(memory, read_at=self.now)
         entries = fetched.document.entries
@@ -134,7 +134,7 @@ class Round:
         self.events += events
         return updated
 
-    def _sitemaps(self, index: Fetched, report: Report) -> list[str]:
+    def _sitemaps(self, index: FetchedFeed, report: FeedReport) -> list[str]:
         """The likeliest to change first: by their dates, and then those at either end."""
         hosts = {*self._retry_at, _host(index.url)}  # an index must not send requests elsewhere
         listed = [entry for entry in index.document.entries if entry.link]

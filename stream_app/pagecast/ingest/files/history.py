@@ -11,7 +11,7 @@ from xxhash import xxh3_64_intdigest as digest
 from pagecast.errors import PagecastError
 from pagecast.events import Batch
 from pagecast.ingest.files.chunks import CHUNK_BYTES, STDIN, File, expand, first_line
-from pagecast.ingest.files.merge import Source, next_batch
+from pagecast.ingest.files.merge import PendingLines, next_batch
 from pagecast.ingest.files.sources import PEEK_BYTES, LogSource
 from pagecast.ingest.files.whole_table import copy_rows, read_table, row_blocks
 from pagecast.ingest.formats.spread import spread
@@ -143,7 +143,7 @@ class _Log(LogSource):
         self._file.close()
 
 
-class _Table(Source):
+class _Table(PendingLines):
     def __init__(self, path: Path, kind: str, reader: Reader) -> None:
         with closing(File(path)) as file:
             data = file.read_table()

@@ -21,7 +21,7 @@ SPAN_S = 3 * 3600
 UPLOADS_SPAN_S = 3 * 86_400
 
 
-class Source:
+class PendingLines:
     """Lines that were read and wait for their turn. `kind` is set for a table."""
 
     def __init__(self, name: str, kind: str | None = None) -> None:
@@ -91,7 +91,7 @@ def _turns(parsed: Parsed, more: bool) -> Floats:
     return np.maximum.accumulate(turns)
 
 
-def next_batch(sources: Sequence[Source], until: float = inf) -> Batch:
+def next_batch(sources: Sequence[PendingLines], until: float = inf) -> Batch:
     """The lines up to `until` that no source can still precede. Ties go to the earlier source."""
     for source in sources:
         for _ in range(0 if len(source.turns) else CHUNKS_A_BATCH):

@@ -11,7 +11,7 @@ from xxhash import xxh3_64_intdigest as digest
 from pagecast.errors import PagecastError
 from pagecast.events import Kind
 from pagecast.ingest.files.chunks import CHUNK_BYTES, Chunker, File, first_line
-from pagecast.ingest.files.merge import Source
+from pagecast.ingest.files.merge import PendingLines
 from pagecast.ingest.formats.catalog import W3C_HEADER
 from pagecast.ingest.formats.causes import cause
 from pagecast.ingest.parsed import MAX_LINE_BYTES, Parsed, Reason
@@ -23,7 +23,7 @@ PEEK_BYTES = 4096
 MAX_HOLD_BACKS = 32  # holding one split line back can leave an earlier one unfinished in turn
 
 
-class LogSource(Source):
+class LogSource(PendingLines):
     """A log that is fed as bytes."""
 
     def __init__(

@@ -13,7 +13,7 @@ from xxhash import xxh3_64_intdigest as digest
 
 from pagecast.errors import PagecastError
 from pagecast.ingest.files.chunks import File
-from pagecast.ingest.files.merge import MAX_BATCH_LINES, Source
+from pagecast.ingest.files.merge import MAX_BATCH_LINES, PendingLines
 from pagecast.ingest.files.positions import Counted, TableMark
 from pagecast.ingest.files.tails import SETTLED_S, version
 from pagecast.ingest.files.whole_table import copy_rows, read_table, row_blocks
@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 REMEMBERED_ROWS = 10_000
 
 
-class TableTail(Source):
+class TableTail(PendingLines):
     """Reads a table again whenever it changes, and hands on what it counts more than before."""
 
     def __init__(self, path: Path, kind: str, mark: TableMark, reader: Reader) -> None:

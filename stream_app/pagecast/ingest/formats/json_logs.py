@@ -31,7 +31,7 @@ _ADDED_BY_SHIPPERS = {"source_type", "@version", "@metadata"}  # beside their ow
 
 
 @dataclass(frozen=True)
-class Layout:
+class JsonLayout:
     """How to read the objects of one shape."""
 
     name: str
@@ -65,11 +65,11 @@ def shapes(objects: list[Object]) -> list[str]:
     return shapes
 
 
-def layout(shape: str, settings: InputSettings, pasted: dict[str, Keys]) -> Layout | str:
+def layout(shape: str, settings: InputSettings, pasted: dict[str, Keys]) -> JsonLayout | str:
     """How to read a request from objects of this shape, or else the role that they lack."""
     names = shape.split(_SEPARATOR)
     if pasted and all(keys[0] in names for keys in pasted.values()):
-        return Layout("log_format", {role: [keys] for role, keys in pasted.items()})
+        return JsonLayout("log_format", {role: [keys] for role, keys in pasted.items()})
 
     known = next((row for row in JSON_FORMATS if row.key in names), JsonFormat("json", ""))
     fields = dict(known.fields) if set(known.fields.values()) <= set(names) else {}
@@ -88,7 +88,7 @@ def layout(shape: str, settings: InputSettings, pasted: dict[str, Keys]) -> Layo
     if "status" not in roles and _may_hide_status(names, settings):
         return "status"
     places = {role: offered[field] for role, field in roles.items()}
-    return Layout(known.name, places, tuple(key for key in SUBREQUESTS if key in names))
+    return JsonLayout(known.name, places, tuple(key for key in SUBREQUESTS if key in names))
 
 
 def _places(names: list[str], settings: InputSettings) -> dict[str, list[Keys]]:

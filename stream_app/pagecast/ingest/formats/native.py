@@ -69,13 +69,14 @@ class Update(Upload, tag="update", gc=False):
     kind: ClassVar[int] = Kind.UPDATE
 
 
-class Traffic(Upload, tag="traffic", gc=False):
+class TrafficEvent(Upload, tag="traffic", gc=False):
     kind: ClassVar[int] = Kind.TRAFFIC
 
 
-Native: TypeAlias = Request | Prefetch | Upload | Update | Traffic
+Native: TypeAlias = Request | Prefetch | Upload | Update | TrafficEvent
 TYPES: dict[str, type[Native]] = {
-    str(kind.__struct_config__.tag): kind for kind in (Request, Prefetch, Upload, Update, Traffic)
+    str(kind.__struct_config__.tag): kind
+    for kind in (Request, Prefetch, Upload, Update, TrafficEvent)
 }
 decode = msgspec.json.Decoder(Native).decode
 
@@ -218,7 +219,12 @@ def to_json(events: Events) -> list[bytes]:
     return lines
 
 
-_COUNTED = {Kind.NOISE: Traffic, Kind.TRAFFIC: Traffic, Kind.UPLOAD: Upload, Kind.UPDATE: Update}
+_COUNTED = {
+    Kind.NOISE: TrafficEvent,
+    Kind.TRAFFIC: TrafficEvent,
+    Kind.UPLOAD: Upload,
+    Kind.UPDATE: Update,
+}
 
 
 def sum_noise(events: Events) -> Events:

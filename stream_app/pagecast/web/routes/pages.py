@@ -12,7 +12,7 @@ from pagecast.web.context import Context, Page, SiteName, Top, one_site
 from pagecast.web.replies import Reply, gives
 from pagecast.web.site import Feed, Site, visitors
 from pagecast.web.timeline import Minutes, page_minutes
-from pagecast_models.visits.answers import Flow, Profile, Sources, Whereabouts
+from pagecast_models.visits.answers import Flow, PageProfile, Sources, Whereabouts
 
 router = APIRouter(prefix="/v1", tags=["pages"])
 
@@ -30,7 +30,7 @@ class PageDetail(msgspec.Struct, frozen=True):
     page: str
     feed: Feed
     forecasts: list[Outlook]
-    profile: Profile | None
+    profile: PageProfile | None
     recent: Minutes
 
 
