@@ -19,7 +19,7 @@ LEAST_VIEWS = 4  # in the last minutes, decayed
 SURGE_FROM = 3.0  # standard deviations above the usual; one more, and its range applies in full
 LEAST_RISE = 1.5  # times the usual
 MOST_SURGES = 20  # only the largest are followed
-FIRM_VIEWS = 6  # in the last minutes, above the usual: the curves then have half the weight
+FIRM_VIEWS = 4  # a minute, above the usual: the curves then have half the weight
 STRONG = 0.3  # a surge with this weight is kept out of what is learned
 HALF_CLICKS_S = 240  # within this horizon, new sessions make about half of their clicks
 
@@ -56,7 +56,7 @@ class Surges:
         above = np.maximum(lately[0] - due[0], 0)
         rows = (deviations[:-1] > SURGE_FROM).nonzero()[0]
         rows = np.append(rows[largest(above[rows], MOST_SURGES)], -1)
-        at, usual, above = at[rows[:-1]], usual_per_s[rows] * WINDOW_S, above[rows]
+        at, usual = at[rows[:-1]], usual_per_s[rows] * WINDOW_S
         counts = np.vstack([stats.recent.views(pages.ids[at]), stats.recent.totals()])[:, -PAST:]
         # By the tail of a large burst, the burst itself has raised the average of the last hour.
         usual[:-1] = np.minimum(usual, counts[:, -3:].mean(1) / LEAST_RISE)[:-1]
@@ -64,7 +64,8 @@ class Surges:
         courses = Courses(counts - usual[:, None], noise)
 
         evidence = np.clip(deviations[rows] - SURGE_FROM, 0, 1)
-        weight = evidence * courses.confirmed * above**2 / (above**2 + FIRM_VIEWS**2)
+        firm = np.square(courses.level) / (np.square(courses.level) + FIRM_VIEWS**2)
+        weight = evidence * courses.confirmed * firm
         entries = np.append(pages.entries[MOMENT, at], 0)
         from_outside = np.clip(entries / (views[MOMENT, rows] + TINY), 0, 1)
         session_views = pages.views[DAY].sum() / max(pages.entries[DAY].sum(), 1)
