@@ -243,6 +243,10 @@ def test_a_spare_field_anywhere_is_read_rightly_or_refused(spare):
                 assert batch.events.site[0] in ("default", HOST), at
 
 
+def test_a_user_agent_may_look_like_a_referrer():
+    assert read(line(agent="http://example.net/about")).lines.skipped == {"bot": 1}
+
+
 def test_a_host_that_could_be_something_else_needs_the_format_named(tmp_path):
     (log := tmp_path / "log").write_text(f"intranet {COMBINED}\n10.0.0.7 {COMBINED}\n")
     with pytest.raises(PagecastError, match="--format vhost"):

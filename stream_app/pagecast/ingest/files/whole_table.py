@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Any
 
 import numpy as np
+from numpy.dtypes import StringDType
 
 from pagecast.errors import PagecastError
 from pagecast.ingest.files.sources import correct_delay
@@ -34,7 +35,7 @@ def read_table(name: str, data: bytes, kind: str, reader: Reader) -> Parsed:
             raise PagecastError(f"{name}: no row could be read, such as {row!r}; {advice}")
         others = f", nor can {len(bad) - 1:,} more" if len(bad) > 1 else ""
         log.warning("%s: row %d cannot be read%s; %s", name, bad[0] + 1, others, advice)
-    if table.page.any():  # so that the order of rows with one time makes no difference
+    if not _is_repeated(table.page):  # so that the order of rows with one time makes no difference
         _reorder(table, np.argsort(table.page, kind="stable"))
     _reorder(table, np.argsort(table.time, kind="stable"))
     return table
@@ -47,17 +48,25 @@ def row_blocks(table: Parsed) -> Iterator[Ints]:
 
 def copy_rows(table: Parsed, rows: Ints) -> Parsed:
     """`table[rows]` would first fill out each broadcast column to its whole length."""
-    return Parsed(**{name: column[rows] for name, column in vars(table).items()})
+    columns = {name: column[rows] for name, column in vars(table).items()}
+    for name, column in columns.items():
+        columns[name] = column.astype(object) if isinstance(column.dtype, StringDType) else column
+    return Parsed(**columns)
 
 
 def _joined(blocks: Iterable[Parsed]) -> Parsed:
-    """Most columns hold one value throughout. Those are broadcast, and so take no memory."""
+    """Most columns hold one value throughout. Those are broadcast, and so take no memory.
+
+    Text is kept in NumPy's own strings, which for short ones take a quarter of Python's.
+    """
     table = Parsed.skipped(0)
     parts: dict[str, list[np.ndarray[Any, Any]]] = {name: [] for name in vars(table)}
     for block in filter(len, blocks):
         for name, column in vars(block).items():
             is_constant = (column == column[0]).all()
-            parts[name].append(_repeated(column, len(column)) if is_constant else column)
+            kept = column[:1] if is_constant else column
+            kept = kept.astype(StringDType()) if kept.dtype == object else kept
+            parts[name].append(_repeated(kept, len(column)) if is_constant else kept)
     for name, pieces in parts.items():
         if pieces and all(_is_repeated(piece) and piece[0] == pieces[0][0] for piece in pieces):
             setattr(table, name, _repeated(pieces[0], sum(map(len, pieces))))

@@ -36,12 +36,12 @@ def from_more_fields(text: str) -> Headers:
     quoted = text.split('"')[1::2]
     if agent := _agent(quoted):
         at = quoted.index(agent)
-    else:
-        is_shifted = not _may_be_referrer(quoted[0]) and _may_be_referrer(quoted[1])
-        at = 2 if is_shifted and len(quoted) > 2 and not _ADDRESS.match(quoted[2]) else 1
-    referrer = _first(quoted[: max(at, 2)], _URL.match)
-    agent = "" if quoted[at] == referrer else quoted[at]
-    return Headers(agent, referrer, _first(quoted[at + 1 : at + 2], _ADDRESS.match))
+    elif _may_be_referrer(quoted[0]) or not _may_be_referrer(quoted[1]):
+        at = 1
+    else:  # the referrer is second, so the user agent is third or first
+        at = 2 if len(quoted) > 2 and not _ADDRESS.match(quoted[2]) else int(quoted[1] in ("", "-"))
+    referrer = _first(quoted[:at] or quoted[1:2], _URL.match)
+    return Headers(quoted[at], referrer, _first(quoted[at + 1 : at + 2], _ADDRESS.match))
 
 
 def from_captures(text: str) -> Headers:
