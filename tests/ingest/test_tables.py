@@ -59,6 +59,7 @@ def test_spellings_give_the_same_counts(table, text):
         (";", ["956.287", "1200"], [956, 1200]),
         (";", ["956,287", "1.200,9"], [956, 1201]),
         (";", ["956.287", "1.200.000"], [956_287, 1_200_000]),
+        (";", ["1.234", "25.000", "3"], [1234, 25_000, 3]),
         (";", ["1 200", "1'300"], [1200, 1300]),
     ],
 )
@@ -180,6 +181,7 @@ def test_bad_rows_are_counted(table):
         ("time,count\n46091.5,3\n", "spreadsheet"),
         (f'time,title\n{ISO},"open\n{ISO},b\n', "quotes"),
         (f"time,articles,words\n{ISO},5,9\n{ISO},7,9\n", "name it `count`"),
+        (f"time,value\n{ISO},1.2 K\n", "no row could be read"),
         ("date,hour\n2026-03-10,5\n", "name it `count`"),
         (f"time;count\n{ISO};956.287\n", "input.decimal_comma"),
     ],

@@ -1,4 +1,4 @@
-"""Logs repeat themselves, so each distinct text is judged once."""
+"""Memoisation by text: logs repeat their paths and user agents, so each is worked out once."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
@@ -16,15 +16,15 @@ ENTRY_BYTES = 150
 class Memo(dict[str, V]):
     """A cache that is bounded by the size of its keys, and starts afresh when it is full."""
 
-    def __init__(self, judge: Callable[[str], V]) -> None:
-        self._judge, self._bytes = judge, 0
+    def __init__(self, compute: Callable[[str], V]) -> None:
+        self._compute, self._bytes = compute, 0
 
     def __missing__(self, text: str) -> V:
         if self._bytes > BUDGET_BYTES:
             self.clear()
             self._bytes = 0
         self._bytes += len(text) + ENTRY_BYTES
-        value = self[text] = self._judge(text)
+        value = self[text] = self._compute(text)
         return value
 
     def column(self, texts: Sequence[str], dtype: type = object) -> np.ndarray[Any, Any]:

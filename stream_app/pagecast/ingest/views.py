@@ -1,4 +1,4 @@
-"""Every view in a log, in the order of its lines. No view is late: there is no clock here."""
+"""Every view in a log, in the order of its lines, for `parse`. None is dropped as late."""
 
 from collections import Counter
 from dataclasses import replace
@@ -38,7 +38,7 @@ class ViewFinder:
         return views
 
     def _with_opened(self, events: Events) -> Events:
-        """Without prefetches, but for a view of each just before the request that names it."""
+        """The views, and one for each opened prefetch, just before the request that names it."""
         copies = (events.kind == Kind.VIEW).astype(np.int64)
         if not self._unopened and copies.all():
             return events

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from statistics import median
+from unicodedata import normalize
 
 from pagecast.ingest.parsed import MAX_COUNT
 
@@ -12,8 +13,8 @@ MAX_SAMPLES = 1000
 # Beside 987, a 1.234 is in the thousands: as a fraction it would be over this many times smaller.
 IMPLAUSIBLE_RATIO = 30
 
-_NUMBER = re.compile(r"\+?\d+(\.\d*)?([eE][+-]?\d\d?)?", re.ASCII)
-_GROUPED = re.compile(r"[1-9]\d{0,2}([,.' \u00a0\u202f\u2019])\d{3}(?:\1\d{3})*(?:[.,]\d*)?")
+_NUMBER = re.compile(r"\+?\d+(\.\d*)?([eE][+-]?\d\d?)?")
+_GROUPED = re.compile(r"[1-9]\d{0,2}([,.' \u2019])\d{3}(?:\1\d{3})*(?:[.,]\d*)?")
 _EITHER_WAY = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -21,6 +22,7 @@ def read_count(text: str, decimal_comma: bool) -> int:
     """Rounded, because monitoring tools interpolate their counts. `NO_COUNT` if it is none."""
     if len(text) > MAX_LENGTH:
         return NO_COUNT
+    text = normalize("NFKC", text)
     decimal_mark = "," if decimal_comma else "."
     if (grouped := _GROUPED.fullmatch(text)) and grouped[1] != decimal_mark:
         text = text.replace(grouped[1], "")
@@ -56,6 +58,8 @@ def has_decimal_comma(column: Iterable[str]) -> bool | None:
     has_comma = "," in unclear[0]
     if max(whole) >= 1000:  # so this file does not group its thousands
         return has_comma
+    if any(text.endswith("000") for text in unclear):  # as a fraction, it would be written whole
+        return not has_comma
     as_fraction = median(float(text.replace(",", ".")) for text in unclear)
     if median(whole) > IMPLAUSIBLE_RATIO * as_fraction:
         return not has_comma

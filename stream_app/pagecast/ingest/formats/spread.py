@@ -9,12 +9,14 @@ from pagecast_models.core.arrays import Floats, Ints
 
 LONGEST_STEP_MINUTES = 1440
 MAX_YEARS = 10
+REGULAR_SHARE = 0.75  # of the gaps must be multiples of a step
+LONGEST_GAP_STEPS = 1.5  # a day may have 23 or 25 hours; a much longer gap is missing rows
 
 
 def spread(name: str, table: Parsed) -> tuple[Parsed, Ints]:
     """A sorted table with a row for each minute of each count, and the row that each came from.
 
-    In one minute, an hour's count would pass for a burst and then an outage.
+    Left in its first minute, an hour's count would look like a burst and then an outage.
     """
     minutes, counts = np.ones(len(table), np.int64), table.kind == Kind.TRAFFIC
     for site in set(table.site[counts].tolist()):
@@ -36,12 +38,11 @@ def spread(name: str, table: Parsed) -> tuple[Parsed, Ints]:
 
 
 def _lengths(times: Floats) -> Ints:
-    """In minutes. The step is the commonest gap, if most others are multiples of it."""
+    """How many minutes each row covers. The step is the commonest gap between rows."""
     starts, row = np.unique(np.round(times / 60).astype(np.int64), return_inverse=True)
     gaps = np.diff(starts)
     values, often = np.unique(gaps, return_counts=True)
     step = int(values[often.argmax()]) if len(gaps) else 1
-    if not 1 < step <= LONGEST_STEP_MINUTES or np.mean(gaps % step == 0) < 0.75:
+    if not 1 < step <= LONGEST_STEP_MINUTES or np.mean(gaps % step == 0) < REGULAR_SHARE:
         return np.ones(len(times), np.int64)
-    # A day may have 23 or 25 hours. A much longer gap is missing rows.
-    return np.append(np.where(gaps < 1.5 * step, gaps, step), step)[row]
+    return np.append(np.where(gaps < LONGEST_GAP_STEPS * step, gaps, step), step)[row]

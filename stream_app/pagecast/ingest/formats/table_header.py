@@ -21,6 +21,7 @@ _COLUMNS = {
     "site": "site",
     "type": "type",
 }
+_UNIT = re.compile(r" [A-Za-z/]+$")  # as in 1.2 K; such a column must not be passed over
 _ID = re.compile(r"(?i:(^|[\W_])(uu|gu|post|page|user)?id)$|[a-z]I[dD]$")
 
 
@@ -46,7 +47,7 @@ class TableHeader:
             cells = (row[at].strip() for row in rows if at < len(row))
             filled = (cell for cell in cells if cell.lower() not in ("", "nan", "null"))
             sample = list(islice(filled, SAMPLE_ROWS))
-            if sum(map(is_count, sample)) > len(sample) / 2:
+            if sum(is_count(_UNIT.sub("", cell)) for cell in sample) > len(sample) / 2:
                 found.append(at)
         return found
 
