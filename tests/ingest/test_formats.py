@@ -86,6 +86,14 @@ PINO = {
     "req": {"method": "GET", "url": "/a", "remoteAddress": CLIENT, "headers": {"host": HOST}},
     "res": {"statusCode": 200},
 }
+ECS = {
+    "@timestamp": ISO,
+    "source": {"ip": CLIENT},
+    "host": {"name": "web1"},
+    "url": {"original": "/a?x=1", "domain": HOST},
+    "http": {"request": {"method": "GET"}, "response": {"status_code": 200}},
+    "user_agent": {"original": BROWSER},
+}
 PARSED = {"timestamp": ISO, "request": "GET /a HTTP/1.1", "status": 200, "source_type": "file"}
 LATER = "2026-03-11T00:00:00Z"  # an envelope's own time and host are the shipper's
 
@@ -122,6 +130,7 @@ RECOGNISED = {
     "azure": ({"time": ISO, "properties": AZURE | {"isReceivedFromClient": True}}, HOST),
     "istio json": (ISTIO, HOST),
     "nested json": (PINO, HOST),
+    "elastic common schema": (ECS, HOST),
     "an empty address": (NGINX_JSON | {"remote_addr": "", "x_forwarded_for": CLIENT}, "default"),
     "parsed by vector": (PARSED | {"client": CLIENT, "host": "web1"}, "default"),
     "parsed as apache": (PARSED | {"host": CLIENT, "user": "-"}, "default"),
@@ -233,7 +242,7 @@ SPARE = ["0.004", "17", "HIT", HOST, "10.0.0.7", f'"{HOST}"', '"-"', '"0.004"', 
 
 @pytest.mark.parametrize("spare", [*SPARE, "2026-03-10T12:00:00Z", "3f2a9c0b7d1e4f60"])
 def test_a_spare_field_anywhere_is_read_rightly_or_refused(spare):
-    for agent, skipped in ((BROWSER, {}), ("Googlebot/2.1", {"bot": 1})):
+    for agent, skipped in ((BROWSER, {}), ("curl/8.5", {"bot": 1}), ("Googlebot", {"bot": 1})):
         fields = [CLIENT, "-", "-", f"[{STAMP}]", REQUEST, '"https://example.net/"', f'"{agent}"']
         for at in range(len(fields) + 1):
             batch = read(" ".join([*fields[:at], spare, *fields[at:]]))
@@ -263,6 +272,13 @@ def test_a_status_is_found_under_its_usual_names_and_never_made_up(tmp_path):
         (log := tmp_path / "log").write_text(json.dumps(request | more))
         with pytest.raises(PagecastError, match=cause):
             history([log])
+
+
+def test_a_client_in_json_is_an_address_or_a_host_name():
+    good = ["pc7.example.net", "[2001:db8::7]:80", "unknown, 10.0.0.7", "unix:", "-", ""]
+    lines = [json.dumps(NGINX_JSON | {"remote_addr": text}) for text in [*good, ISO, "Mar 10"]]
+    assert read(*lines).lines.skipped == {"malformed": 2}
+    assert read(*lines, fields={"address": "remote_addr"}).lines.skipped == {}
 
 
 def test_a_cdns_own_requests_count_nowhere():

@@ -157,6 +157,12 @@ def test_traffic_is_spread_over_its_step_but_not_over_missing_rows(tmp_path, ste
     assert (batch.lines.accepted, batch.lines.skipped) == (4, {"header": 1})
 
 
+def test_an_export_without_values_is_not_one_request_a_row(tmp_path):
+    (path := tmp_path / "t.csv").write_text(f"Time,rps\n{ISO},\n{LATER},\n")
+    with pytest.raises(PagecastError, match="no row could be read"):
+        history(traffic=[path])
+
+
 def test_traffic_without_a_step_stays_in_its_minutes(tmp_path):
     assert len(traffic(tmp_path / "t.csv", [0, 3, 6, 13, 24, 26], 9).events) == 6
 

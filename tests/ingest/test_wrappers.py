@@ -1,7 +1,10 @@
 """A wrapper makes no difference to what a line means, whatever the format inside."""
 
 import json
+import os
 import random
+import time
+from contextlib import closing
 from itertools import pairwise
 
 import pytest
@@ -41,6 +44,8 @@ WRAPPERS = {
     "rsyslog, no colon": (prefix("Mar 11 08:00:00 web1 nginx "), "web1"),
     "journalctl, iso": (prefix("2026-03-11T08:00:00+0000 web1 caddy[7]: "), "web1"),
     "journalctl, full": (prefix("Wed 2026-03-11 08:00:00 UTC web1 caddy[7]: "), "web1"),
+    "journalctl, unix": (prefix("1773216000.123456 web1 caddy[7]: "), "web1"),
+    "journalctl, monotonic": (prefix("[   12.345678] web1 caddy[7]: "), "web1"),
     "rfc 5424": (prefix(f"<190>1 {TIME} web1 nginx 7 - - "), "web1"),
     "rfc 5424, data": (
         prefix(rf'99 <14>1 {TIME} web1 - - ID [a b="\] \""][c@1] ' "\ufeff"),
@@ -158,6 +163,15 @@ def test_a_restart_between_the_pieces_of_a_line_loses_nothing(tmp_path, seed):
         positions = follower.positions
         follower.close()
     assert sorted(views(joined(batches))) == sorted(f"/{page}" for page in range(30))
+
+
+def test_a_piece_whose_end_never_comes_holds_up_no_other_line(tmp_path):
+    lines = cri("stdout", line(), True), cri("stderr", "Wait\n", False), cri("stdout", line(), True)
+    (log := tmp_path / "0.log").write_text("".join(lines))
+    os.utime(log, (time.time() - 10, time.time() - 10))
+    with closing(Follower([log], [], [], settings())) as follower:
+        batch = joined(follower.poll()[0] for _ in range(3))
+    assert (views(batch), batch.lines.skipped) == (["/a", "/a"], {"unfinished": 1})
 
 
 def test_docker_splits_at_16_kib():

@@ -212,7 +212,9 @@ class Reader:
         if isinstance(layout := self._layout[shape], str):
             return self._read_envelopes(objects, context)
         self._recognise(layout.name)
-        parsed = self.classifier.classify(layout.columns(objects))
+        parsed = self.classifier.classify(columns := layout.columns(objects))
+        if (misfits := layout.misfits(columns)) is not None:
+            parsed.drop(misfits, Reason.MALFORMED)
         if layout.subrequest_keys:
             parsed.drop(layout.subrequests(objects), Reason.SUBREQUEST)
         return parsed

@@ -65,6 +65,8 @@ class Tail(LogSource):
         elif stat.st_size > self.chunker.offset:
             self.more = True
         elif stat.st_nlink == 0:
+            if self.chunker.partial.endswith(b"\n"):
+                self.feed(b"", final=True)
             self.over = True
         elif self._last_line_is_whole(time.time() - stat.st_mtime):
             self.feed(b"", final=True)
@@ -72,6 +74,8 @@ class Tail(LogSource):
     def _last_line_is_whole(self, idle_s: float) -> bool:
         """Whether a last line that lacks its newline need not be waited for."""
         line = self.chunker.partial
+        if line.endswith(b"\n"):  # whole lines, held back behind a piece whose end never came
+            return idle_s >= SETTLED_S
         if not line or idle_s < (SETTLED_S if line.endswith((b'"', b"}")) else ABANDONED_S):
             return False
         return not self.reader.read([line], self.header).unreadable.any()

@@ -52,7 +52,7 @@ def _json_cause(line: bytes, settings: InputSettings) -> str:
     if isinstance(role := json_logs.layout(json_logs.shapes([found])[0], settings, {}), str):
         advice = ", or give your log_format with --format if there is none" * (role == "status")
         return f"no {role} among the keys {keys}; name it in [input.fields]{advice}"
-    return f"the time or the status is not one; name the right key of {keys} in [input.fields]"
+    return f"its time, client or status is not one; name the right key of {keys} in [input.fields]"
 
 
 def _text_cause(line: bytes, settings: InputSettings) -> str:

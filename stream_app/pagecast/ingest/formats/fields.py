@@ -20,7 +20,7 @@ def _list_of(first: str) -> str:
 
 
 _PLAIN_ADDRESS = "[0-9a-f.:]++(?= )"  # nearly every client, and quick to match
-_CLIENT = f"(?>{_PLAIN_ADDRESS}|{_list_of(f'{_NAME}|{_IPV6}')})"
+CLIENT = f"(?>{_PLAIN_ADDRESS}|{_list_of(f'{_NAME}|{_IPV6}')})"
 _ADDRESSES = rf"{_WORD}(?:(?<=,)(?>(?: [^ ,\r]*+,)*) {_WORD}|)"
 _UPSTREAMS = rf"{_WORD}(?>(?:(?<=,) {_WORD}| : {_WORD})*)"  # as in `a, b : c`
 _ADDRESS_BEFORE_PORT = rf"(?:{_IPV4}|\[?+[0-9A-Fa-f.:]{{2,52}}\]?(?=:\d++(?![:.\w]))|{_NAME})"
@@ -59,12 +59,12 @@ _SHAPES = TIME_PARTS | {
 _SHAPES_BEFORE_SPACE = {
     "time_local": f"{_WORD} {_WORD}",
     "request": rf"{_WORD} {_WORD}(?: HTTP/[\d.]++)?",
-    "remote_addr": _CLIENT,
+    "remote_addr": CLIENT,
     "client_ip": _list_of(f"{_IPV4}|{_IPV6}"),
     # A bare address could be the client's, and a bare word could be anything.
     "vhost": rf"(?:{_DOMAIN}|{_NAME}:\d++(?! {_DOMAIN} )|localhost|[-_])",
     "site": _DOMAIN,
-    "client_address": f"(?=[^ .:]*+[.:]){_CLIENT}",  # unlike `remote_ident`
+    "client_address": f"(?=[^ .:]*+[.:]){CLIENT}",  # unlike `remote_ident`
     "http_x_forwarded_for": _ADDRESSES,
     "proxy_add_x_forwarded_for": _ADDRESSES,
 }

@@ -9,25 +9,33 @@ import numpy as np
 
 from pagecast.errors import PagecastError
 from pagecast.ingest.formats.catalog import JSON_FORMATS, SUBREQUESTS, JsonFormat
+from pagecast.ingest.formats.fields import CLIENT
 from pagecast.ingest.formats.objects import Keys, Object, decode_object, texts_at
 from pagecast.ingest.formats.roles import assign_roles, missing_role, plain, role_of
 from pagecast.ingest.formats.text_logs import VARIABLE
+from pagecast.ingest.memo import Memo
 from pagecast.settings.input import InputSettings
 from pagecast_models.core.arrays import Bools
 
 _SEPARATOR = "\0"
 # Objects inside a line whose keys count as the line's own.
 _NESTED = "request response req res http httpRequest http_request properties headers"
+_NESTED += " url client source user_agent"  # those of the Elastic Common Schema
 _SENT = ["Host", "User-Agent", "Referer", "X-Forwarded-For", "Sec-Purpose", "Cookie"]
-# Headers come and go, so the usual ones are looked for in each line.
-_HEADERS = {
+# The keys of these objects are no part of a shape, so the useful ones are looked for in each line.
+_OPTIONAL = {
     "request.headers": _SENT,
     "req.headers": _SENT,
     "RequestHeaders": _SENT[1:],
     "resp_headers": ["Content-Type"],
+    "http.request": ["method", "referrer"],
+    "http.response": ["status_code"],
 }
 _NOT_REQUESTS = {"message", "log", "type"}  # the keys of envelopes and of native events
 _ADDED_BY_SHIPPERS = {"source_type", "@version", "@metadata"}  # beside their own `host`
+_ADDRESS_BYTES = b"0123456789abcdef.:[]"
+_LAST_HOP = re.compile(f"(?>(?:.*,)?) *(?:{CLIENT})? ")
+_is_no_client = Memo(lambda text: not _LAST_HOP.fullmatch(f"{text} "))
 
 
 @dataclass(frozen=True)
@@ -37,9 +45,17 @@ class JsonLayout:
     name: str
     roles: dict[str, list[Keys]]  # the places to try for each
     subrequest_keys: tuple[str, ...] = ()
+    is_guessed: bool = False  # from the name of the client's key, so its values are checked
 
     def columns(self, objects: list[Object]) -> dict[str, list[str]]:
         return texts_at(objects, self.roles)
+
+    def misfits(self, columns: dict[str, list[str]]) -> Bools | None:
+        """The rows whose client is no address or host name, if there may be any."""
+        clients = columns.get("address", []) if self.is_guessed else []
+        if not "".join(clients).encode().translate(None, _ADDRESS_BYTES):
+            return None
+        return _is_no_client.column(clients, bool)
 
     def subrequests(self, objects: list[Object]) -> Bools:
         found = np.zeros(len(objects), bool)
@@ -88,7 +104,8 @@ def layout(shape: str, settings: InputSettings, pasted: dict[str, Keys]) -> Json
     if "status" not in roles and _may_hide_status(names, settings):
         return "status"
     places = {role: offered[field] for role, field in roles.items()}
-    return JsonLayout(known.name, places, tuple(key for key in SUBREQUESTS if key in names))
+    subrequest_keys = tuple(key for key in SUBREQUESTS if key in names)
+    return JsonLayout(known.name, places, subrequest_keys, "address" not in settings.fields)
 
 
 def _places(names: list[str], settings: InputSettings) -> dict[str, list[Keys]]:
@@ -102,7 +119,7 @@ def _places(names: list[str], settings: InputSettings) -> dict[str, list[Keys]]:
             places[name] = [(parent, key)]
             if not (has_time and role_of(key) == "time"):  # a response's `time` is its duration
                 places.setdefault(key, places[name])
-    for parent, headers in _HEADERS.items():
+    for parent, headers in _OPTIONAL.items():
         for header in headers if parent in names else ():
             spellings = header, header.lower()
             places[f"{parent}.{header}"] = [(*parent.split("."), key) for key in spellings]

@@ -13,25 +13,28 @@ _NAMES = {
     "date": "date",
     "fraction": "time_fraction",
     "path": "request_uri request.uri RequestPath ClientRequestURI cs-uri-stem cs-uri"
-    " x-envoy-origin-path original_url",
+    " x-envoy-origin-path original_url url.original",
     "request": "request request_line",
     "bare_path": "uri url path page ClientRequestPath document_uri request_url",
-    "method": "request_method method request.method ClientRequestMethod cs-method http_method verb",
+    "method": "request_method method request.method ClientRequestMethod cs-method http_method verb"
+    " http.request.method",
     "query": "args query_string cs-uri-query request_query query",
     "status": "DownstreamStatus EdgeResponseStatus sc-status elb_status_code http_status_code"
     " status_code response_status_code status response_status http_status response_code http_code"
-    " code response",
+    " http.response.status_code code response",
     "host": "vhost http_host x-host-header request.host RequestHost ClientRequestHost cs-host"
-    " cs(Host) authority :authority request.headers.Host req.headers.Host site host server_name",
+    " cs(Host) url.domain"
+    " authority :authority request.headers.Host req.headers.Host site host server_name",
     "address": "request.client_ip request.remote_ip request.remote_addr remote_addr ClientHost"
     " ClientIP c-ip remote_ip ClientAddr remote_address client_address downstream_remote_address"
-    " remote_host ip_address client remote ip",
+    " remote_host ip_address client.ip source.ip ip remote client",
     "forwarded": "{X-Forwarded-For} proxy_add_x_forwarded_for forwarded_for xff x-forward-for"
     " {CF-Connecting-IP} {X-Real-IP} {Forwarded}",
     "visitor": "visitor visitor_id uid_got",
     "cookies": "{Cookie} cookies",
-    "agent": "{User-Agent} ClientRequestUserAgent likely_agent agent ua",
-    "referrer": "{Referer} ClientRequestReferer likely_referer http_referrer referrer",
+    "agent": "{User-Agent} ClientRequestUserAgent likely_agent user_agent.original agent ua",
+    "referrer": "{Referer} ClientRequestReferer likely_referer http_referrer referrer"
+    " http.request.referrer",
     "purpose": "{Sec-Purpose} {X-Sec-Purpose} {Purpose} {X-Purpose} {X-Moz}",
     "content_type": "sent_http_content_type resp_headers.Content-Type sc-content-type"
     " downstream_Content-Type EdgeResponseContentType",

@@ -136,6 +136,10 @@ class TableReader:
             return
         names = {at: header.cells[at][:40] for at in header.numeric_columns(rows)}
         values = [at for at, name in names.items() if not _PART_OF_TIME.fullmatch(name)]
+        if self._kind == "traffic" and not names and len(header.cells) == 2:
+            # An export may start with a long stretch that has no values.
+            others = {0, 1}.difference(header.columns.values())
+            values = [at for at in others if not any("".join(row[at : at + 1]) for row in rows)]
         if len(values) == 1:
             header.columns["count"] = values[0]
         elif names:

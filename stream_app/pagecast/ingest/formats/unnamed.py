@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
+from pagecast.ingest.classify.agents import MAX_AGENT_LENGTH, bot_list
+
 _PRODUCT = re.compile(r"(?!HTTP/|TLS)[A-Za-z][\w .!-]*+/v?\d")  # as in curl/8.5
 _URL = re.compile(r"[a-z][\w+.-]*+://")
 _ADDRESS = re.compile(r"(\d+\.\d+\.\d+\.\d+|[\da-f]*:[\da-f]*:[\da-f:.]*)(,|$)")
@@ -24,7 +26,13 @@ def _first(texts: list[str], fits: Callable[[str], object]) -> str:
 
 
 def _agent(texts: list[str]) -> str:
-    return _first(texts, lambda text: text.startswith("Mozilla/")) or _first(texts, _PRODUCT.match)
+    browser = _first(texts, lambda text: text.startswith("Mozilla/"))
+    return browser or _first(texts, _PRODUCT.match) or _first(texts, _is_bot)
+
+
+def _is_bot(text: str) -> bool:
+    is_other = len(text) > MAX_AGENT_LENGTH or _URL.match(text) or _HOST.match(text)
+    return not is_other and bot_list().matches(text)
 
 
 def _may_be_referrer(text: str) -> bool:
@@ -47,8 +55,7 @@ def from_more_fields(text: str) -> Headers:
 def from_captures(text: str) -> Headers:
     """From HAProxy's `{request|headers} {response|headers}`, whose order its operator chose."""
     sent = text[1:].partition("}")[0].split("|")
-    agent = _agent(sent) or _first(sent, lambda text: "bot" in text.lower() and " " in text)
-    return Headers(agent, *(_first(sent, look.match) for look in (_URL, _ADDRESS, _HOST)))
+    return Headers(_agent(sent), *(_first(sent, look.match) for look in (_URL, _ADDRESS, _HOST)))
 
 
 # By the variable of a template: how to read it, and the roles that it gives.

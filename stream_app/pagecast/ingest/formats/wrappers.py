@@ -26,6 +26,8 @@ _OLD_TIME = (
 )
 _PRIORITY = r"(?:(?:\d{1,6} )?<\d{1,3}>)?"  # over TCP, the message's length comes first
 _SYSLOG_TIME = rf"{_PRIORITY}(?:(?P<time>{_TIME})|{_OLD_TIME})"
+# With a space for the T, in epoch seconds, or in seconds since boot.
+_OTHER_TIME = r"\d{4}-\d\d-\d\d [\d:.]{8,15}+|\d{10}\.\d++|\[ *+\d++\.\d++\]"
 _TAG = r"[-\w./@()]++(?:\[[-\w.]*+\])?+:"
 # Heroku's router logs each request, so its dynos' own lines would count twice.
 _NOT_DYNO = r"(?!app[\[ ]web\.)"
@@ -37,7 +39,7 @@ PREFIXES = [
     ("cri", rf"(?P<time>{_TIME}) (?P<stream>stdout|stderr) (?:F|(?P<partial>P))(?::\S*+)?(?: |$)"),
     (
         "syslog",  # RFC 3164, and the files of rsyslog, syslog-ng, BusyBox and journalctl
-        rf"{_SYSLOG_TIME} (?:(?:-|(?!{_TIME})(?P<source>[-\w.:]++)(?<!:)) )?"
+        rf"(?:{_SYSLOG_TIME}|{_OTHER_TIME}) (?:(?:-|(?!{_TIME})(?P<source>[-\w.:]++)(?<!:)) )?"
         rf"(?:[a-z\d]++\.[a-z]++ )?{_NOT_DYNO}{_TAG} ++",
     ),
     (
