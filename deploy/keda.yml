@@ -13,8 +13,9 @@ spec:
     - type: prometheus
       metadata:
         serverAddress: http://prometheus.monitoring.svc:9090
-        # Page views a second: the top of the 90% range for the next five minutes.
-        query: max(pagecast_forecast_views{site="default", horizon_seconds="300", bound="high"}) / 300
+        # All requests a second, whatever their status, for when a new replica would be serving
+        # (scaling.startup_s). For some of several sites, add {site="www.example.org"}.
+        query: sum(max by (site) (pagecast_planned_requests_per_second))
         threshold: "50" # what one replica can serve
     - type: cpu
       metricType: Utilization

@@ -8,6 +8,7 @@ import numpy as np
 from pagecast_models.core.arrays import Floats, Ints
 
 TAIL = 0.05  # of the outcomes should fall on each side of an interval
+OVERLOAD = 0.002  # the share of requests that a tuned autoscaler may leave without capacity
 LEAST_RATE_PER_S = 1 / 86_400  # so that a view of a page forecast at 0 has a finite cost
 
 
@@ -42,3 +43,11 @@ class Errors:
         mape = float(100 * relative.mean()) if len(relative) else None
         mse = float(np.mean(error**2))
         return cls(float(error.mean()), float(np.abs(error).mean()), mape, mse, mse**0.5)
+
+
+def headroom(actual: Floats, plan: Floats) -> float:
+    """The least factor on a positive `plan` at which only OVERLOAD of `actual` exceeds it."""
+    order = np.argsort(-actual / plan)
+    # If the k steps that are shortest of capacity are the overloaded ones, the factor follows.
+    factors = (actual[order].cumsum() - OVERLOAD * actual.sum()) / plan[order].cumsum()
+    return float(factors.max())

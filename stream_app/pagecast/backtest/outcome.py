@@ -7,6 +7,7 @@ from typing import Self
 from pagecast.backtest.alerts import AlertsSection
 from pagecast.backtest.next_page import NextPageSection
 from pagecast.backtest.run import SiteRun, run
+from pagecast.backtest.scaling import ScalingSection
 from pagecast.backtest.section import Contest, Section
 from pagecast.backtest.series import TrafficSection, UploadsSection
 from pagecast.backtest.verdicts import PartVerdict, judge, summary, table
@@ -25,6 +26,7 @@ _KINDS = (
     NextPageSection,
     WarmingSection,
     TrafficSection,
+    ScalingSection,
     UploadsSection,
     AlertsSection,
 )

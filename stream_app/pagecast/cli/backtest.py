@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from pagecast.settings import Settings
 
 
-@flags.configured(flags.SPIKE_ABOVE, *flags.INPUT)
+@flags.configured(flags.SPIKE_ABOVE, *flags.INPUT, *flags.PROMETHEUS)
 def backtest(
     settings: "Settings",
     logs: options.Logs = None,
@@ -29,7 +29,8 @@ def backtest(
     only: Annotated[
         str | None,
         typer.Option(
-            metavar="PARTS", help="Of visits, next_page, warming, traffic, uploads, alerts."
+            metavar="PARTS",
+            help="Of visits, next_page, warming, traffic, scaling, uploads, alerts.",
         ),
     ] = None,
 ) -> None:
@@ -39,12 +40,12 @@ def backtest(
     from pagecast.backtest.baselines import BASELINES
     from pagecast.backtest.outcome import SECTIONS, Backtest
     from pagecast.cli.progress import progress
-    from pagecast.ingest.files.history import read_history
 
-    inputs = options.inputs(logs, uploads, traffic)
+    inputs = options.inputs(logs, uploads, traffic, optional=bool(settings.prometheus.url))
     keys = _chosen("--only", only, SECTIONS)
     if not (only or logs):
-        keys &= {"alerts", "traffic" if traffic else "", "uploads" if uploads else ""}
+        of_traffic = {"traffic", "scaling"} if traffic or settings.prometheus.url else set()
+        keys &= {"alerts", "uploads" if uploads else "", *of_traffic}
     rivals = frozenset() if baselines == "none" else _chosen("--baselines", baselines, BASELINES)
     if baselines and "calzarossa" in rivals:
         require_extra("the calzarossa baseline")
@@ -52,7 +53,7 @@ def backtest(
         rivals -= {"calzarossa"}
     with findings.publisher("pagecast backtest", as_json, report, inputs) as publish:
         with progress("Backtesting") as advance:
-            batches = read_history(*inputs, settings, advance)
+            batches = options.history(inputs, settings, advance)
             outcome = Backtest.of(batches, keys, rivals, settings)
         describe(outcome.summary)
         publish(outcome)

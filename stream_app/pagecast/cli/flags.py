@@ -73,6 +73,10 @@ SPIKE_ABOVE = Flag(
 )
 KAFKA = Flag("kafka", "HOST:PORT", "cluster.kafka", "Or PAGECAST_KAFKA.")
 REDIS = Flag("redis", "URL", "cluster.redis", "Or PAGECAST_REDIS.")
+PROMETHEUS = (
+    Flag("prometheus", "URL", "prometheus.url", "Take traffic from this server, not from a log."),
+    Flag("query", "PROMQL", "prometheus.query", "For --prometheus: requests a second."),
+)
 PORT = Flag("port", "N", "web.port", "Of the dashboard and HTTP API.", int)
 
 INPUT = FORMAT, SITE, TIMEZONE

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from pagecast.settings import Settings
 
 
-@flags.configured(flags.TOP, flags.SPIKE_ABOVE, *flags.INPUT)
+@flags.configured(flags.TOP, flags.SPIKE_ABOVE, *flags.INPUT, *flags.PROMETHEUS)
 def forecast(
     settings: "Settings",
     logs: options.Logs = None,
@@ -21,12 +21,11 @@ def forecast(
     from pagecast.briefing.chapters import Briefing
     from pagecast.briefing.learn import learn, whole_minutes
     from pagecast.cli.progress import progress
-    from pagecast.ingest.files.history import read_history
 
-    inputs = options.inputs(logs, uploads, traffic)
+    inputs = options.inputs(logs, uploads, traffic, optional=bool(settings.prometheus.url))
     with findings.publisher("pagecast forecast", as_json, None, inputs) as publish:
         with progress("Learning") as advance:
-            batches = read_history(*inputs, settings, advance)
+            batches = options.history(inputs, settings, advance)
             sites, summary = learn(whole_minutes(batches) if logs else batches, settings)
         describe(summary)
         publish(Briefing(sites, summary, settings))

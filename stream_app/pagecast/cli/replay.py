@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from pagecast.settings import Settings
 
 
-@flags.configured(*flags.FORECAST, *flags.INPUT)
+@flags.configured(*flags.FORECAST, *flags.INPUT, *flags.PROMETHEUS)
 def replay(
     settings: "Settings",
     logs: options.Logs = None,
@@ -27,15 +27,14 @@ def replay(
     from pagecast.cli.output import record_file
     from pagecast.cli.progress import progress
     from pagecast.engine.pipeline import Pipeline
-    from pagecast.ingest.files.history import read_history
     from pagecast.records import to_json_lines
     from pagecast.settings import changed
 
-    inputs = options.inputs(logs, uploads, traffic)
+    inputs = options.inputs(logs, uploads, traffic, optional=bool(settings.prometheus.url))
     settings = changed(settings, "forecast", learn_next_page=False)
     pipeline = Pipeline()
     with record_file(out, inputs) as file, progress("Replaying") as report:
-        for records in pipeline.replay(read_history(*inputs, settings, report), settings):
+        for records in pipeline.replay(options.history(inputs, settings, report), settings):
             file.write(to_json_lines(records))
         summary = pipeline.summary()
         file.write(to_json_lines([summary]))

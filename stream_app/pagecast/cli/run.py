@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from pagecast.settings import Settings
 
 
-@flags.configured(flags.PORT, *flags.FORECAST, *flags.INPUT)
+@flags.configured(flags.PORT, *flags.FORECAST, *flags.INPUT, *flags.PROMETHEUS)
 def run(
     settings: "Settings",
     reload: "Reload",
@@ -34,9 +34,12 @@ def run(
     from pagecast.agents.services import with_web_port
     from pagecast.cli.logs import log_to_stderr
     from pagecast.cli.output import record_file
+    from pagecast.settings import changed
 
-    other_input = settings.input.feeds or settings.web.token
+    other_input = settings.input.feeds or settings.web.token or settings.prometheus.url
     inputs = options.inputs(logs, uploads, traffic, optional=bool(other_input))
     log_to_stderr(service=True)
+    if not options.asks_prometheus(inputs, settings):
+        settings = changed(settings, "prometheus", url=None, query="")
     with record_file(out, inputs, append=True) if out else nullcontext() as file:
         asyncio.run(follow(*inputs, state, file, with_web_port(settings), reload))

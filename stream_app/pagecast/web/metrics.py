@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from math import ceil
 from typing import get_args
 
 from prometheus_client.metrics_core import Metric
@@ -34,6 +35,8 @@ HELP = {
     "observed_events": "Requests or uploads in the last whole step",
     "spike_threshold_events": "A step with more requests or uploads than this is a spike",
     "spike_probability": "The chance that the step under way is a spike",
+    "planned_requests_per_second": "What to have capacity for, once what is ordered now starts",
+    "planned_replicas": "That rate over scaling.replica_capacity, rounded up",
     "visitors": "Visitors who are expected to click again",
     "alerts_firing": "Alerts that are firing",
     "forecast_error": "The recent error of a forecast",
@@ -83,6 +86,12 @@ def _site(site: Site) -> Iterator[Sample]:
             yield name, {"stream": kind, **labels}, value
     if site.requests is not None and not site.stale(site.requests):
         yield from _views(site, site.requests)
+    if (rate := site.rate_to_plan()) is not None:
+        scaling = site.host.settings.scaling
+        labels = {"startup_seconds": str(scaling.startup_s)}
+        yield "planned_requests_per_second", labels, rate
+        if scaling.replica_capacity:
+            yield "planned_replicas", labels, ceil(rate / scaling.replica_capacity)
     firing = [(alert.subject, alert.phase) for alert in site.firing()]
     for subject in get_args(Subject):
         for phase in get_args(Phase):

@@ -8,13 +8,16 @@ from typing import Literal, TypeAlias, TypeVar
 import msgspec
 from fastapi import HTTPException
 
+from pagecast.engine.outputs import series_records
 from pagecast.engine.outputs.next_page import NextPages, Question
+from pagecast.engine.outputs.protocol import Span
 from pagecast.engine.stages.requests import RequestForecaster
 from pagecast.engine.stages.uploads import UploadForecaster
 from pagecast.events import DEFAULT_SITE
 from pagecast.host import Host, Published
 from pagecast.records import Accuracy, Alert, NextPage, Record, Traffic, Uploads, Visits, Warm
 from pagecast.records.base import State, header, moment
+from pagecast.records.series import TrafficOutlook
 
 R = TypeVar("R", bound=Record)
 Forecaster: TypeAlias = RequestForecaster | UploadForecaster
@@ -77,7 +80,7 @@ class Site:
             status = self.host.status
             state = "lagging" if status.ready and not status.caught_up else "stale"
         elif isinstance(stream, RequestForecaster):
-            state = "stale" if stream.outage.ongoing else stream.visits.state
+            state = "stale" if stream.stats.in_outage else stream.visits.state
         else:
             state = stream.series.latest.state if stream.series.latest else "learning"
         heard_until = stream.history.heard_until
@@ -92,6 +95,21 @@ class Site:
             return None
         latest = (stream.traffic if isinstance(stream, RequestForecaster) else stream.series).latest
         return self._aged(stream, [latest])[0] if latest else None
+
+    def week(self) -> TrafficOutlook | None:
+        """It may run the model, so call it through `Context.slowly`."""
+        if (stream := self.requests) is None:
+            return None
+        span = Span(self.name, stream.time)
+        record = series_records.traffic_outlook(stream.traffic, span, self.host.settings)
+        return record and self._aged(stream, [record])[0]
+
+    def rate_to_plan(self) -> float | None:
+        """Requests a second; None while stale. Call it through `Context.slowly`."""
+        if self.requests is None or self.stale(self.requests):
+            return None
+        forecast = self.requests.traffic.forecast(settings := self.host.settings)
+        return forecast.rate_to_plan(settings.scaling.startup_s) if forecast else None
 
     def revisions(self) -> list[Record]:
         revision = self.uploads.history.revision if self.uploads else None
@@ -125,7 +143,7 @@ class Site:
 
     def stale(self, stream: Forecaster) -> bool:
         return self._behind(stream) or (
-            isinstance(stream, RequestForecaster) and stream.outage.ongoing
+            isinstance(stream, RequestForecaster) and stream.stats.in_outage
         )
 
     def _aged(self, stream: Forecaster, records: Iterable[R]) -> list[R]:

@@ -5,14 +5,19 @@ from typing import Literal
 
 from pagecast.engine.alerts.ledger import Ledger
 from pagecast.engine.alerts.rules import RULES, AlertRule
+from pagecast.engine.outputs.planned import Plan
 from pagecast.engine.outputs.protocol import Span
 from pagecast.records import Record
 from pagecast.settings import Settings
+from pagecast_models.core.units import WINDOW_S
 
 
 @dataclass
 class Alerter(Ledger):
     stream: Literal["requests", "uploads"] = "requests"
+
+    def __post_init__(self) -> None:
+        self._plan = Plan()
 
     def is_needed(self, settings: Settings) -> bool:
         return "alert" in settings.forecast.emit or bool(self.open)
@@ -26,6 +31,8 @@ class Alerter(Ledger):
         return [*records, *self.resolve(span.end)] if self.open else records
 
     def apply(self, rule: AlertRule, span: Span, settings: Settings) -> list[Record]:
+        if self._plan.of(span.site, settings).in_maintenance(span.end - WINDOW_S):
+            return []
         records: list[Record] = []
         for found in rule.assess(span, self, settings):
             fired = self.enter(span.site, span.end, rule.subject, found, rule.calm_s)

@@ -5,6 +5,7 @@ from datetime import date, tzinfo
 from functools import lru_cache
 
 from pagecast.engine.messages import Counts
+from pagecast.engine.outputs.planned import Plan
 from pagecast.engine.outputs.protocol import Span
 from pagecast.engine.outputs.series_table import SERIES, SeriesModel, Writer
 from pagecast.records import Record
@@ -15,6 +16,7 @@ from pagecast.settings.series import SeriesSettings, public_holidays
 from pagecast_models.core.calendar import Calendar
 from pagecast_models.core.units import DAY_S, HOUR_S
 from pagecast_models.series.forecast import STEPS, Forecast
+from pagecast_models.series.planned import Effects
 from pagecast_models.series.traffic.levels import STEP_S
 from pagecast_models.series.traffic.model import TrafficModel
 from pagecast_models.series.traffic.read_ahead import ReadAhead
@@ -41,6 +43,8 @@ class Series:
         self._week: Forecast | None = None
         self._forecast_at = self._week_at = 0  # when they were made
         self._read_ahead = ReadAhead()
+        self.site = ""  # its owner sets it, for the planned events of that site
+        self._plan, self._effects = Plan(), Effects()
         self._usual: dict[int, tuple[int, float]] = {}  # by the hours ahead: as of when, and what
 
     def is_needed(self, settings: Settings) -> bool:
@@ -91,9 +95,12 @@ class Series:
 
     def forecast(self, settings: Settings) -> Forecast | None:
         """The one forecast of the series, as of its last closed minute. None before any."""
+        self._follow_plan(settings)
         if self._forecast_at != self.history.end and (model := self._model()):
             if isinstance(model, TrafficModel):
-                self._forecast = model.forecast(*self._inputs(settings), self._read_ahead)
+                ahead = None if self._effects.occasions else self._read_ahead
+                made = model.forecast(*self._inputs(settings), ahead)
+                self._forecast = self._effects.applied(made, self.history)
             else:
                 self._forecast = model.forecast(*self._inputs(settings))
             self._forecast_at = self.history.end
@@ -101,9 +108,11 @@ class Series:
 
     def week(self, settings: Settings) -> Forecast | None:
         """Traffic's week, from the start of the open hour. None until a whole hour was seen."""
+        self._follow_plan(settings)
         model = self._model()
         if self._week_at != self.history.hours_end and isinstance(model, TrafficModel):
-            self._week = model.week(*self._inputs(settings, DAY_S // STEP_S))
+            made = model.week(*self._inputs(settings, DAY_S // STEP_S))
+            self._week = made and self._effects.applied(made, self.history)
             self._week_at = self.history.hours_end
         return self._week
 
@@ -128,9 +137,17 @@ class Series:
         self, settings: Settings, steps: int = STEPS
     ) -> tuple[SeriesHistory, Calendar, float]:
         calendar = _calendar(settings.series, settings.timezone, moment(self.history.end).year)
-        return self.history, calendar, self.threshold(settings, steps)
+        return self._effects.removed(self.history), calendar, self.threshold(settings, steps)
+
+    def _follow_plan(self, settings: Settings) -> None:
+        if self.site:
+            occasions = self._plan.of(self.site, settings).occasions
+            if occasions is not self._effects.occasions and occasions != self._effects.occasions:
+                self._effects = Effects(occasions)
+                self._changed(self.history.start, 0)
 
     def _changed(self, minute: int, count: int) -> None:
+        self._effects.forget()
         self._forecast_at = self._week_at = 0
         self._usual = {hours: one for hours, one in self._usual.items() if one[0] <= minute}
         if self.model:

@@ -9,6 +9,7 @@ from pagecast.engine.messages import Amendment, Counts, Tally, Window
 from pagecast.engine.outputs.accuracy import Scorer
 from pagecast.engine.outputs.history import History
 from pagecast.engine.outputs.next_page import NextPages
+from pagecast.engine.outputs.planned import Plan
 from pagecast.engine.outputs.protocol import Output, Span, write
 from pagecast.engine.outputs.series import Series, series_of
 from pagecast.engine.outputs.series_table import SERIES
@@ -49,6 +50,7 @@ class RequestForecaster:
 
     def __post_init__(self) -> None:
         self.all_series = series_of("requests", self.all_series)
+        self.traffic.site, self._plan = self.site, Plan()
         for model in self.visits.model, self.next_pages.model, self.warm.demand:
             model.read(self.stats)
 
@@ -128,8 +130,10 @@ class RequestForecaster:
         counts.add(Counts({"requests": {start: 0}}))
         if requests := counts["requests"][start]:
             self.heard_at = start
-        self.outage.observe(start, requests)
+        if not (in_maintenance := self._plan.of(self.site, settings).in_maintenance(start)):
+            self.outage.observe(start, requests)
         span = self._span(start + WINDOW_S)
+        span.in_outage |= in_maintenance  # so that nothing is learned from it
         span.counts, span.window = counts, window
         by_source = {source: totals[start] for source, totals in counts.sources.items()}
         for source in by_source.keys() & self.coverage.estimated.by_name:  # it is back

@@ -5,6 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request
 
 from pagecast.records import Accuracy, Alert, NextPage, Traffic, Uploads, UploadsRevision, Visits
+from pagecast.records.series import TrafficOutlook
 from pagecast.web.context import Context, Page, SiteName, Top, one_site, sites
 from pagecast.web.replies import Reply, gives
 
@@ -40,6 +41,14 @@ async def traffic(request: Request, name: SiteName = None) -> Reply:
     return Reply(
         [record for site in sites(request, name) if (record := site.series(site.requests))]
     )
+
+
+@router.get("/outlook", responses=gives(list[TrafficOutlook]))
+async def outlook(request: Request, name: SiteName = None) -> Reply:
+    """The week's requests by the hour, with each hour's busiest minute."""
+    chosen = sites(request, name)
+    weeks = await Context.of(request).slowly(lambda: [site.week() for site in chosen])
+    return Reply([week for week in weeks if week])
 
 
 @router.get("/uploads", responses=gives(list[Uploads | UploadsRevision]))

@@ -1,0 +1,162 @@
+"""The effect of planned events on a series, as a factor for each minute.
+
+This is intervention analysis (Box and Tiao, 1975) with a multiplicative effect. The model is shown
+the history divided by the effect, and its forecast is multiplied by it. So an event that is under
+way is not counted twice, and one that is over is not taken for an ordinary day.
+"""
+
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtri
+
+from pagecast_models.core.arrays import Floats, Ints
+from pagecast_models.core.averages import known, median
+from pagecast_models.core.units import DAY_S, HOUR_S, WINDOW_S
+from pagecast_models.series.forecast import HIGH, LEVELS, LOW, MEDIAN, Forecast, tail_of
+from pagecast_models.stats.series import GAP, SeriesHistory
+
+STEP_S = 300  # how finely an effect is learned
+BUILD_UP_S, TAIL_S = HOUR_S, 5 * HOUR_S  # that are learned, before an event and after it
+LEVEL_S = 2 * HOUR_S  # before the build-up: these set the level that the day would have had
+COMPARED_DAYS = 7
+REMEMBERED = 5  # events of a kind
+PRIOR_COUNT = 20  # in a step; it keeps a few requests from making a large factor
+NEGLIGIBLE = 0.2  # a smaller change of the logarithm is put down to chance
+DOUBT = 0.2  # the standard deviation of an effect's logarithm, as a share of it
+
+
+class Occasion(NamedTuple):
+    start: int
+    end: int
+    kind: str
+    factor: float | None  # None: learned from earlier ones of its kind
+
+
+@dataclass
+class Effects:
+    """Derived from the occasions and the history, so it is never stored."""
+
+    occasions: tuple[Occasion, ...] = ()  # in order
+    _without: SeriesHistory = field(default_factory=SeriesHistory)
+    _curves: dict[Occasion, Floats] = field(default_factory=dict)
+
+    def forget(self) -> None:
+        """The history has been amended."""
+        self._without.end, self._curves = 0, {}
+
+    def removed(self, history: SeriesHistory) -> SeriesHistory:
+        """The history as it would have been without the events."""
+        if not self.occasions:
+            return history
+        without, end = self._without, history.hours_end
+        if without.hours_end != end:
+            self._curves = {}  # more of the earlier events may be known by now
+            factors = self._factors(history, history.start, end)
+            without.hours = _divided(history.hours, factors.reshape(-1, HOUR_S // WINDOW_S).mean(1))
+            without.minutes = _divided(
+                history.minutes, factors[len(factors) - len(history.minutes) :]
+            )
+        factors = self._factors(history, end, history.end)
+        without.open = _divided(np.array(history.open, np.int64), factors).tolist()
+        without.end = history.end
+        return without
+
+    def applied(self, forecast: Forecast, history: SeriesHistory) -> Forecast:
+        """`usual` stays what it would be on an ordinary day."""
+        if not self.occasions:
+            return forecast
+        end = forecast.time + len(forecast.mean) * forecast.step_s
+        minutes = self._factors(history, forecast.time, end).reshape(len(forecast.mean), -1)
+        if (minutes == 1).all():
+            return forecast
+        factor = minutes.mean(1)
+        # The doubt about the effect adds to the model's own, as variances of logarithms do.
+        logs = np.log1p(forecast.quantiles)
+        own, doubt = logs - logs[:, [MEDIAN]], DOUBT * np.log(factor)[:, None] * ndtri(LEVELS)
+        widened = np.exp(np.sign(LEVELS - 0.5) * np.hypot(own, doubt) - own)
+        quantiles = forecast.quantiles * factor[:, None] * widened
+        mean, changed = forecast.mean * factor, factor != 1
+        high = np.ceil(np.maximum(quantiles[:, HIGH], mean))
+        return replace(
+            forecast,
+            mean=mean,
+            low=np.where(changed, np.floor(quantiles[:, LOW]), forecast.low),
+            high=np.where(changed, high, forecast.high),
+            quantiles=quantiles,
+            spike=forecast.spike + mean - forecast.mean,
+            spike_probability=tail_of(quantiles, forecast.threshold),
+            peak=None
+            if forecast.peak is None
+            else np.rint(forecast.peak * minutes.max(1) * widened[:, HIGH]),
+        )
+
+    def _factors(self, history: SeriesHistory, start: int, end: int) -> Floats:
+        """For each minute. Where events overlap, the largest effect counts."""
+        logs = np.zeros((end - start) // WINDOW_S)
+        for occasion in self.occasions:
+            first = occasion.start - BUILD_UP_S
+            if first < end and occasion.end + TAIL_S > start:
+                at = (first - start) // WINDOW_S
+                part = logs[max(at, 0) :]
+                curve = self._curve(history, occasion)[max(-at, 0) :][: len(part)]
+                part = part[: len(curve)]
+                part[:] = np.where(np.abs(curve) > np.abs(part), curve, part)
+        return np.exp(logs)
+
+    def _curve(self, history: SeriesHistory, occasion: Occasion) -> Floats:
+        """The logarithm of its factor for each minute, from its build-up to the end of its tail."""
+        if occasion not in self._curves:
+            offsets = np.arange(-BUILD_UP_S, occasion.end - occasion.start + TAIL_S, WINDOW_S)
+            if occasion.factor is None:
+                curve = self._learned(history, occasion, offsets)
+            else:
+                during = (offsets >= 0) & (offsets < occasion.end - occasion.start)
+                curve = np.log(occasion.factor) * during
+            self._curves[occasion] = curve
+        return self._curves[occasion]
+
+    def _learned(self, history: SeriesHistory, occasion: Occasion, offsets: Ints) -> Floats:
+        """Only whole hours before its own build-up are read, so it never sees its own effect."""
+        known_until = min(history.hours_end, (occasion.start - BUILD_UP_S) // HOUR_S * HOUR_S)
+        earlier = [
+            one
+            for one in self.occasions
+            if one.kind == occasion.kind and history.start <= one.start and one.end <= known_until
+        ][-REMEMBERED:]
+        if not earlier:
+            return np.zeros(len(offsets))
+        steps = (offsets + BUILD_UP_S) // STEP_S
+        seen = [_measured(history, one.start, int(steps[-1]) + 1, known_until) for one in earlier]
+        actual, expected = np.nansum(seen, axis=0) + PRIOR_COUNT
+        curve: Floats = np.log(actual / expected)[steps]
+        return np.where(np.abs(curve) > NEGLIGIBLE, curve, 0)
+
+
+def _measured(history: SeriesHistory, start: int, steps: int, until: int) -> Floats:
+    """What came in each step from an event's build-up on, and what would have come without it."""
+    first, before = start - BUILD_UP_S - LEVEL_S, LEVEL_S // STEP_S
+    actual, *days = (
+        _steps(history, first - ago * DAY_S, before + steps) for ago in range(COMPARED_DAYS + 1)
+    )
+    actual[max((until - first) // STEP_S, 0) :] = np.nan
+    usual = median(np.array(days), axis=0)
+    usual = known(usual, known(median(actual[:before], axis=0)))
+    both = ~np.isnan(actual[:before])
+    level = (actual[:before][both].sum() + PRIOR_COUNT) / (usual[:before][both].sum() + PRIOR_COUNT)
+    return np.array([actual, np.where(np.isnan(actual), np.nan, level * usual)])[:, before:]
+
+
+def _steps(history: SeriesHistory, start: int, steps: int) -> Floats:
+    """Where the minutes are no longer kept, a step has its share of its hour."""
+    end, hour = start + steps * STEP_S, start // HOUR_S * HOUR_S
+    hours = history.counts(hour, end // HOUR_S * HOUR_S + HOUR_S, HOUR_S)
+    shares = hours[(np.arange(start, end, STEP_S) - hour) // HOUR_S] * STEP_S / HOUR_S
+    return known(history.counts(start, end, STEP_S), shares)
+
+
+def _divided(counts: Ints, factors: Floats) -> Ints:
+    """Rounded so that the total is kept, which matters where counts are small."""
+    totals = np.rint(np.cumsum(np.maximum(counts, 0) / factors)).astype(np.int64)
+    return np.where(counts == GAP, GAP, np.diff(totals, prepend=0))
