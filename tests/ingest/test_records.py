@@ -83,7 +83,8 @@ def test_any_values_give_sound_events_that_do_not_depend_on_the_batch(values):
 
     events = batch.events
     assert (
-        batch.lines.accepted == np.isin(events.kind, [Kind.NOISE, Kind.PREFETCH], invert=True).sum()
+        batch.lines.accepted
+        == np.isin(events.kind, [Kind.NOISE, Kind.ERROR, Kind.PREFETCH], invert=True).sum()
     )
     assert ((events.time >= 0) & (events.time < LAST_TIME) & (events.amount <= MAX_COUNT)).all()
     kept = events[events.kind != Kind.NOISE]

@@ -8,6 +8,7 @@ from crawleruseragents import CRAWLER_USER_AGENTS_DATA
 
 from pagecast.events import Kind
 from pagecast.ingest.classify.agents import BotList
+from pagecast.ingest.formats.native import to_json
 from tests.ingest.lines import BROWSER, CLIENT, ISO, history, line, read, views
 
 NOISE = {
@@ -15,7 +16,7 @@ NOISE = {
     "api": [line(p) for p in ("/api/poll?n=1", "/data.json", "/feed/", "/news/sitemap-2.xml")],
     "range": [line("/r.pdf", status=206)],
     "health_check": [line("/healthz"), line("/", agent="kube-probe/1"), line("/health", agent="-")],
-    "status": [line(status=status) for status in (301, 404, 500, 101)],
+    "status": [line(status=status) for status in (301, 404, 499, 101)],
     "method": [line(method="POST"), line(method="HEAD"), line().replace("GET /a HTTP/1.1", "-")],
     "bot": [
         line(agent=agent) for agent in ("curl/8.5.0", "Mozilla/5.0 (compatible; Googlebot/2.1)")
@@ -29,6 +30,15 @@ def test_noise_counts_in_traffic_only(reason):
     batch = read(*NOISE[reason])
     assert batch.lines.skipped == {reason: len(NOISE[reason])}
     assert batch.events.kind.tolist() == [Kind.NOISE] * len(NOISE[reason])
+
+
+def test_any_request_that_is_answered_5xx_is_an_error_also_once_it_is_shipped():
+    native = {"type": "request", "time": ISO, "visitor": "v", "page": "/a", "status": 502}
+    failed = [line(status=500), line("/a.png", status=503), line(method="POST", status=504)]
+    batch = read(*failed, json.dumps(native), line(status=404))
+    assert batch.lines.skipped == {"asset": 1, "method": 1, "status": 3}
+    assert batch.events.kind.tolist() == [Kind.ERROR] * 4 + [Kind.NOISE]
+    assert read(*to_json(batch.events)).events.kind.tolist() == [Kind.ERROR] * 4 + [Kind.TRAFFIC]
 
 
 def test_documents_and_cgi_output_are_pages():

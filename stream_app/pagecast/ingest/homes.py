@@ -11,12 +11,12 @@ from pagecast.settings.input import InputSettings
 
 PREVIEW_LINES = 1000
 MAX_SITES = 1000
-MAIN_SHARE = 0.9  # not all views: scanners ask for any host
+MAIN_SHARE = 0.9  # of the views; some are always scanners', who ask for any host
 
 
 @dataclass
 class Homes:
-    """What the logs have shown. It goes by the order of events alone, whatever the batches."""
+    """The views of each site so far. Its choices depend on the order of events, not on batches."""
 
     views: dict[str, int] = field(default_factory=dict)  # by site
     main: str = ""  # once it is chosen it stays, so that no series is split

@@ -33,3 +33,8 @@ class Memo(dict[str, V]):
     def codes(self: "Memo[int]", texts: Iterable[str]) -> Ints:
         """A faster `column`, for numbers below 256."""
         return np.frombuffer(bytes(map(self.__getitem__, texts)), np.uint8).astype(np.int64)
+
+
+def pick(column: list[str], rows: list[int]) -> list[str]:
+    """`rows` must ascend."""
+    return column if len(rows) == len(column) else [column[row] for row in rows]

@@ -40,7 +40,9 @@ class Prefetches:
     def _match(self, rows: Rows, names: dict[int, str]) -> Ints:
         """The rows whose referrer is an unopened prefetch."""
         opened = []
-        order = np.lexsort((rows.page, rows.kind != Kind.PREFETCH, rows.time))
+        # Within one instant, a prefetch comes before the requests that may name it.
+        may_name = (rows.kind != Kind.PREFETCH) | (rows.page == rows.referrer)
+        order = np.lexsort((rows.referrer, rows.kind, rows.page, may_name, rows.time))
         columns = (rows.time, rows.kind, rows.visitor, rows.page, rows.referrer)
         for row, time, kind, visitor, page, referrer in zip(
             order.tolist(), *(column[order].tolist() for column in columns), strict=True

@@ -23,68 +23,64 @@ _PROBE = re.compile(
     "|Amazon-Route53-Health-Check|Blackbox|Prometheus/"
 )
 _UNLISTED = [r"[Bb]ot\b", "[Cc]rawler", "[Ss]pider", "^Java/", "internal dummy connection"]
-_UNLISTED += [
-    "http://",
-    "https://",
-    "Feed ?(Fetcher|Parser)",
-]  # browsers give no address to write to
+_UNLISTED += ["Feed ?(Fetcher|Parser)", "http://", "https://"]  # only bots give a contact address
 # The list names these for their link previews, but their apps also show pages to people.
 _APPS = re.compile(
     "Sogou(Mobile|MSE|Search)|Sonic|Viber|WhatsApp|Daum/|Fluid|Hatena|Tumblr/|Notion/|Trae/|GoPay"
     r"|Flipboard|Feedly|NewsBlur|Mastodon|Asana/|upday/|Podimo|Tweakers|PayPal/|mail\.ru|MetaIAB"
 )
-# A browser's first bracket names its device, and a phone can be called anything.
+# A browser's first bracket names its device. It is left out, as a phone may be called Cubot.
 _BROWSER = re.compile(r"Mozilla/5\.0 \((Linux|Android|iP|Windows NT|Macintosh|X11)")
-_OUTSPOKEN = re.compile("compatible|https?://|bot-Google")
+_BOT_SIGNS = re.compile("compatible|https?://|bot-Google")
 _DEVICE = re.compile(r"(?<=^Mozilla/5\.0 \()(Linux; (U; )?)?Android.*?(?=\) (AppleWebKit|Gecko))")
 _NOT_LITERAL = re.compile(r"\\(\W)|\[[^\]]*\]|\([^)]*\)|\\\w|.[*?]|[.+*?^$]")
 _GRAM = 3
 _DIGITS = b"0123456789"
 
 
-def _clues(pattern: str) -> list[str]:
+def _keywords(pattern: str) -> list[str]:
     """For each of a pattern's alternatives, a word that every match of it contains."""
     literal = _NOT_LITERAL.sub(lambda found: found[1] or " ", pattern)
     return [max(branch.split(), key=len, default="") for branch in literal.split("|")]
 
 
-class _Suspect(NamedTuple):
-    letters: str  # the clue without its digits
-    clue: str
+class _Candidate(NamedTuple):
+    letters: str  # the keyword without its digits
+    keyword: str
     pattern: str
 
 
 class BotList:
     """Searches for some 1,500 patterns at once.
 
-    Agents are many, but without their digits they are made of few words. Each word is searched
-    once for the patterns' clues, and only a pattern whose clue turns up is run.
+    A trigram index prefilters them. Without their digits, user agents are made of few distinct
+    words; each is looked up once, and only the patterns whose keyword it holds are run.
     """
 
     def __init__(self, patterns: list[str]) -> None:
-        self._by_gram: dict[str, list[_Suspect]] = defaultdict(list)
-        self._short: list[_Suspect] = []
+        self._by_gram: dict[str, list[_Candidate]] = defaultdict(list)
+        self._short: list[_Candidate] = []
         for pattern in patterns:
-            for clue in _clues(pattern):
-                letters = _without_digits(clue)
+            for keyword in _keywords(pattern):
+                letters = _without_digits(keyword)
                 alike = self._short if len(letters) < _GRAM else self._by_gram[letters[:_GRAM]]
-                alike.append(_Suspect(letters, clue, pattern))
-        self._of_agent, self._of_word = Memo(self._agent_suspects), Memo(self._word_suspects)
+                alike.append(_Candidate(letters, keyword, pattern))
+        self._of_agent, self._of_word = Memo(self._agent_candidates), Memo(self._word_candidates)
         self._compiled = Memo(re.compile)
 
     def matches(self, agent: str) -> bool:
-        for _, clue, pattern in self._of_agent[_without_digits(agent)]:
-            if clue in agent and self._compiled[pattern].search(agent):
+        for _, keyword, pattern in self._of_agent[_without_digits(agent)]:
+            if keyword in agent and self._compiled[pattern].search(agent):
                 return True
         return False
 
-    def _agent_suspects(self, agent: str) -> list[_Suspect]:
-        return list({suspect for word in agent.split() for suspect in self._of_word[word]})
+    def _agent_candidates(self, agent: str) -> list[_Candidate]:
+        return list({candidate for word in agent.split() for candidate in self._of_word[word]})
 
-    def _word_suspects(self, word: str) -> list[_Suspect]:
+    def _word_candidates(self, word: str) -> list[_Candidate]:
         grams = {word[at : at + _GRAM] for at in range(len(word))} & self._by_gram.keys()
-        suspects = self._short + [entry for gram in grams for entry in self._by_gram[gram]]
-        return [suspect for suspect in suspects if suspect.letters in word]
+        candidates = self._short + [entry for gram in grams for entry in self._by_gram[gram]]
+        return [candidate for candidate in candidates if candidate.letters in word]
 
 
 def _without_digits(text: str) -> str:
@@ -111,6 +107,6 @@ def judge_agent(agent: str, settings: InputSettings) -> int:
         return Reason.HEALTH_CHECK
     if len(agent) < 2 or not bot_list().matches(agent):
         return Reason.NONE
-    if _BROWSER.match(agent) and not _OUTSPOKEN.search(agent):
+    if _BROWSER.match(agent) and not _BOT_SIGNS.search(agent):
         agent = _APPS.sub("", _DEVICE.sub("", agent))
     return Reason.BOT if bot_list().matches(agent) else Reason.NONE

@@ -9,25 +9,25 @@ from operator import contains
 
 import numpy as np
 
-from pagecast.events import Kind, Texts
+from pagecast.events import Kind
 from pagecast.ingest.classify.agents import WARMER, judge_agent
 from pagecast.ingest.classify.pages import FRAMEWORK_PREFETCH, PageClassifier, as_sent, split_url
+from pagecast.ingest.classify.referrers import Referrers
 from pagecast.ingest.classify.visitors import ABSENT, Visitors
 from pagecast.ingest.formats.times import time_or_nan
-from pagecast.ingest.memo import Memo
+from pagecast.ingest.memo import Memo, pick
 from pagecast.ingest.parsed import NO_EVENT, Parsed, Reason
 from pagecast.settings import Settings
-from pagecast_models.core.arrays import Bools, Floats, Ints
+from pagecast_models.core.arrays import Floats, Ints
 
 _ASSET_TYPE = re.compile(r"(image|font|audio|video)/|text/css|\w+/(x-)?(javascript|font|wasm)")
 _API_TYPE = re.compile(r"application/([\w.-]*\+)?json|application/(rss|atom)|text/event-stream")
-_OF_VIEWS = {"request", "address", "forwarded", "visitor", "cookies", "agent"}
-_PROBED = ("/health", "/status")  # also the names of pages that people read
+_VIEW_ROLES = {"request", "address", "forwarded", "visitor", "cookies", "agent"}
+_PROBED = ("/health", "/status")  # health checks, unless a browser asks for them
 # Flags beside the reason in what `_judge_request` returns.
 _HAS_HOST, _IS_PREFETCH = 128, 64
 _STATUS = re.compile(r"\d\d\d\b|0?$|-")  # the last two: no answer was sent
-# The requests that an open page makes: its images, scripts, polls and forms.
-_FROM_PAGES = [Reason.ASSET, Reason.API, Reason.NOT_A_PAGE, Reason.METHOD, Reason.STATUS]
+_SERVER_ERROR = re.compile(r"5\d\d\b")
 
 
 def judge_status(status: str) -> int:
@@ -52,7 +52,7 @@ _fractions = Memo(lambda digits: float(f"0.{digits}") if digits.isdecimal() else
 
 
 class Classifier:
-    """Each test sees only the rows that passed those before it, and each distinct text once."""
+    """Applies the filters in turn, each to the rows that are left. Verdicts are memoised."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings.input
@@ -62,9 +62,8 @@ class Classifier:
         self._visitors = Visitors(settings.input)
         self._request = Memo(self._judge_request)
         self._url_site = Memo(self._site_of_request)
-        self._has_seen_prefetch = False
         self._page = Memo(self._page_of)
-        self._referrer = Memo(self._referrer_of)
+        self.referrers = Referrers(self.pages)
         self.tests = {
             "status": Memo(judge_status),
             "content_type": Memo(_judge_type),
@@ -90,16 +89,18 @@ class Classifier:
         for role, test in self.tests.items():
             if role in logged:
                 rows = np.flatnonzero(reason == 0)
-                reason[rows] = test.codes(_pick(logged[role], rows.tolist()))
+                reason[rows] = test.codes(pick(logged[role], rows.tolist()))
         parsed.kind.fill(Kind.NOISE)
         parsed.kind[reason == Reason.MALFORMED] = NO_EVENT
+        if errors := set(filter(_SERVER_ERROR.match, set(logged.get("status", ())))):
+            parsed.kind[[status in errors for status in logged["status"]]] = Kind.ERROR
         if (by_framework := (reason == 0) & (verdicts & _IS_PREFETCH > 0)).any():
-            reason[by_framework], self._has_seen_prefetch = Reason.PREFETCH, True
+            reason[by_framework], self.referrers.has_seen_prefetch = Reason.PREFETCH, True
 
         if len(rows := np.flatnonzero((reason == 0) | (reason == Reason.PREFETCH))):
             self._describe(parsed, rows, _rows_of({**logged, "request": requests}, rows))
-        if "referrer" in logged:
-            self._add_referrers(parsed, logged, has_host)
+        if "referrer" in logged and len(rows := self.referrers.fill(parsed, logged, has_host)):
+            self._hand_on_referrers(parsed, logged, rows)
 
         agents = logged.get("agent", ())
         if WARMER in "".join(agents):
@@ -131,45 +132,16 @@ class Classifier:
         parsed.page[viewed] = pages[kept]
         parsed.visitor[viewed] = np.fromiter(self._visitors.identify(views), object)[kept]
 
-    def _add_referrers(
-        self, parsed: Parsed, logged: Mapping[str, list[str]], has_host: Bools
+    def _hand_on_referrers(
+        self, parsed: Parsed, logged: Mapping[str, list[str]], rows: Ints
     ) -> None:
-        """Opening a prefetched page makes no request. Only later requests' referrers show it."""
-        may_prefetch = "purpose" in logged or self._has_seen_prefetch
-        wanted = (parsed.kind == Kind.VIEW) | (parsed.kind == Kind.PREFETCH)
-        wanted = wanted | np.isin(parsed.reason, _FROM_PAGES) if may_prefetch else wanted & has_host
-        if not len(rows := np.flatnonzero(wanted)):
-            return
-        sites = np.where(has_host[rows], parsed.site[rows], "")
-        pages = self.referrers(_pick(logged["referrer"], rows.tolist()), sites)
-        is_noise = parsed.kind[rows] == Kind.NOISE
-        if "purpose" not in logged:  # browsers cut another site's referrer down to its root
-            pages[(sites == "") & (pages == "/") & (parsed.kind[rows] == Kind.VIEW)] = ""
-        parsed.referrer[rows] = np.where(is_noise, "", pages)
-
-        # Other requests are handed on as a page's prefetch of itself, which is never a view.
-        telling = is_noise & (pages != "")
-        rows, pages = rows[telling], pages[telling]
+        """An image or a poll becomes its referrer's prefetch of itself, which is no view."""
         if "purpose" in logged:  # a prerendered page loads its images before it is opened
-            is_open = self.tests["purpose"].codes(_pick(logged["purpose"], rows.tolist())) == 0
-            rows, pages = rows[is_open], pages[is_open]
-        if len(rows):
-            parsed.kind[rows], parsed.page[rows], parsed.referrer[rows] = (
-                Kind.PREFETCH,
-                pages,
-                pages,
-            )
-            visitors = self._visitors.identify(_rows_of(logged, rows))
-            parsed.visitor[rows] = np.fromiter(visitors, object, len(rows))
-
-    def referrers(self, urls: list[str], sites: Texts) -> Texts:
-        """The pages that `urls` name, except those on another site than a known one of `sites`."""
-        found = map(self._referrer.__getitem__, urls)
-        pages = [
-            page if theirs == site or not (theirs and site) else ""
-            for (theirs, page), site in zip(found, sites.tolist(), strict=True)
-        ]
-        return np.fromiter(pages, object)
+            is_open = self.tests["purpose"].codes(pick(logged["purpose"], rows.tolist())) == 0
+            parsed.referrer[rows[~is_open]], rows = "", rows[is_open]
+        parsed.kind[rows], parsed.page[rows] = Kind.PREFETCH, parsed.referrer[rows]
+        visitors = self._visitors.identify(_rows_of(logged, rows))
+        parsed.visitor[rows] = np.fromiter(visitors, object, len(rows))
 
     def _judge_request(self, request: str) -> int:
         target = _target(request)
@@ -189,12 +161,6 @@ class Classifier:
             target = target.partition("?")[0]
         return self.pages.page[as_sent(target)]
 
-    def _referrer_of(self, url: str) -> tuple[str, str]:
-        host, target = split_url(url)
-        if host:
-            return self.pages.site_of_host[host], self.pages.page[as_sent(target)]
-        return "", "" if url in ABSENT else self.pages.page[url]
-
 
 def _target(request: str) -> str:
     rest = request.partition(" ")[2]
@@ -204,7 +170,7 @@ def _target(request: str) -> str:
 
 def _rows_of(logged: Mapping[str, list[str]], rows: Ints) -> dict[str, list[str]]:
     picked = rows.tolist()
-    return {role: _pick(logged[role], picked) for role in logged.keys() & _OF_VIEWS}
+    return {role: pick(logged[role], picked) for role in logged.keys() & _VIEW_ROLES}
 
 
 def _request_lines(logged: Mapping[str, list[str]]) -> list[str]:
@@ -215,7 +181,3 @@ def _request_lines(logged: Mapping[str, list[str]]) -> list[str]:
             for path, query in zip(paths, logged["query"], strict=True)
         ]
     return list(map(" ".join, zip(logged.get("method") or repeat("GET"), paths, strict=False)))
-
-
-def _pick(column: list[str], rows: list[int]) -> list[str]:
-    return column if len(rows) == len(column) else [column[row] for row in rows]

@@ -9,7 +9,7 @@ import numpy as np
 from xxhash import xxh3_64_intdigest as digest
 
 from pagecast.errors import PagecastError
-from pagecast.events import Kind
+from pagecast.events import is_upload
 from pagecast.ingest.files.chunks import CHUNK_BYTES, Chunker, File, first_line
 from pagecast.ingest.files.merge import PendingLines
 from pagecast.ingest.formats.catalog import W3C_HEADER
@@ -129,6 +129,6 @@ def first_time(path: Path, reader: Reader) -> float:
 
 def correct_delay(parsed: Parsed, reader: Reader) -> Parsed:
     if delay_s := reader.classifier.settings.upload_delay_s:
-        parsed.time[parsed.kind >= Kind.UPLOAD] -= delay_s
+        parsed.time[is_upload(parsed.kind)] -= delay_s
         parsed.check_times()
     return parsed

@@ -12,7 +12,7 @@ import numpy as np
 from msgspec import Meta
 from xxhash import xxh3_64_intdigest
 
-from pagecast.events import Event, Events, Kind, grouped
+from pagecast.events import Event, Events, Kind, grouped, is_upload
 from pagecast.ingest.classify.agents import WARMER
 from pagecast.ingest.classify.filter import Classifier
 from pagecast.ingest.formats.counts import read_count
@@ -22,6 +22,8 @@ from pagecast_models.core.arrays import Floats, Ints
 
 MAX_TITLE_LENGTH = 1000  # the rest is cut off
 MAX_SOURCE_LENGTH = 1000  # of a shipper's name
+SERVER_ERRORS = range(500, 600)
+LAST_EPOCH_S = 1e12  # above it, a time is in a smaller unit; just below it, the clock is wrong
 _EPOCH = datetime.fromtimestamp(0, UTC)
 
 Time: TypeAlias = float | Annotated[datetime, Meta(tz=True)]
@@ -71,6 +73,7 @@ class Update(Upload, tag="update", gc=False):
 
 class TrafficEvent(Upload, tag="traffic", gc=False):
     kind: ClassVar[int] = Kind.TRAFFIC
+    status: int = 0  # if it is 5xx, all of them count as errors
 
 
 Native: TypeAlias = Request | Prefetch | Upload | Update | TrafficEvent
@@ -124,6 +127,8 @@ def read_events(events: Sequence[Native], classifier: Classifier) -> Parsed:
         parsed.amount[counted] = [event.count for event in counts]
         parsed.title[counted] = np.fromiter([event.title for event in counts], object)
         find_updates(parsed, classifier)
+        errors = np.flatnonzero(counted)[[getattr(c, "status", 0) in SERVER_ERRORS for c in counts]]
+        parsed.kind[errors], parsed.reason[errors] = Kind.ERROR, Reason.STATUS
         events = [event for event in events if isinstance(event, Request)]
     if events:
         _add_requests(parsed, np.flatnonzero(~counted), events, classifier)  # type: ignore[arg-type]
@@ -150,7 +155,7 @@ def _times(times: list[Any]) -> Floats:
         seconds = np.fromiter(times, float, len(times))
     except TypeError:
         seconds = np.array([time if type(time) is float else time.timestamp() for time in times])
-    if len(small_units := np.flatnonzero(seconds > 1e12)):  # below it, the clock is just wrong
+    if len(small_units := np.flatnonzero(seconds > LAST_EPOCH_S)):
         seconds[small_units] = list(map(epoch_seconds, seconds[small_units].tolist()))
     return seconds
 
@@ -173,7 +178,7 @@ def _add_requests(
     if not says_more and (parsed.kind[rows] == Kind.VIEW).all() and parsed.page[rows].all():
         return
     if any(referrers := [request.referrer or "" for request in requests]):
-        parsed.referrer[rows] = classifier.referrers(referrers, parsed.site[rows])
+        parsed.referrer[rows] = classifier.referrers.pages(referrers, parsed.site[rows])
 
     reason = np.where(parsed.page[rows] == "", int(Reason.BAD_URL), 0)
     if any(agents := [request.user_agent or "" for request in requests]):
@@ -186,7 +191,10 @@ def _add_requests(
 
     parsed.reason[rows] = reason
     noise = rows[reason > 0]
-    parsed.kind[noise] = Kind.NOISE
+    parsed.kind[noise] = [
+        Kind.ERROR if requests[at].status in SERVER_ERRORS else Kind.NOISE
+        for at in np.flatnonzero(reason).tolist()
+    ]
     parsed.page[noise] = parsed.visitor[noise] = parsed.referrer[noise] = ""
     parsed.reason[parsed.kind == Kind.PREFETCH] = Reason.PREFETCH
     if WARMER in "".join(agents):
@@ -209,6 +217,8 @@ def to_json(events: Events) -> list[bytes]:
         if kind <= Kind.PREFETCH:
             request = Request if kind == Kind.VIEW else Prefetch
             event = request(moment, visitor or "-", page, site, referrer)
+        elif kind == Kind.ERROR:
+            event = TrafficEvent(moment, count, site=site, status=SERVER_ERRORS.start)
         else:
             event = _COUNTED[kind](moment, count, page, site, title)
         if position:
@@ -228,13 +238,13 @@ _COUNTED = {
 
 
 def sum_noise(events: Events) -> Events:
-    """Within each run of a site's requests from one source in one second.
+    """Add up the noise within each run of a site's requests from one source in one second.
 
     The first two rows of a run stay as they are: it takes two events to move the engine's clock.
     """
     if not (events.kind == Kind.NOISE).any():
         return events
-    rows = np.flatnonzero(events.kind < Kind.UPLOAD)
+    rows = np.flatnonzero(~is_upload(events.kind))
     site = np.zeros(len(events), np.int64)
     for column in events.site, events.source:
         site *= len(events)
