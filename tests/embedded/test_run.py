@@ -10,11 +10,13 @@ from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
-from lz4.block import decompress
 
 from pagecast.demo.simulate import NewsSite, combined_log
+from pagecast.engine.messages import RoutedBatch, Tally
 from pagecast.settings import Settings
 from pagecast.state.sqlite import SqliteStore, load_units
+from pagecast.state.version import holds, unseal
+from pagecast.support import codec
 from tests.embedded.process import fetch, pagecast, records, started, wait_for
 from tests.services.server import free_ports
 
@@ -83,7 +85,8 @@ def test_it_serves_keeps_what_was_posted_and_stops_cleanly(tmp_path, lines, monk
     stored = b"".join(path.read_bytes() for path in state.iterdir())
     with closing(SqliteStore(state)) as store:
         entries = [entry for unit in store.load().values() for entry in unit.entries]
-    stored += b"".join(map(decompress, entries))
+    for kind in RoutedBatch, Tally:
+        stored += b"".join(codec.encode(unseal(one, kind)) for one in entries if holds(one, kind))
     assert b"/world/" in stored
     assert b"2001:db8" not in stored
     assert state.stat().st_mode & 0o077 == 0

@@ -17,7 +17,7 @@ def test_integers_come_back_whole_on_both_sides_of_each_width(dtype):
     for low in edges:
         for high in edges:
             array = np.array([low, high] * codec.NARROWED_FROM, dtype).reshape(4, -1).T
-            again = codec.unpack(codec.pack(array), np.ndarray)
+            again = codec.decode(codec.encode(array), np.ndarray)
             assert (again.dtype, again.tolist()) == (array.dtype, array.tolist())
             assert again.flags.writeable
 

@@ -11,7 +11,7 @@ from pagecast_models.stats.tally import SLOT_S
 
 OLDEST_SLOT = int(8 * PHASES_S[-1]) // SLOT_S  # past it, a session is surely over
 _STILL_THERE = np.exp(-(np.arange(OLDEST_SLOT + 1) + 0.5) * SLOT_S / PHASES_S[:, None])
-_EPOCH = 1 << 34  # keeps slots positive for any date
+EPOCH = 1 << 34  # keeps slots positive for any date
 
 
 @dataclass
@@ -60,4 +60,4 @@ class Presence:
 
 
 def _last_slot(end: int) -> int:
-    return end // SLOT_S - 1 + _EPOCH
+    return end // SLOT_S - 1 + EPOCH

@@ -43,7 +43,7 @@ class Input(Protocol):
 
     @property
     def positions(self) -> object:
-        """How far it has been read. Saved with the state that those lines led to."""
+        """How far it has been read. Unless None, saved with the state that those lines led to."""
 
     def poll(self) -> tuple[Batch, bool]:
         """What is new, up to a bounded size, and whether that was all."""
@@ -160,7 +160,7 @@ class Embedded(Service):
         async with self._turn:
             read_at = self.now()
             batch, caught_up = await self._engine.call(self._source.poll)
-            moved = batch.lines.read or len(batch.events)
+            moved = (batch.lines.read or len(batch.events)) and self._source.positions
             notes = {POSITIONS: seal(self._source.positions)} if moved else {}
             unread = not (caught_up or self._write or self._following)
             self._tracker.settings = self.settings

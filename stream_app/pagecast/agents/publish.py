@@ -13,6 +13,7 @@ from pagecast.engine.stages.requests import RequestForecaster
 from pagecast.engine.stages.uploads import UploadForecaster
 from pagecast.host import Published
 from pagecast.records import Record
+from pagecast.state.weights import fingerprint
 from pagecast.support import codec
 
 T = TypeVar("T")
@@ -46,20 +47,25 @@ class Copier(Generic[T]):
 
 
 def encoded(state: object) -> tuple[bytes, int]:
-    """A copy for other processes."""
-    data = codec.encode(state)
+    """A copy for other processes that run the same code."""
+    kind: Any = type(state)
+    data = fingerprint(kind).encode() + codec.encode(state)
     return data, len(data)
 
 
 def decoded(stream: Stream, data: bytes) -> object:
-    return codec.decode(data, RequestForecaster if stream.kind == "requests" else UploadForecaster)
+    """None for a copy that another release left: its forecaster will soon publish a new one."""
+    kind: Any = RequestForecaster if stream.kind == "requests" else UploadForecaster
+    stamp = fingerprint(kind).encode()
+    return codec.decode(memoryview(data)[len(stamp) :], kind) if data.startswith(stamp) else None
 
 
 def updated(sites: Mapping[str, Published], copies: Mapping[Stream, Any]) -> dict[str, Published]:
     """A new `Host.sites`, with these copies in place of older ones."""
     sites = dict(sites)
     for (site, kind), copy in copies.items():
-        sites[site] = replace(sites.get(site, Published()), **{str(kind): copy})
+        if copy is not None:
+            sites[site] = replace(sites.get(site, Published()), **{str(kind): copy})
     return sites
 
 

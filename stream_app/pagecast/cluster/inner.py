@@ -17,7 +17,7 @@ from pagecast.cluster.watch import Watch
 from pagecast.engine.stages.tracker import Tracker
 from pagecast.state.journal import Durable
 from pagecast.state.shared import Shared
-from pagecast.support import codec
+from pagecast.state.version import unseal
 from pagecast_models.core.units import WINDOW_S
 
 PUBLISHED_BYTES_PER_S = 4e6
@@ -49,7 +49,7 @@ class InnerStage(StageService):
         task.position = max(task.position, fetched.end)
         kind = self.role.stage.message
         assert kind is not None
-        messages: list[Any] = [codec.unpack(one, kind) for one in packed]
+        messages: list[Any] = [unseal(one, kind) for one in packed]
         if chunks:
             await task.step(messages, packed, before_commit)
         return messages
@@ -122,7 +122,7 @@ class Forecast(InnerStage):
 def waiting_views(tracker: Tracker, idle_s: float) -> tuple[int, list[int]]:
     """In the stream that has most: the views that wait for a slow source, and the fast sources."""
     worst: tuple[int, list[int]] = 0, []
-    for stream, watermark in tracker.frontiers.items():
+    for stream, watermark in tracker.watermarks.items():
         marks = watermark.of_partitions(tracker.all_caught_up_at, idle_s)
         limit = min(marks) + WINDOW_S
         if ahead := [source for source, mark in enumerate(marks) if mark > limit]:

@@ -43,7 +43,7 @@ class Folder:
         return Archive([router], tracker, forecaster, FILES, notes=notes)
 
     def restore(self, archive: Archive, replace: bool) -> None:
-        with closing(SqliteStore(self.path)) as store:
+        with closing(SqliteStore(self.path, discard=replace)) as store:
             if store.load() and not replace:
                 raise PagecastError(OCCUPIED)
             if archive.input != FILES:

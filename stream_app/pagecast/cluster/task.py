@@ -20,6 +20,7 @@ from typing import Any, Self
 import msgspec
 
 from pagecast.agents.app import EngineThread
+from pagecast.alerts.destinations import destinations
 from pagecast.cluster.envelopes import Inbox, Stamp, chunks
 from pagecast.cluster.roles import Role
 from pagecast.cluster.writer import Post, Writer
@@ -27,6 +28,7 @@ from pagecast.host import Host
 from pagecast.settings import Settings
 from pagecast.state.journal import Change, Durable
 from pagecast.state.redis import Head, RedisStore, Saved
+from pagecast.state.version import is_format_1, seal
 from pagecast.support import codec
 
 
@@ -73,7 +75,8 @@ class Task:
     @classmethod
     async def claim(cls, link: Link, role: Role, number: int, generation: str) -> Self:
         saved = await link.store.claim(role.task(number), generation)
-        state = await asyncio.to_thread(Durable.load, role.stage, saved.state, link.settings)
+        notes = await _outboxes(link.host) if is_format_1(saved.state.snapshot or b"") else {}
+        state = await asyncio.to_thread(Durable.load, role.stage, saved.state, link.settings, notes)
         task = cls(link, role, number, saved.head, state)
         await task._send(outbox_of(saved))
         return task
@@ -112,7 +115,7 @@ class Task:
             return record_posts(outputs)
         envelopes = defaultdict(list)
         for receiver, output in self._role.address(outputs):
-            envelopes[receiver].append(codec.pack(output))
+            envelopes[receiver].append(seal(output))
         stamp, sent = Stamp(self.number, self.head.epoch, self.head.commits + 1), self.progress.sent
         posts = []
         for receiver, messages in envelopes.items():
@@ -120,6 +123,11 @@ class Task:
             posts += [Post(value, partition=receiver) for value in values]
             sent[receiver] = stamp.commit
         return posts
+
+
+async def _outboxes(host: Host) -> dict[str, bytes]:
+    names = [f"alerts/{to.name}" for to in destinations(host.settings.alerts)]
+    return {name: await host.recall(name) or b"" for name in names}
 
 
 def record_posts(records: Iterable[Any]) -> list[Post]:

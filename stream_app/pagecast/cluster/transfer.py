@@ -18,7 +18,7 @@ from pagecast.state.archive import Archive
 from pagecast.state.journal import Change, Durable
 from pagecast.state.redis import Lost, Saved
 from pagecast.state.reshard import join_forecasters, join_trackers
-from pagecast.support import codec
+from pagecast.state.version import unseal
 
 log = logging.getLogger(__name__)
 
@@ -35,11 +35,12 @@ class Stored:
 async def load(installation: Installation) -> list[Stored]:
     """Routers, trackers and forecasters. Workers may go on running."""
     layout, stages = await _layout(installation), []
+    settings, notes = installation.settings, await installation.shared.notes()
     counts = layout.sources, layout.trackers, layout.forecasters
     # Receivers first, so that none has heard more than its senders have said.
     for role, count in reversed(list(zip(installation.roles(layout), counts, strict=True))):
         saved = [await installation.store.load(unit) for unit in role.tasks(count)]
-        units = [Durable.load(role.stage, one.state, installation.settings).unit for one in saved]
+        units = [Durable.load(role.stage, one.state, settings, notes).unit for one in saved]
         stages.append(Stored(role, saved, units))
     return stages[::-1]
 
@@ -107,7 +108,7 @@ def _under_way(
                         messages = inbox.take(chunk, 0)
                     except Lost:
                         continue  # reported below
-                    yield from ((number, codec.unpack(m, role.stage.message)) for m in messages)
+                    yield from ((number, unseal(m, role.stage.message)) for m in messages)
         taken = {sender: stamp.commit for sender, stamp in inbox.seen.items()}
         if any(taken.get(sender, 0) != commit for sender, commit in enumerate(due)):
             log.warning("Events on their way to %s are lost; the rest is kept.", role.task(number))

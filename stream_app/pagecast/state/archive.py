@@ -1,4 +1,4 @@
-"""A whole installation's state in one file, whatever number of units held it."""
+"""A whole installation's state in one file, whatever number of tasks held it."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
@@ -12,12 +12,11 @@ from pagecast.engine.pipeline import Pipeline
 from pagecast.engine.stages.forecaster import Forecaster
 from pagecast.engine.stages.router import Router
 from pagecast.engine.stages.tracker import Tracker
-from pagecast.engine.time.watermark import Watermark
 from pagecast.errors import PagecastError
 from pagecast.events import Batch, Lines
 from pagecast.records import Record, Summary
 from pagecast.settings import Settings
-from pagecast.state.version import MAGIC, seal, unseal
+from pagecast.state.version import MAGIC, sealed, unseal
 from pagecast.support.atomic import replacing
 
 
@@ -54,7 +53,7 @@ class Archive:
         """Only its owner may read it: it holds the key that visitors are hashed with."""
         self.check_target(path)
         with replacing(path, 0o600) as file:
-            file.write(seal(self))
+            file.write(sealed(self))
 
     def summary(self) -> Summary:
         router = replace(self.routers[0], lines=self._lines())
@@ -70,12 +69,8 @@ class Archive:
             (parcel,) = router.handle(Arrival(Batch.of(), ended=True), settings)
             for tally in self.tracker.handle(replace(parcel, ended=False), settings):
                 self.owe(self.forecaster.handle(tally, settings))
-        frontiers = self.tracker.frontiers
-        counted = {stream: frontier.latest for stream, frontier in frontiers.items()}
+        counted = self.tracker.forget_input()
         self.routers = [Router(self.routers[0].key, lines=self._lines(), counted_through=counted)]
-        self.tracker.sources, self.tracker.caught_up_at = 1, {}
-        for stream, frontier in frontiers.items():
-            frontiers[stream] = Watermark(stream.kind, latest=frontier.latest)
         self.input, self.offsets = new_input, []
 
     def _lines(self) -> Lines:

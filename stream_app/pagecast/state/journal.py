@@ -1,20 +1,23 @@
-"""A unit that can be saved for the price of what changed.
+"""A task's state, saved for the price of what changed.
 
-A unit is stored as a snapshot and a journal of the messages handled since. A new snapshot is
-taken only when the journal has outgrown the last one, so its cost is spread over as many bytes
-of input. Loading handles the journal again.
+It is stored as a snapshot and a journal of the messages handled since. A new snapshot is taken only
+when the journal has outgrown the last one, so its cost is spread over as many bytes of input.
+Loading handles the messages again. So that they have the same effect, the journal also says which
+settings were in force, which windows were sent on, and which alerts went out.
 """
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, Self
 
-from pagecast.engine.stages import Stage, U
+from pagecast.engine.messages import RoutedBatch, Stream, Tally
+from pagecast.engine.stages import FORECAST, TRACK, Stage, U
+from pagecast.records import Alert
 from pagecast.settings import Settings
-from pagecast.settings.forecast import ForecastSettings
-from pagecast.state.version import seal, unseal
-from pagecast.support import codec
+from pagecast.state.announced import Announced
+from pagecast.state.settings import JournalSettings
+from pagecast.state.version import format_1_errors, holds, is_format_1, seal, sealed, unseal
 
 LONGEST_RECOVERY_S = 5  # of CPU time, to handle a journal again
 PIECE_BYTES = 4 * 2**20
@@ -23,9 +26,9 @@ SMALLEST_JOURNAL = 32 * 1024  # bytes
 
 @dataclass
 class Change:
-    """What to write: `snapshot`, if any, replaces the unit and empties its journal."""
+    """What to write: `snapshot`, if any, replaces the state and empties its journal."""
 
-    snapshot: bytes | None = None
+    snapshot: bytes | bytearray | None = None
     entries: list[bytes] = field(default_factory=list)
 
     def pieces(self) -> list[memoryview]:
@@ -35,55 +38,93 @@ class Change:
 
 
 @dataclass
-class _Snapshot(Generic[U]):
-    unit: U
-    forecast_settings: str  # those under which the journal was written
+class Closed:
+    """A journal entry: the tallies that the next entry led a tracker to send."""
+
+    through: dict[Stream, int]
 
 
 class Durable(Generic[U]):
-    """Not thread-safe. After an exception, or a failed write, drop it and load it again."""
+    """Not thread-safe. After an exception, or a failed write, drop it and load it again.
+
+    `settings` may be replaced between calls.
+    """
 
     def __init__(self, stage: Stage[U], unit: U, settings: Settings) -> None:
         self.stage, self.unit, self.settings = stage, unit, settings
         self.size = 0  # of the last snapshot, in bytes
         self._entries: list[bytes] = []
+        self._journalled: Settings | None = None  # the latest settings in the journal
         self._room = -1  # bytes that the journal may still grow; the first change is a snapshot
         self._spent_s = 0.0
 
     @classmethod
-    def load(cls, stage: Stage[U], saved: Change, settings: Settings) -> Self:
-        """From a snapshot and all the entries written after it."""
-        kind: Any = _Snapshot
-        snapshot = unseal(saved.snapshot or b"", kind[stage.unit])
-        # Windows must close as they did the first time, whatever the settings are now.
-        forecast = ForecastSettings.model_validate_json(snapshot.forecast_settings)
-        then = settings.model_copy(update={"forecast": forecast})
-        for entry in saved.entries:
-            assert stage.message is not None
-            snapshot.unit.handle(codec.unpack(entry, stage.message), then)
-        return cls(stage, snapshot.unit, settings)
+    def load(
+        cls,
+        stage: Stage[U],
+        saved: Change,
+        settings: Settings,
+        notes: Mapping[str, bytes] | None = None,
+    ) -> Self:
+        """From a snapshot and all the entries written after it. Only format 1 needs `notes`."""
+        snapshot, entries = saved.snapshot or b"", saved.entries
+        unit: Any = unseal(snapshot, stage.unit)
+        announced = Announced.firing_in(unit) if stage is FORECAST else Announced([])
+        if is_format_1(snapshot) and entries:
+            from pagecast.state import format_1
+
+            with format_1_errors():
+                entries = list(format_1.journal(bytes(snapshot), entries, settings))
+                announced = format_1.announced(notes or {}) or announced
+        then, closed = settings, Closed({})
+        for entry in entries:
+            if holds(entry, JournalSettings):
+                then = unseal(entry, JournalSettings).read()
+            elif holds(entry, Announced):
+                announced.alerts += unseal(entry, Announced).alerts
+            elif holds(entry, Closed):
+                closed = unseal(entry, Closed)
+            elif stage is TRACK:
+                unit.handle(unseal(entry, RoutedBatch), then, closed.through)
+                closed = Closed({})
+            else:
+                unit.handle(unseal(entry, Tally), then)
+        if stage is FORECAST:
+            announced.impose(unit, is_all=not is_format_1(snapshot))
+        return cls(stage, unit, settings)
 
     def apply(self, messages: Iterable[Any], packed: Sequence[bytes] = ()) -> list[Any]:
-        """Handle messages and return their outputs. `packed` saves packing them again."""
-        started = time.thread_time()
-        outputs = []
+        """Handle messages and return their outputs. `packed` saves sealing them again."""
+        started, settings = time.thread_time(), self.settings
+        outputs: list[Any] = []
+        if self._is_journalled and settings != self._journalled:
+            self._note(seal(JournalSettings.of(settings)))
+            self._journalled = settings
         for number, message in enumerate(messages):
-            if self.stage.message is not None and self._room >= 0:
-                self._entries.append(packed[number] if packed else codec.pack(message))
-                self._room -= len(self._entries[-1])
-            outputs += self.unit.handle(message, self.settings)
+            outputs += (found := self.unit.handle(message, settings))
+            if self._is_journalled:
+                if found and self.stage is TRACK:
+                    self._note(seal(Closed({tally.stream: tally.through for tally in found})))
+                self._note(packed[number] if packed else seal(message))
+        if self._is_journalled and (alerts := [one for one in outputs if type(one) is Alert]):
+            self._note(seal(Announced(alerts)))
         self._spent_s += time.thread_time() - started
         return outputs
 
     def change(self) -> Change:
         """What has to be written since the last call."""
         entries, self._entries = self._entries, []
-        if self.stage.message and self._room >= 0 and self._spent_s < LONGEST_RECOVERY_S:
+        if self._is_journalled and self._spent_s < LONGEST_RECOVERY_S:
             return Change(entries=entries)
-        snapshot = self.snapshot()
-        self.size, self._spent_s = len(snapshot), 0
+        snapshot = sealed(self.unit)
+        self.size, self._spent_s, self._journalled = len(snapshot), 0, None
         self._room = max(self.size, SMALLEST_JOURNAL)
         return Change(snapshot)
 
-    def snapshot(self) -> bytes:
-        return seal(_Snapshot(self.unit, self.settings.forecast.model_dump_json()))
+    @property
+    def _is_journalled(self) -> bool:
+        return self.stage.message is not None and self._room >= 0
+
+    def _note(self, entry: bytes) -> None:
+        self._entries.append(entry)
+        self._room -= len(entry)

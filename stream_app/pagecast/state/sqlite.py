@@ -1,28 +1,41 @@
-"""The state of `pagecast run`: one SQLite file, written one transaction a batch."""
+"""The state of `pagecast run`: one SQLite file, written one transaction a batch.
 
+SQLite notices little damage by itself, so each commit also stores a checksum of all the rows.
+"""
+
+import logging
 import sqlite3
 import threading
+import time
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
+
+from xxhash import xxh3_64_intdigest as digest
 
 from pagecast.engine.pipeline import Pipeline
 from pagecast.engine.stages import STAGES
 from pagecast.errors import PagecastError
 from pagecast.settings import Settings
 from pagecast.state.journal import Change, Durable
+from pagecast.state.version import FORMAT, Damaged, is_current
+
+log = logging.getLogger(__name__)
 
 FILE_NAME = "state.sqlite"
+# SQLite takes a damaged write-ahead log for a shorter one. So while there is such a log, this file
+# beside it counts the commits. It is not flushed to disk: it may lag, but never leads.
+COMMITS = f"{FILE_NAME}-commits"
 _SCHEMA = """
 PRAGMA auto_vacuum = FULL;
 PRAGMA journal_mode = WAL;
-PRAGMA synchronous = FULL;
-CREATE TABLE IF NOT EXISTS units (stage TEXT NOT NULL, entry INTEGER NOT NULL, data BLOB NOT NULL);
-CREATE INDEX IF NOT EXISTS units_by_stage ON units (stage);
-CREATE TABLE IF NOT EXISTS notes (name TEXT PRIMARY KEY, data BLOB NOT NULL);
+CREATE TABLE units (stage TEXT NOT NULL, entry INTEGER NOT NULL, data BLOB NOT NULL);
+CREATE INDEX units_by_stage ON units (stage);
+CREATE TABLE notes (name TEXT PRIMARY KEY, data BLOB NOT NULL);
 """
+_DAMAGE = sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR
 
 
 class SqliteStore:
@@ -31,30 +44,40 @@ class SqliteStore:
     Methods block, and may be called from any thread.
     """
 
-    def __init__(self, folder: Path | None, *, write: bool = True) -> None:
-        """With no folder, nothing is kept. Only one process at a time may write to a folder."""
+    def __init__(self, folder: Path | None, *, write: bool = True, discard: bool = False) -> None:
+        """With no folder, nothing is kept. Only one process at a time may write to a folder.
+
+        Raises `Damaged` before it writes anything, or with `discard` sets such a state aside.
+        """
         self._folder, self._mutex = folder, threading.Lock()
         self._owner: sqlite3.Connection | None = None
-        if folder is not None and write:
+        self._digests: dict[str, int] = {}  # of each note, and of each stage's rows in order
+        self._commits = 0  # those with a checksum, which format 1 did not have
+        if folder is None:
+            self._db = _connect(":memory:")
+            self._db.executescript(_SCHEMA)
+            return
+        if write:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._owner = _lock(folder)
-            (folder / FILE_NAME).touch(mode=0o600)
-        elif folder is not None and not (folder / FILE_NAME).exists():
+        elif not (folder / FILE_NAME).exists():
             raise PagecastError(f"{folder} holds no pagecast state")
-        path = folder / FILE_NAME if folder else ":memory:"
-        self._db = sqlite3.connect(path, check_same_thread=False, isolation_level=None)
-        with self._errors():
-            self._db.executescript(_SCHEMA)
+        try:
+            self._open(folder, write, discard)
+        except BaseException:
+            self._unlock()
+            raise
 
     def load(self) -> dict[str, Change]:
         """Each stage's snapshot and journal, as of one moment."""
-        units: dict[str, tuple[list[bytes], list[bytes]]] = defaultdict(lambda: ([], []))
+        units: dict[str, Change] = defaultdict(lambda: Change(bytearray()))
         with self._transaction() as db:
             for stage, entry, data in db.execute("SELECT * FROM units ORDER BY rowid"):
-                units[stage][entry].append(data)
-        return {
-            stage: Change(b"".join(pieces), entries) for stage, (pieces, entries) in units.items()
-        }
+                if entry:
+                    units[stage].entries.append(data)
+                else:
+                    units[stage].snapshot += data
+        return dict(units)
 
     def recall(self, name: str) -> bytes | None:
         with self._transaction() as db:
@@ -67,18 +90,88 @@ class SqliteStore:
 
     def commit(self, changes: Mapping[str, Change], notes: Mapping[str, bytes]) -> None:
         """Write all of it or none."""
-        with self._transaction() as db:
-            for stage, change in changes.items():
-                if change.snapshot is not None:
-                    db.execute("DELETE FROM units WHERE stage = ?", (stage,))
-                rows = [(stage, 0, piece) for piece in change.pieces()]
-                rows += [(stage, 1, memoryview(entry)) for entry in change.entries]
+        with self._mutex, self._errors():
+            digests, db = dict(self._digests), self._db
+            with db:
+                db.execute("BEGIN")
+                rows: list[tuple[str, int, Any]] = []
+                for stage, change in changes.items():
+                    if change.snapshot is not None:
+                        db.execute("DELETE FROM units WHERE stage = ?", (stage,))
+                        digests.pop(stage, None)
+                    rows += [(stage, 0, piece) for piece in change.pieces()]
+                    rows += [(stage, 1, entry) for entry in change.entries]
                 db.executemany("INSERT INTO units VALUES (?, ?, ?)", rows)
-            db.executemany("REPLACE INTO notes VALUES (?, ?)", notes.items())
+                db.executemany("REPLACE INTO notes VALUES (?, ?)", notes.items())
+                _add(digests, rows, notes.items())
+                # Until something in today's format is written, the last release may come back.
+                counted = bool(self._commits or changes or any(map(is_current, notes.values())))
+                if counted:
+                    self._write_checksum(digests)
+            self._digests, self._commits = digests, self._commits + counted
+            if self._folder is not None:
+                with suppress(OSError):  # the commit stands, also on a disk that is now full
+                    (self._folder / COMMITS).write_text(str(self._commits))
 
     def close(self) -> None:
         with self._mutex:
             self._db.close()
+        if self._folder and self._owner:
+            (self._folder / COMMITS).unlink(missing_ok=True)
+        self._unlock()
+
+    def _open(self, folder: Path, write: bool, discard: bool) -> None:
+        path = folder.absolute() / FILE_NAME
+        try:
+            if path.exists():
+                self._verify(path)
+            elif (folder / COMMITS).exists():
+                raise Damaged(f"{FILE_NAME} is missing", f"the state in {folder}")
+        except Damaged:
+            if not discard:
+                raise
+            (aside := folder / f"damaged-{time.time_ns()}").mkdir()
+            for file in list(folder.glob(f"{FILE_NAME}*")):
+                file.rename(aside / file.name)
+            log.warning("Moved the damaged state to %s.", aside)
+            self._digests, self._commits = {}, 0
+        with self._errors():
+            if not path.exists():
+                _create(path)
+            self._db = _connect(f"{path.as_uri()}?mode={'rw' if write else 'ro'}")
+            self._db.execute("PRAGMA synchronous = FULL")
+
+    def _verify(self, path: Path) -> None:
+        """Read all of it without writing: closing a writable file would fold in its log."""
+        what, counter = f"the state in {self._folder}", b""
+        if not path.stat().st_size:
+            raise Damaged(f"{FILE_NAME} is empty", what)
+        with suppress(FileNotFoundError):
+            counter = path.with_name(COMMITS).read_bytes()
+        with self._errors(), closing(_connect(f"{path.as_uri()}?mode=ro")) as db:
+            db.execute("BEGIN")
+            (problem,) = db.execute("PRAGMA integrity_check(1)").fetchone()
+            if problem != "ok":
+                raise Damaged(problem.splitlines()[-1], what)
+            rows = db.execute("SELECT stage, entry, data FROM units ORDER BY rowid")
+            _add(self._digests, rows, db.execute("SELECT name, data FROM notes"))
+            if db.execute("PRAGMA user_version").fetchone()[0] or _has_checksum(db):
+                stored = db.execute("SELECT commits, checksum FROM checksum").fetchall()
+                if not stored or stored[0][1] != _checksum(self._digests, stored[0][0]):
+                    raise Damaged("its checksum does not match", what)
+                self._commits = stored[0][0]
+        if counter.isdigit() and (lost := int(counter) - self._commits) > 0:
+            cure = f"to go on from before them, delete {COMMITS}"
+            raise Damaged(f"its last {lost} commits are missing; {cure}", what)
+
+    def _write_checksum(self, digests: dict[str, int]) -> None:
+        if not self._commits:
+            self._db.execute("CREATE TABLE checksum (commits INTEGER, checksum TEXT)")
+            self._db.execute(f"PRAGMA user_version = {FORMAT}")
+        row = self._commits + 1, _checksum(digests, self._commits + 1)
+        self._db.execute("REPLACE INTO checksum (rowid, commits, checksum) VALUES (1, ?, ?)", row)
+
+    def _unlock(self) -> None:
         if self._owner is not None:
             self._owner.close()
 
@@ -92,17 +185,55 @@ class SqliteStore:
     def _errors(self) -> Iterator[None]:
         try:
             yield
-        except sqlite3.Error as error:
-            raise PagecastError(f"cannot use the state in {self._folder}: {error}") from error
+        except (sqlite3.Error, UnicodeDecodeError) as error:
+            # An error without a code is Python's own: it met a name that is not text.
+            if getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & 0xFF in _DAMAGE:
+                cause = ascii(str(error)[:80])[1:-1]
+                raise Damaged(cause, f"the state in {self._folder}") from error
+            path = Path(self._folder or "", FILE_NAME)
+            raise PagecastError(f"cannot use the state in {path}: {error}") from error
 
 
 def load_units(store: SqliteStore, settings: Settings) -> list[Durable[Any]]:
     """The router, tracker and forecaster as they were saved, or new ones."""
-    saved = store.load()
-    if saved:
-        return [Durable.load(stage, saved[stage.name], settings) for stage in STAGES]
+    if saved := store.load():
+        notes = store.notes()
+        return [Durable.load(stage, saved.pop(stage.name), settings, notes) for stage in STAGES]
     fresh = vars(Pipeline()).values()
     return [Durable(stage, unit, settings) for stage, unit in zip(STAGES, fresh, strict=True)]
+
+
+def _add(digests: dict[str, int], rows: Iterable[Any], notes: Iterable[Any]) -> None:
+    def of(data: object, seed: int) -> int:
+        return digest(data, seed) if isinstance(data, bytes | memoryview) else 0
+
+    for stage, entry, data in rows:
+        digests[str(stage)] = of(data, digests.get(stage, 0) ^ digest(repr(entry).encode()))
+    for name, data in notes:
+        digests[f"note {name}"] = of(data, 0)
+
+
+def _checksum(digests: dict[str, int], commits: int) -> str:
+    return f"{digest(repr((commits, sorted(digests.items()))).encode()):016x}"
+
+
+def _has_checksum(db: sqlite3.Connection) -> bool:
+    return bool(db.execute("SELECT 1 FROM sqlite_master WHERE name = 'checksum'").fetchone())
+
+
+def _connect(address: str) -> sqlite3.Connection:
+    return sqlite3.connect(address, uri=True, check_same_thread=False, isolation_level=None)
+
+
+def _create(path: Path) -> None:
+    """Under another name first, so that a crash never leaves an empty state file."""
+    for leftover in path.parent.glob(f"{FILE_NAME}-*"):
+        if leftover.name.removeprefix(FILE_NAME).startswith(("-new", "-wal", "-shm")):
+            leftover.unlink()
+    (new := path.with_name(f"{FILE_NAME}-new")).touch(mode=0o600)
+    with closing(_connect(new.as_uri())) as db:
+        db.executescript(_SCHEMA)
+    new.rename(path)
 
 
 def _lock(folder: Path) -> sqlite3.Connection:

@@ -1,4 +1,4 @@
-"""State and internal messages as bytes: MessagePack of typed dataclasses, never pickle."""
+"""Typed values and numeric arrays as MessagePack, never pickle."""
 
 from collections.abc import Hashable
 from functools import cache
@@ -6,7 +6,6 @@ from typing import Any, TypeVar, cast
 
 import msgspec
 import numpy as np
-from lz4.block import compress, decompress
 
 T = TypeVar("T")
 
@@ -22,23 +21,18 @@ def _flatten(value: object) -> object:
     return value.dtype.str, value.shape, stored.dtype.str, stored.view("u1").data
 
 
-def _narrowest(array: np.ndarray[Any, Any]) -> np.dtype[Any]:
+def _narrowest(values: np.ndarray[Any, Any]) -> np.dtype[Any]:
     """Most integer columns hold small numbers, so this about halves a message."""
-    dtype: np.dtype[Any] = array.dtype
-    if dtype.kind not in "iu" or array.size < NARROWED_FROM:
+    dtype: np.dtype[Any] = values.dtype
+    if dtype.kind not in "iu" or values.size < NARROWED_FROM:
         return dtype
-    enough = np.promote_types(np.min_scalar_type(array.min()), np.min_scalar_type(array.max()))
+    enough = np.promote_types(np.min_scalar_type(values.min()), np.min_scalar_type(values.max()))
     return enough if enough.itemsize < dtype.itemsize else dtype
-
-
-def _restore(_: type, value: Any) -> object:
-    dtype, shape, stored, data = value
-    return np.frombuffer(data, stored).reshape(shape).astype(dtype)
 
 
 @cache
 def _decoder(kind: Any) -> msgspec.msgpack.Decoder[Any]:
-    return msgspec.msgpack.Decoder(kind, dec_hook=_restore)
+    return msgspec.msgpack.Decoder(kind, dec_hook=lambda _, encoded: array(encoded))
 
 
 def encode(value: object) -> bytes:
@@ -46,7 +40,18 @@ def encode(value: object) -> bytes:
     return msgspec.msgpack.encode(value, enc_hook=_flatten)
 
 
-def decode(data: bytes | memoryview, kind: type[T]) -> T:
+def append(buffer: bytearray, value: object) -> None:
+    """`encode`, onto the end of a buffer."""
+    msgspec.msgpack.Encoder(enc_hook=_flatten).encode_into(value, buffer, len(buffer))
+
+
+def array(encoded: Any) -> np.ndarray[Any, Any]:
+    """An array from its type, its shape, the type that it was narrowed to, and its bytes."""
+    dtype, shape, narrowed, data = encoded
+    return np.frombuffer(data, narrowed).reshape(shape).astype(dtype)
+
+
+def decode(data: bytes | memoryview | msgspec.Raw, kind: type[T]) -> T:
     """The inverse of `encode`. Raises `msgspec.DecodeError` if `data` is not a `kind`."""
     value: T = _decoder(cast(Hashable, kind)).decode(data)
     return value
@@ -64,14 +69,4 @@ def copy(value: T) -> tuple[T, int]:
 
     rest = msgspec.msgpack.encode(value, enc_hook=set_aside)
     twin = msgspec.msgpack.decode(rest, type=type(value), dec_hook=lambda _, at: arrays[at])
-    return twin, len(rest) + sum(array.nbytes for array in arrays)
-
-
-def pack(message: object) -> bytes:
-    """A message as it is both sent and journalled: encoded, then compressed."""
-    packed: bytes = compress(encode(message))
-    return packed
-
-
-def unpack(packed: bytes, kind: type[T]) -> T:
-    return decode(decompress(packed), kind)
+    return twin, len(rest) + sum(one.nbytes for one in arrays)

@@ -20,26 +20,35 @@ class Tracker:
     part: int = 0
     sources: int = 1  # how many routers there are
     caught_up_at: dict[int, float] = field(default_factory=dict)  # by router
-    frontiers: dict[Stream, Watermark] = field(default_factory=dict)
+    watermarks: dict[Stream, Watermark] = field(default_factory=dict)
     streams: dict[Stream, StreamTracker] = field(default_factory=dict)
     told: dict[Stream, int] = field(default_factory=dict)  # the last `silent_until`
 
-    def handle(self, batch: RoutedBatch, settings: Settings) -> list[Tally]:
-        """A tally for each stream whose time has moved, or that has news though it has not."""
+    def handle(
+        self, batch: RoutedBatch, settings: Settings, closed: dict[Stream, int] | None = None
+    ) -> list[Tally]:
+        """A tally for each stream whose time has moved, or that has news though it has not.
+
+        A replay gives the `through` of each tally that was sent, and exactly those are made again.
+        """
         for stream, load in batch.loads.items():
             self._stream(stream).take(load)
         for stream, reading in batch.readings.items():
-            watermark = self.frontiers.setdefault(stream, Watermark(stream.kind))
+            watermark = self.watermarks.setdefault(stream, Watermark(stream.kind))
             watermark.hear(batch.source, reading, batch.read_at)
         if batch.caught_up and batch.read_at is not None:
             self.caught_up_at[batch.source] = batch.read_at
 
         caught_up_at, idle_s = self.all_caught_up_at, settings.forecast.idle_s
         now, tallies = min(caught_up_at), []
-        for stream, watermark in self.frontiers.items():
+        for stream, watermark in self.watermarks.items():
             tracker, is_silent = self._stream(stream), watermark.is_silent(now, idle_s)
             mark = watermark.end if batch.ended else watermark.value(caught_up_at, idle_s)
             through = int(max(mark, tracker.through) // TICK_S * TICK_S)
+            if closed is not None:
+                if stream not in closed:
+                    continue
+                through = closed[stream]
             trailing_s = watermark.trailing_s(batch.read_at or inf)
             live = abs((batch.read_at or inf) - trailing_s - through) <= FRESH_S
             tally = Tally(stream, self.part, through, live, trailing_s=trailing_s)
@@ -63,10 +72,10 @@ class Tracker:
 
     def forget_input(self) -> dict[Stream, float]:
         """Prepare to hear from a single new router. Returns each stream's latest event."""
-        latest = {stream: watermark.latest for stream, watermark in self.frontiers.items()}
+        latest = {stream: watermark.latest for stream, watermark in self.watermarks.items()}
         self.sources, self.caught_up_at = 1, {}
         for stream, time in latest.items():
-            self.frontiers[stream] = Watermark(stream.kind, latest=time)
+            self.watermarks[stream] = Watermark(stream.kind, latest=time)
         return latest
 
     def _stream(self, stream: Stream) -> StreamTracker:

@@ -1,0 +1,65 @@
+"""Format 1's messages: its `Parcel` and `Tally`. Its "lane" is a stream."""
+
+import numpy as np
+
+from pagecast.state.format_1.raw import Raw, kept
+from pagecast.support.codec import array
+
+LATENESS_S = 30  # its default. It stands in until each router's next batch gives the wait in force
+
+
+def batch(old: Raw) -> Raw:
+    shares = {
+        stream: kept(load, "names announced")
+        | {"counts": counts(load["counts"], stream), "late": {}, "views": events(load["views"])}
+        for stream, load in old["loads"].items()
+    }
+    readings = {stream: reading(*one) for stream, one in old["readings"].items()}
+    fields = kept(old, "read_at caught_up ended", router="source")
+    return fields | {"shares": shares, "readings": readings}
+
+
+def reading(clock: float, latest: float, earliest: float, pace: float) -> tuple[float, ...]:
+    return clock - LATENESS_S, LATENESS_S, latest, earliest, pace
+
+
+def tally(old: Raw) -> Raw:
+    fields = kept(old, "through live silent_until", stream="lane", tracker="part")
+    return fields | closed(old, old["lane"]) | {"trailing_s": LATENESS_S}
+
+
+def closed(old: Raw, stream: tuple[str, str]) -> Raw:
+    """What a tally and a merger both hold."""
+    return {
+        "counts": counts(old["counts"], stream),
+        "windows": list(map(_window, old["windows"])),
+        "ticks": list(map(_tick, old["pulses"])),
+        "announced": old["announced"],
+        "amendments": [],
+    }
+
+
+def events(old: Raw | None) -> Raw | None:
+    return old and old | {"source": np.zeros(len(array(old["time"])), np.uint64)}
+
+
+def counts(old: Raw, stream: tuple[str, str]) -> Raw:
+    named = {stream[1]: old["events"], "updates": old["updates"]}
+    return {"by_name": {name: totals for name, totals in named.items() if totals}}
+
+
+def _window(old: Raw) -> Raw:
+    return kept(old, "start names trails", views="tally", visitors="witnesses")
+
+
+def _tick(old: Raw) -> Raw:
+    """Its rows were by page, and then by the page before."""
+    page, views, first, last = map(array, kept(old["moves"], "page views first last").values())
+    page, starts = np.unique(page, return_index=True)
+    by_page = {
+        "page": page,
+        "views": np.add.reduceat(views, starts),
+        "first": np.minimum.reduceat(first, starts),
+        "last": np.maximum.reduceat(last, starts),
+    }
+    return {"start": old["start"], "views": by_page}

@@ -1,0 +1,69 @@
+"""The three stages over a store, as `run` drives them; and the states of release 0.1.0."""
+
+import json
+import tarfile
+from functools import cache
+from pathlib import Path
+
+from pagecast.engine.messages import Arrival
+from pagecast.engine.pipeline import Pipeline
+from pagecast.events import Batch
+from pagecast.state.sqlite import SqliteStore, load_units
+
+
+class Run:
+    def __init__(self, settings, store=None):
+        self.store = store or SqliteStore(None)
+        self.restart(settings)
+
+    def restart(self, settings):
+        self.tasks = load_units(self.store, settings)
+
+    def configure(self, settings):
+        for task in self.tasks:
+            task.settings = settings
+
+    @property
+    def pipeline(self):
+        return Pipeline(*(task.unit for task in self.tasks))
+
+    def site(self, name="default"):
+        return self.pipeline.forecaster.requests[name]
+
+    def step(self, events):
+        """Commit some events, and return their records."""
+        messages = [Arrival(events if isinstance(events, Batch) else Batch.of(events))]
+        for task in self.tasks:
+            messages = task.apply(messages)
+        changes = {task.stage.name: task.change() for task in self.tasks}
+        self.store.commit(changes, {})
+        self.written = sum(
+            len(change.snapshot or b"") + sum(map(len, change.entries))
+            for change in changes.values()
+        )
+        return messages
+
+
+@cache
+def _released():
+    with tarfile.open(Path(__file__).parent / "format_1/states.tar.xz") as tar:
+        return {one.name: tar.extractfile(one).read() for one in tar if one.isfile()}
+
+
+def released(name):
+    """A file that format_1/make.py packed."""
+    return _released()[name]
+
+
+def released_folder(parent):
+    """The `--state` of a `run` that was killed."""
+    (parent / "run").mkdir()
+    for name, data in _released().items():
+        if name.startswith("run/"):
+            (parent / name).write_bytes(data)
+    return parent / "run"
+
+
+@cache
+def said():
+    return json.loads(released("said.json"))

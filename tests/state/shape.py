@@ -1,0 +1,84 @@
+"""The stored shape as text, which format_2/ pins. `python -m tests.state.shape` writes it anew."""
+
+import re
+from collections import defaultdict
+from pathlib import Path
+from types import UnionType
+from typing import get_args, get_origin
+
+import msgspec
+import numpy as np
+
+from pagecast.engine.stages.router import Router
+from pagecast.events import Kind
+from pagecast.ingest.files.positions import SAMPLE_BYTES
+from pagecast.ingest.parsed import Reason
+from pagecast.state.reshard import forecaster_of
+from pagecast.state.schema import DOCUMENTS, Stored
+from pagecast.state.version import FORMAT
+from pagecast.support import codec
+from pagecast_models.core import units
+from pagecast_models.stats import cold_start, series, tally, trails
+
+PINNED = Path(__file__).with_name(f"format_{FORMAT}")
+
+
+def structs(kind, found):
+    if isinstance(kind, type) and issubclass(kind, Stored):
+        found[kind] = None
+        for field in msgspec.structs.fields(kind):
+            structs(field.type, found)
+    for inner in get_args(kind):
+        structs(inner, found)
+    return found
+
+
+def dtype_of(kind):
+    return get_args(get_args(kind)[1])[0].__name__
+
+
+def text(kind):
+    origin, inner = get_origin(kind), get_args(kind)
+    if origin is np.ndarray:
+        return f"array[{dtype_of(kind)}]"
+    if origin is UnionType:
+        return " | ".join(map(text, inner))
+    return f"{origin.__name__}[{', '.join(map(text, inner))}]" if inner else kind.__name__
+
+
+def meanings():
+    """What gives stored numbers their meaning, and is not stored beside them."""
+    kinds = {name: value for name, value in vars(Kind).items() if name.isupper()}
+    return {
+        "documents": sorted(schema.__name__ for schema in DOCUMENTS.values()),
+        "an array": codec.encode(np.array([[1, 2]], np.int16)).hex(),
+        "the id of a page": trails.page_id("/news/"),
+        "the id of a visitor": Router(b"key")._hashed(np.array(["a"], object)).tolist(),
+        "the forecaster of a site": forecaster_of("example.org", 256),
+        "event kinds": kinds,
+        "reasons": {reason.name: reason.value for reason in Reason if reason <= Reason.TOO_LONG},
+        "a window and a tick": (units.WINDOW_S, units.TICK_S),
+        "views in a trail": trails.TRAIL_LENGTH,
+        "a slot of presence": tally.SLOT_S,
+        "bins of waits": (tally.WAIT_BINS, tally.WAIT_BINS_PER_DOUBLING),
+        "ages of a cold start": cold_start.AGES,
+        "a gap in a series": series.GAP,
+        "a sample of a log": SAMPLE_BYTES,
+    }
+
+
+def shape():
+    """The text of each pinned file, by name."""
+    files = defaultdict(list)
+    for struct in sorted(structs(tuple[*DOCUMENTS.values()], {}), key=lambda one: one.__name__):
+        files[re.sub(r".*\.", "", struct.__module__)] += sorted(
+            f"{struct.__name__}.{field.encode_name}: {text(field.type)}"
+            for field in msgspec.structs.fields(struct)
+        )
+    files["meanings"] = [f"{name}: {value}" for name, value in meanings().items()]
+    return {f"{name}.txt": "\n".join(lines) + "\n" for name, lines in files.items()}
+
+
+if __name__ == "__main__":
+    for name, content in shape().items():
+        (PINNED / name).write_text(content)

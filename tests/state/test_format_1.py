@@ -1,0 +1,138 @@
+"""States that release 0.1.0 wrote open whole. format_1/make.py says how they were made.
+
+format-1.sqlite.gz is older: a `run` that was killed after reading the first hour of
+`NewsSite(sessions_per_minute=5)` as a combined log, and eight days of its uploads.
+"""
+
+import gzip
+import json
+from contextlib import closing
+from pathlib import Path
+
+import msgspec
+import pytest
+
+from pagecast import Engine
+from pagecast.alerts.outbox import Outbox
+from pagecast.cluster.places import Folder
+from pagecast.demo.simulate import NewsSite, combined_log
+from pagecast.engine.outputs.next_page import NextPages
+from pagecast.engine.pipeline import Pipeline
+from pagecast.events import Batch, Kind
+from pagecast.ingest.feeds.poller import FeedState
+from pagecast.ingest.files.follow import Follower
+from pagecast.ingest.files.positions import Positions
+from pagecast.ingest.records import read_records
+from pagecast.settings import Settings
+from pagecast.state.archive import Archive
+from pagecast.state.format_1 import next_page
+from pagecast.state.sqlite import FILE_NAME, SqliteStore
+from pagecast.state.version import is_current, unseal
+from pagecast.state.weights import fingerprint
+from tests.state.compare import assert_goes_on, assert_holds, firing_in, within
+from tests.state.helper import Run, released, released_folder, said
+
+
+@pytest.fixture(params=["run", "export", "engine"])
+def opened(request, tmp_path):
+    """Today's reading of a state, and that of the release."""
+    if request.param == "engine":
+        return Archive.of(Engine.load(released("engine"))._pipeline), said()["engine"]
+    if request.param == "run":
+        return Folder(released_folder(tmp_path), Settings()).export(), said()["run"]
+    (tmp_path / "export").write_bytes(released("export"))
+    return Archive.read(tmp_path / "export"), said()["run"]
+
+
+def test_it_holds_what_it_held_and_goes_on(opened):
+    archive, then = opened
+    assert_holds(archive, then)
+    engine, firing = Engine(), firing_in(archive)
+    engine._pipeline = Pipeline(archive.routers[0], archive.tracker, archive.forecaster)
+    engine = Engine.load(engine.save())
+    lines = released("following.jsonl").splitlines()
+    records = engine.feed(line for line in lines if json.loads(line)["site"] in then["sites"])
+    records += engine.finish()
+    assert_goes_on(msgspec.to_builtins(records), firing, then["then"])
+    assert within(engine.summary(), then["then"]["summary"])
+
+
+def test_the_next_page_weights_are_carried_over():
+    """If that model has changed, see that they still suit it, and put in its new fingerprint.
+
+    If they do not, delete format_1/next_page.py and this test.
+    """
+    assert fingerprint(NextPages) == next_page.FINGERPRINT
+    said_next = said()["engine"]["sites"]["news.example.org"]["next_page"]
+    answer = Engine.load(released("engine")).next_page(["/"])
+    assert answer.exit_probability == said_next["exit_probability"]
+    chances = {candidate.page: candidate.probability for candidate in answer.candidates}
+    for candidate in said_next["candidates"][:3]:
+        assert chances[candidate["page"]] == pytest.approx(candidate["probability"], rel=0.3)
+
+
+def test_the_run_was_killed_with_both_journals_pending(tmp_path):
+    with closing(SqliteStore(released_folder(tmp_path))) as store:
+        saved = store.load()
+    assert len(saved["track"].entries) > 20 < len(saved["forecast"].entries)
+    assert len(saved["forecast"].snapshot) > 10**6
+
+
+def test_the_notes_are_kept(tmp_path):
+    with closing(SqliteStore(released_folder(tmp_path))) as store:
+        notes, then = store.notes(), said()["run"]["notes"]
+    feeds = unseal(notes["feeds"], FeedState).documents.values()
+    assert [sorted(memory.entries) for memory in feeds] == then["feeds"]
+    owed = unseal(notes["alerts/webhook"], Outbox).owed
+    assert len(owed) > 2 and within(owed, then["alerts/webhook"])
+
+    (log := tmp_path / "moved.jsonl").write_bytes(released("events.jsonl"))
+    with log.open("ab") as file:
+        file.write(following := released("following.jsonl"))
+    positions, read = unseal(notes["positions"], Positions), 0
+    assert [sum(table.skipped.values()) for table in positions.tables.values()] == [1, 1]
+    with closing(Follower([log], [], [], Settings(), positions)) as follower:
+        for _ in range(20):
+            read += follower.poll()[0].lines.read
+    assert read == following.count(b"\n")
+
+
+def test_the_first_commit_is_in_the_new_format_and_until_then_nothing_changes(tmp_path):
+    folder = released_folder(tmp_path)
+    with closing(SqliteStore(folder)) as store:
+        before = store.load()
+        run = Run(Settings(), store)
+        summary = run.pipeline.summary()
+        assert store.load() == before
+        run.step([])
+    with closing(SqliteStore(folder)) as store:
+        assert all(is_current(saved.snapshot) for saved in store.load().values())
+        assert Run(Settings(), store).pipeline.summary() == summary
+
+
+@pytest.fixture
+def young(tmp_path):
+    saved = Path(__file__).with_name("format-1.sqlite.gz")
+    (tmp_path / FILE_NAME).write_bytes(gzip.decompress(saved.read_bytes()))
+    with closing(SqliteStore(tmp_path)) as store:
+        yield Run(Settings(), store)
+
+
+def test_a_young_state_goes_on(young):
+    site, pipeline = NewsSite(sessions_per_minute=5), young.pipeline
+    read, more = site.until(site.start + 3600), site.until(site.start + 7300)
+    batches = pipeline.replay([Batch.of(more)], Settings())
+    latest = {record.type: record for records in batches for record in records}
+    assert pipeline.summary().views == sum((e.kind == Kind.VIEW).sum() for e in (read, more))
+    assert latest["visits"].state == latest["uploads"].state == "ready"
+    assert unseal(young.store.recall("positions"), Positions).logs[0].offset > 0
+
+
+def test_its_visitors_are_still_known(young):
+    site, settings = NewsSite(sessions_per_minute=5), Settings()
+    read, more = site.until(site.start + 3600), site.until(site.start + 4200)
+    log = "".join(combined_log(read)), "".join(combined_log(more))
+    batches = [read_records([part.encode()], settings)[0] for part in log]
+    resumed, whole = young.pipeline, Pipeline()
+    assert list(resumed.replay(batches[1:], settings)) and list(whole.replay(batches, settings))
+    assert resumed.summary().sessions == whole.summary().sessions
