@@ -136,10 +136,10 @@ def test_a_long_silence_makes_it_dormant_until_the_next_row(kind):
 
 
 def revisions(series, start, minutes):
-    records = []
+    records, settings = [], Settings(series={"spike_above": 120})
     for i, count in enumerate(minutes):
         time = start + 60 * i
-        records += advance(series, {time: count} if count else {}, time + 60, DEFAULTS, live=True)
+        records += advance(series, {time: count} if count else {}, time + 60, settings, live=True)
     return [record for record in records if record.type == "uploads_revision"]
 
 

@@ -4,6 +4,8 @@ import numpy as np
 
 from pagecast_models.core.arrays import Floats
 
+REWEIGHTINGS = 4
+
 
 def known(values: Floats, otherwise: Floats | float = 0) -> Floats:
     return np.where(np.isnan(values), otherwise, values)
@@ -46,13 +48,13 @@ def median(values: Floats, axis: int = -1) -> Floats:
 
 
 def robust_mean(values: Floats, weights: Floats, noise: float, axis: int = -1) -> Floats:
-    """Huber's estimate, by two rounds of reweighting: an error beyond `noise` weighs less.
+    """Huber's estimate, by a few rounds of reweighting: an error beyond `noise` weighs less.
 
     >>> float(robust_mean(np.array([1.0, 1, 1, 1, 21]), np.ones(5), noise=0.1).round(1))
-    1.3
+    1.0
     """
     middle = mean(values, weights, axis)
-    for _ in range(2):
+    for _ in range(REWEIGHTINGS):
         errors = np.abs(values - np.expand_dims(middle, axis))
         middle = mean(values, weights / np.fmax(errors, noise), axis)
     return middle

@@ -8,7 +8,9 @@ from pagecast_models.core.arrays import Floats
 
 STEPS = 24  # in a forecast
 LEVELS = np.array([0.001, 0.01, 0.05, 0.12, 0.22, 0.35, 0.5, 0.65, 0.78, 0.88, 0.95, 0.99, 0.999])
+NO_SPIKES = 1e15  # a threshold that is never passed
 LOW, MEDIAN, HIGH = LEVELS.searchsorted([0.05, 0.5, 0.95])
+BETWEEN_LEVELS = np.diff(LEVELS) / (LEVELS[-1] - LEVELS[0])
 
 
 @dataclass(frozen=True)
@@ -61,11 +63,8 @@ def tail_of(quantiles: Floats, count: Floats | float) -> Floats:
     """
     edge = np.floor(np.minimum(count, 1e18)) + 0.5  # counts are whole, and quantiles are not
     lower, upper = quantiles[..., :-1], quantiles[..., 1:]
+    if (upper[..., -1] <= edge).all():
+        return np.zeros(upper.shape[:-1])
     above = (upper - np.asarray(edge)[..., None]) / np.maximum(upper - lower, 1e-9)
-    chance: Floats = (above.clip(0, 1) * np.diff(LEVELS)).sum(-1) / (LEVELS[-1] - LEVELS[0])
+    chance: Floats = np.vecdot(above.clip(0, 1), BETWEEN_LEVELS)
     return np.minimum(chance, 1)
-
-
-def learned_threshold(peak: float) -> float:
-    """Safely above a peak that is ordinary: a tenth more, and two of Poisson's deviations."""
-    return float(np.ceil(1.1 * peak + 2 * peak**0.5 + 1))

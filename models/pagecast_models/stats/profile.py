@@ -2,7 +2,7 @@
 
 A robust backfitting of log counts, in the manner of STL (Cleveland et al., 1990): a level that
 moves from day to day, plus the shape of all days, of working days or days of rest, and of each
-weekday. Each finer shape is shrunk towards the coarser one, by how far it stands out from noise.
+weekday. Each finer shape is shrunk towards the coarser one while it rests on few days.
 """
 
 from dataclasses import dataclass
@@ -19,12 +19,14 @@ from pagecast_models.stats.series import SeriesHistory
 
 DAYS = 84
 HALF_LIFE_DAYS = 28
-LEVEL_HALF_LIFE_DAYS = 3  # to either side of a day
+LEVEL_HALF_LIFE_DAYS = 1  # to either side of a day
 ROUNDS = 2
 FIRST_NOISE = 0.1  # of an hour's log count, until a round has measured it
 KIND_PRIOR_DAYS = 0.3  # on which a kind of day was like all others
-WILD = 3  # noises; a larger residual counts as this in a variance
-LEAST_SIGNAL = 0.02  # the variance between weekdays, as a share of the noise's
+WEEKDAY_PRIOR_DAYS = 3  # on which a weekday was like the others of its kind
+WILD = 5  # noises: a weekday is taken to differ by no more, unless the weeks agree by
+AGREED = 4  # times their own scatter, or the noise
+SMOOTHING = 0.25  # towards the hours before and after, but by no more than the noise
 RESTS = np.arange(7) >= SATURDAY
 
 
@@ -66,31 +68,33 @@ class Profile:
 def _fit(grid: Floats, weekdays: Ints) -> tuple[Floats, float]:
     """`grid` is [day, hour], oldest first. Returns the shape and the noise."""
     ages = np.arange(len(grid))[::-1]
-    recency = decay(ages, HALF_LIFE_DAYS)[:, None]
+    recency = decay(ages, HALF_LIFE_DAYS)[:, None] * np.isfinite(grid)
     nearness = decay(np.abs(ages[:, None] - ages), LEVEL_HALF_LIFE_DAYS)
-    kinds, weeks = RESTS[weekdays].astype(int), np.unique(weekdays, return_counts=True)[1].mean()
+    of_kind = (RESTS[weekdays] == np.array([[False], [True]]))[..., None] * recency
+    of_weekday = (weekdays == np.arange(7)[:, None])[..., None] * recency
     levels, noise = np.zeros((len(grid), 1)), FIRST_NOISE
-
-    def means(values: Floats, groups: Ints, size: int) -> tuple[Floats, Floats]:
-        """For each group and hour: the mean, and the days that it rests on."""
-        weights = (groups == np.arange(size)[:, None])[..., None] * recency * np.isfinite(values)
-        return known(robust_mean(values[None], weights, noise, axis=1)), weights.sum(1)
-
     for _ in range(ROUNDS):
         overall = robust_mean(grid - levels, recency, noise, axis=0)
         overall = known(overall, mean(overall))
-        rest = grid - levels - overall
-        by_kind, days = means(rest, kinds, 2)
-        by_kind *= days / (days + KIND_PRIOR_DAYS)
-        rest -= by_kind[kinds]
-        by_weekday, days = means(rest, weekdays, 7)
-        variance, between = (
-            mean(np.minimum(part.ravel() ** 2, (WILD * noise) ** 2)) for part in (rest, by_weekday)
-        )
-        signal = max(between - variance / weeks, LEAST_SIGNAL * variance) + 1e-12
+        by_kind = known(robust_mean((grid - levels - overall)[None], of_kind, noise, axis=1))
+        by_kind *= of_kind.sum(1) / (of_kind.sum(1) + KIND_PRIOR_DAYS)
         shape = overall + by_kind[RESTS.astype(int)]
-        shape += by_weekday * signal * days / (signal * days + variance + 1e-12)
+        shape += _by_weekday(grid - levels - shape[weekdays], of_weekday, noise)
         residuals = grid - shape[weekdays]
         levels = known(mean(median(residuals), nearness))[:, None]
         noise = float(median(np.abs(residuals - levels).ravel())) + 1e-3
-    return shape, noise
+    neighbours = (np.roll(shape, 1) + np.roll(shape, -1)) / 2
+    return shape + SMOOTHING * (neighbours - shape).clip(-noise, noise), noise
+
+
+def _by_weekday(rest: Floats, weights: Floats, noise: float) -> Floats:
+    """Each weekday's own part of `rest`, shrunk towards 0. `weights` is [weekday, ...].
+
+    An hour on which the weeks clearly agree, such as that of a weekly newsletter, is not shrunk.
+    """
+    own = known(robust_mean(rest[None], weights, noise, axis=1))
+    days, weeks = weights.sum(1), np.count_nonzero(weights, axis=1)
+    shrunk = own.clip(-WILD * noise, WILD * noise) * days / (days + WEEKDAY_PRIOR_DAYS)
+    strays = known(mean(np.abs(rest - own[:, None]), weights, axis=1))
+    agreed = (weeks > 1) & (np.abs(own) > AGREED * np.maximum(strays, noise))
+    return np.where(agreed, own, shrunk)

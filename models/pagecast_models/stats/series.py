@@ -10,11 +10,12 @@ from pagecast_models.core.units import DAY_S, HOUR_S, WINDOW_S
 GAP = -1  # a minute or an hour that was not seen, which is not the same as a count of 0
 MINUTES_KEPT_S, HOURS_KEPT_S = 30 * DAY_S, 182 * DAY_S
 PER_HOUR = HOUR_S // WINDOW_S
+LEAST_SEEN = 45  # minutes; an hour with fewer is a gap
 
 
 @dataclass
 class SeriesHistory:
-    """All counts before `end`, newest last. An hour with a gap in it is a gap.
+    """All counts before `end`, newest last. An hour with a short gap is scaled up for it.
 
     >>> history = SeriesHistory()
     >>> history.add(3600, 5)
@@ -88,7 +89,7 @@ class SeriesHistory:
         self._sum_hours_again(len(self.minutes) // PER_HOUR)
 
     def counts(self, start: int, end: int, step_s: int = WINDOW_S) -> Floats:
-        """The count of each step from `start` to `end`: NaN if any of it is not known."""
+        """The count of each step from `start` to `end`: NaN if it is not known."""
         if step_s % HOUR_S == 0 == start % HOUR_S:
             unit_s, parts = HOUR_S, [(self.hours, self.start)]
         else:
@@ -110,4 +111,5 @@ class SeriesHistory:
 
 def _by_hour(minutes: Ints) -> Ints:
     hours = minutes.reshape(-1, PER_HOUR)
-    return np.where(hours.min(1) == GAP, GAP, hours.sum(1))
+    seen, counted = (hours != GAP).sum(1), hours.clip(0).sum(1)
+    return np.where(seen < LEAST_SEEN, GAP, counted * PER_HOUR // np.maximum(seen, 1))

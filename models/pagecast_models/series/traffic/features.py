@@ -16,7 +16,7 @@ from pagecast_models.series.traffic.analogs import keys_of
 from pagecast_models.series.traffic.days import CARRY_ON_FROM, EarlierDays
 from pagecast_models.series.traffic.levels import AGES, STEP, memory, through
 from pagecast_models.series.traffic.recent import LAST_HOUR, LAST_STEP, Recent
-from pagecast_models.series.traffic.reference import HOUR, Reference
+from pagecast_models.series.traffic.reference import HOUR, Reference, Typical
 
 # The features in order, each with the weight that it has until something is learned.
 PRIOR = {
@@ -43,9 +43,6 @@ PRIOR = {
     "distance from the mean day": 0,
     "the same, of the last 15 minutes": 0,
     "the same, of the last 6 hours": 0,
-    "new break upwards": 0,
-    "new break downwards": 0,
-    "old break": 0,
 }
 GATED, GATES = 9, 2
 
@@ -60,14 +57,16 @@ DOUBT_PRIOR = {
     "change from minute to minute": 0.05,
     "change from step to step, in the last hour": 0.1,
     "change from step to step, in the last day": 0.15,
+    "misfit of the mean day": 0.05,
     "Poisson noise": 0.3,
+    "noise that does not grow with the traffic": 0.03,
     "forecast above the last hour": 0.03,
     "forecast below the last hour": 0.03,
     "forecast change": 0.03,
 }
 
-SURGE_FROM, SURGE_FULL = 2.5, 5  # typical rises
-FRESH_MINUTES = 10  # the age at which a break counts as half new, half old
+SURGE_FROM, SURGE_FULL = 2.5, 5.5  # typical rises
+MOST_STEADY = 5  # times its share of a typical step
 WEEKLY_WEIGHT = 0.85  # of earlier weeks, where they agree on a peak
 SHORT_MEMORY, LONG_MEMORY = memory(20), memory(90)
 
@@ -79,6 +78,7 @@ class Features:
     base: Floats  # the level that the features are relative to; NaN in an outage
     inputs: Floats
     signs: Floats  # of doubt: the terms that do not depend on the forecast
+    typical: Typical
     recent: Recent
     minutes: Floats  # [origin, minute]: the levels of the last hour, newest first
     surge: Floats  # how surely one is under way, from 0 to 1
@@ -96,18 +96,19 @@ class Features:
         changes = [mean(np.abs(last[:, 1:] - last[:, :-1])) for last in (minutes[:, :30], steps)]
 
         # What came before a break says little of what follows: the level since then stands in.
-        newest, size = recent.latest_break(typical.jumps)
+        newest = recent.since_break(typical.jumps)
         age, after = AGES[newest, None], recent.since[np.arange(len(origins)), newest, None]
         since = np.where(age < AGES, after, recent.since)
         base = since[:, LAST_STEP, None] + 0 * recent.segments[:, :1]
         today = np.where(age < AGES, after, known(recent.segments, after)) - base
         minutes = np.where(np.arange(HOUR) < age, known(minutes, base), after) - base
-        since, size, fresh = since - base, size[:, None], 1 / (1 + age / FRESH_MINUTES)
+        since, unbroken = since - base, age == AGES[-1]
 
         by_analogs = analogs.change + since[:, None, :1]
         by_days = similar.change + since[:, None, CARRY_ON_FROM]
         mean_segments, mean_since, mean_sequels = days.means()
         mean_day = today - mean_segments
+        above_mean_day = mean_day[:, None] @ LONG_MEMORY
         median_segments = median(days.segments, axis=1)
         median_day = (today - median_segments)[:, LAST_STEP : through(180) + 1]
         hourly = reference.hourly[(times[:, None] // WINDOW_S + STEP * np.append(-1, ahead)) % HOUR]
@@ -128,12 +129,9 @@ class Features:
             since[:, None, [through(3), through(10), LAST_HOUR, through(120)]],
             np.sort(minutes[:, :11])[:, 5:6],
             median(days.changes(LAST_STEP)[:, :7], axis=1),
-            mean_sequels[:, 1] + mean_day[:, None] @ LONG_MEMORY,
+            mean_sequels[:, 1] + above_mean_day,
             hourly[:, 1:] - hourly[:, :1],
-            (away.clip(-typical.hour_change, typical.hour_change) * (size == 0))[:, None],
-            np.maximum(size, 0) * fresh,
-            np.minimum(size, 0) * fresh,
-            size * (1 - fresh),
+            (away.clip(-typical.hour_change, typical.hour_change) * unbroken)[:, None],
         )
         gates = (
             (recent.unrest - typical.unrest) / (recent.unrest + typical.unrest),
@@ -154,6 +152,7 @@ class Features:
             similar.spread[..., 1:],
             known(np.concatenate((by_analogs, by_days), -1)).std(-1),
             np.array([recent.unrest, *changes, 0 * times + typical.step_change]).T[:, None],
+            np.abs(mean_day - above_mean_day)[:, None] @ LONG_MEMORY,
         )
         # A rise that most days have at this time is no surge.
         habit = median_segments[:, :2].mean(1) - median_segments[:, through(30) : LAST_HOUR].mean(1)
@@ -161,7 +160,13 @@ class Features:
         rise = known(rises / np.maximum(typical.rises, np.exp(-recent.before / 2)[:, None]))
         surge = ((rise.max(1) - SURGE_FROM) / (SURGE_FULL - SURGE_FROM)).clip(0, 1)
         return cls(
-            base, inputs, signs, recent, last_hour, surge[:, None] * np.isfinite(base) * (1 - share)
+            base,
+            inputs,
+            signs,
+            typical,
+            recent,
+            last_hour,
+            surge[:, None] * np.isfinite(base) * (1 - share),
         )
 
     def middle(self, weights: Floats) -> Floats:
@@ -171,7 +176,14 @@ class Features:
     def doubts(self, middle: Floats) -> Floats:
         above, count = middle - self.recent.hour[:, None], np.expm1(middle.clip(0, 40))
         poisson = np.sqrt(count) / (count + 1)
-        own = poisson, np.maximum(above, 0), np.maximum(-above, 0), np.abs(middle - self.base)
+        steady = self.typical.step_change * np.exp(self.typical.level - middle).clip(0, MOST_STEADY)
+        own = (
+            poisson,
+            steady,
+            np.maximum(above, 0),
+            np.maximum(-above, 0),
+            np.abs(middle - self.base),
+        )
         return _columns(middle.shape[1], self.signs, *own)
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,11 +16,11 @@ from pagecast_models.series.forecast import (
     LOW,
     STEPS,
     Forecast,
-    learned_threshold,
     tail_of,
 )
 from pagecast_models.series.traffic.features import Features
 from pagecast_models.series.traffic.levels import STEP, STEP_S
+from pagecast_models.series.traffic.mean import mean_of
 from pagecast_models.series.traffic.read_ahead import ReadAhead
 from pagecast_models.series.traffic.recent import LAST_STEP
 from pagecast_models.series.traffic.reference import HOUR, Reference
@@ -31,8 +32,16 @@ from pagecast_models.stats.series import SeriesHistory
 READY_HOURS, WEEK_READY_DAYS = 4, 7
 CEILING = 6  # times the busiest step yet: no quantile is higher
 OUTAGE_SPREAD = 0.15 * np.log(LEVELS / (1 - LEVELS))  # of a level, around the profile's
-# The share of the distribution that each quantile stands for in the mean. The outermost have none.
-MEAN_WEIGHTS = np.diff([0, 0, *(LEVELS[1:-2] + LEVELS[2:-1]) / 2, 1, 1])
+
+
+class Prediction(NamedTuple):
+    """Arrays are [origin, step, ...], and NaN in an outage."""
+
+    features: Features
+    middle: Floats  # the regression's level
+    doubts: Floats
+    surges: SurgeForecast
+    quantiles: Floats  # of the count
 
 
 @dataclass
@@ -47,50 +56,53 @@ class Fitted:
     doubt_weights: Floats  # [step, term]
     scores: Floats  # [step, level]
     surge_shares: Floats  # [step, kind of rise]
+    skew: Floats  # [step]; see `MeanCalibration`
 
     @cached_property
     def reference(self) -> Reference:
         return Reference.of(self.history, self.time, self.due - self.time, self.calendar)
 
-    def steps(self, threshold: float | None, read_ahead: ReadAhead) -> Forecast:
+    def steps(self, threshold: float, read_ahead: ReadAhead) -> Forecast:
         time = self.history.end
         minutes = self.history.counts(self.time, time)
         quantiles = read_ahead.get(time, minutes, self.due, self._quantiles)
         usual = self._usual[len(minutes) :: STEP][:STEPS]
         if np.isnan(quantiles[0, 0]):
             quantiles = known(usual)[:, None] * np.exp(OUTAGE_SPREAD)
-        if threshold is None:
-            peak = np.fmax(self.reference.peak, usual.max())
-            threshold = learned_threshold(float(known(peak, quantiles[0, HIGH])))
-        return _forecast(time, STEP_S, self._ready, quantiles, usual, threshold)
+        return _forecast(
+            time, STEP_S, self._ready, quantiles, mean_of(quantiles, self.skew), usual, threshold
+        )
 
-    def week(self, threshold: float | None) -> Forecast | None:
+    def week(self, threshold: float) -> Forecast | None:
         if (week := self._week) is None:
             return None
         time, ready = self.history.hours_end, week.profile.days >= WEEK_READY_DAYS
         levels, usual = week.levels(time), week.usual(time + HOUR_S * HOURS)
-        threshold = learned_threshold(self.reference.peak) if threshold is None else threshold
+        hourly = threshold * HOUR / STEP
         quantiles, peaks = np.expm1(levels.clip(0, 40)), week.peaks(time, levels)
-        return _forecast(time, HOUR_S, ready, quantiles, usual, threshold * HOUR / STEP, peaks)
+        return _forecast(time, HOUR_S, ready, quantiles, mean_of(quantiles), usual, hourly, peaks)
+
+    def predict(self, origins: Ints, ahead: Ints) -> Prediction:
+        """From `origins`, which are indices into `reference.levels`, for the steps `ahead`."""
+        features = Features.of(self.reference, origins, ahead)
+        middle = features.middle(self.weights[ahead])
+        doubts = features.doubts(middle)
+        size = np.vecdot(doubts, self.doubt_weights[ahead])
+        levels = middle[..., None] + size[..., None] * self.scores[ahead]
+        surges = SurgeForecast.of(features, ahead)
+        surges.blend(levels, self.surge_shares[ahead])
+
+        recent, highest = features.recent, self.reference.highest
+        busiest = np.fmax.reduce(recent.segments[:, LAST_STEP + 1 :], 1, initial=highest)
+        ceiling = CEILING * np.expm1(np.fmax(busiest, recent.since[:, LAST_STEP]))
+        quantiles = np.minimum(np.expm1(levels.clip(0, 40)), ceiling[:, None, None])
+        return Prediction(features, middle, doubts, surges, quantiles)
 
     def _quantiles(self, minutes: Floats, times: Ints) -> Floats:
-        """[origin, step, level], given the `minutes` since `time`. NaN in an outage."""
-        reference = self.reference
-        reference.levels.write(self.time, minutes)
-        origins = (times - reference.levels.start) // WINDOW_S
-        features = Features.of(reference, origins, np.arange(STEPS))
-        middle = features.middle(self.weights)
-        size = np.vecdot(features.doubts(middle), self.doubt_weights)
-        levels = middle[..., None] + size[..., None] * self.scores
-        if features.surge.any():
-            surges = SurgeForecast.of(features, reference.typical, np.arange(STEPS))
-            surges.blend(levels, self.surge_shares)
-        quantiles = np.expm1(levels.clip(0, 40))
-
-        recent = features.recent
-        busiest = np.fmax.reduce(recent.segments[:, LAST_STEP + 1 :], 1, initial=reference.highest)
-        ceiling = CEILING * np.expm1(np.fmax(busiest, recent.since[:, LAST_STEP]))
-        return np.asarray(np.minimum(quantiles, ceiling[:, None, None]))
+        """Of forecasts at `times`, given the `minutes` since `time`."""
+        levels = self.reference.levels
+        levels.write(self.time, minutes)
+        return self.predict((times - levels.start) // WINDOW_S, np.arange(STEPS)).quantiles
 
     @cached_property
     def _ready(self) -> bool:
@@ -118,11 +130,11 @@ def _forecast(
     step_s: int,
     ready: bool,
     quantiles: Floats,
+    mean: Floats,
     usual: Floats,
     threshold: float,
     peak: Floats | None = None,
 ) -> Forecast:
-    mean = np.vecdot(quantiles, MEAN_WEIGHTS)
     usual = known(usual, mean)
     return Forecast(
         time,

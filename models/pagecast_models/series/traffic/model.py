@@ -13,20 +13,22 @@ from pagecast_models.core.calendar import Calendar
 from pagecast_models.core.decay import decay
 from pagecast_models.core.units import DAY_S, HOUR_S, WINDOW_S
 from pagecast_models.series.clock import in_zone
-from pagecast_models.series.forecast import STEPS, Forecast
+from pagecast_models.series.forecast import NO_SPIKES, STEPS, Forecast
 from pagecast_models.series.horizons import ANCHORS, TO_ALL_STEPS
 from pagecast_models.series.traffic.centre import Centre
-from pagecast_models.series.traffic.features import Features
 from pagecast_models.series.traffic.fitted import Fitted
 from pagecast_models.series.traffic.levels import STEP
+from pagecast_models.series.traffic.mean import MeanCalibration
 from pagecast_models.series.traffic.read_ahead import ReadAhead
 from pagecast_models.series.traffic.recent import LAST_HOUR
 from pagecast_models.series.traffic.review import Review
 from pagecast_models.series.traffic.spread import ErrorSpread
-from pagecast_models.series.traffic.surge import SurgeForecast, SurgeTrust
+from pagecast_models.series.traffic.surge import SurgeTrust
 from pagecast_models.stats.series import SeriesHistory
 
-YOUNG_S, YOUNG_BATCH_S, BATCH_S = 3 * DAY_S, HOUR_S, 6 * HOUR_S
+# The less it knows, the more often it learns: from each age on, at this interval.
+BATCH_S = {0: HOUR_S, 3 * DAY_S: 2 * HOUR_S, 14 * DAY_S: 6 * HOUR_S}
+EXAMPLE_EVERY = 5  # minutes
 HALF_LIFE_S = 10 * DAY_S
 CATCH_UP_S = 14 * DAY_S  # at most
 
@@ -46,6 +48,7 @@ class TrafficModel(msgspec.Struct, tag="traffic", dict=True):
     centre: Centre = msgspec.field(default_factory=Centre)
     spread: ErrorSpread = msgspec.field(default_factory=ErrorSpread)
     trust: SurgeTrust = msgspec.field(default_factory=SurgeTrust)
+    mean: MeanCalibration = msgspec.field(default_factory=MeanCalibration)
     review: Review = msgspec.field(default_factory=Review)
 
     @property
@@ -65,14 +68,14 @@ class TrafficModel(msgspec.Struct, tag="traffic", dict=True):
         self,
         history: SeriesHistory,
         calendar: Calendar,
-        threshold: float | None = None,
+        threshold: float = NO_SPIKES,
         read_ahead: ReadAhead | None = None,
     ) -> Forecast:
-        """Two hours from `history.end`. Without a `threshold` for spikes, one is learned."""
+        """Two hours from `history.end`. A step above `threshold` is a spike."""
         return self._catch_up(history, calendar).steps(threshold, read_ahead or ReadAhead())
 
     def week(
-        self, history: SeriesHistory, calendar: Calendar, threshold: float | None = None
+        self, history: SeriesHistory, calendar: Calendar, threshold: float = NO_SPIKES
     ) -> Forecast | None:
         """168 hours from the one under way. `threshold` is for five minutes, as in `forecast`."""
         return self._catch_up(history, calendar).week(threshold)
@@ -90,14 +93,12 @@ class TrafficModel(msgspec.Struct, tag="traffic", dict=True):
     def _fitted(self, history: SeriesHistory, calendar: Calendar) -> Fitted:
         kept: dict[tuple[int, Calendar], Fitted] = vars(self).get("fitted", {})
         if (fitted := kept.get((self.time, calendar))) is None:
-            batch_s = YOUNG_BATCH_S if self.time - self.began < YOUNG_S else BATCH_S
+            batch_s = max(every for age, every in BATCH_S.items() if age <= self.time - self.began)
             due = (self.time // batch_s + 1) * batch_s
             local = calendar if calendar.zone else in_zone(calendar, self.review.zone)
             learned = (
-                self.centre.weights,
-                self.spread.weights,
-                self.spread.scores(),
-                self.trust.shares(),
+                *(self.centre.weights, self.spread.weights, self.spread.scores()),
+                *(self.trust.shares(), self.mean.skew()),
             )
             fitted = Fitted(self.time, due, history, local, *(TO_ALL_STEPS @ w for w in learned))
             vars(self)["fitted"] = {(self.time, calendar): fitted}
@@ -107,15 +108,17 @@ class TrafficModel(msgspec.Struct, tag="traffic", dict=True):
         """Learn from the origins whose last step ended while `fitted` served."""
         levels, span_s = fitted.reference.levels, fitted.due - self.time
         levels.write(self.time, fitted.history.counts(self.time, fitted.due))
-        origins = levels.index(self.time) - STEP * STEPS + np.arange(0, span_s // WINDOW_S, STEP)
-        features = Features.of(fitted.reference, origins, ANCHORS)
-        middle, begins = features.middle(self.centre.weights), origins[:, None] + STEP * ANCHORS
+        origins = (
+            levels.index(self.time) - STEP * STEPS + np.arange(0, span_s // WINDOW_S, EXAMPLE_EVERY)
+        )
+        features, middle, doubts, surges, quantiles = fitted.predict(origins, ANCHORS)
+        begins = origins[:, None] + STEP * ANCHORS
         actual = levels.between(begins, begins + STEP)
         # An origin with less than an hour behind it is unlike those to come.
         valid = 1.0 * np.isfinite(actual + middle + features.recent.segments[:, LAST_HOUR, None]).T
         errors, kept = known(actual - middle).T, decay(span_s, HALF_LIFE_S)
         traffic, change = valid * np.exp(known(features.base).T), known(actual - features.base).T
         self.centre.learn(features.inputs.swapaxes(0, 1), change, errors, traffic, kept)
-        self.spread.learn(features.doubts(middle).swapaxes(0, 1), errors, valid, kept)
-        surges = SurgeForecast.of(features, fitted.reference.typical, ANCHORS)
+        self.spread.learn(doubts.swapaxes(0, 1), errors, valid, kept)
         self.trust.learn(surges, middle, errors, valid, kept)
+        self.mean.learn(quantiles, np.expm1(actual), valid, span_s)

@@ -11,7 +11,7 @@ from pagecast_models.core.calendar import Calendar
 from pagecast_models.core.units import DAY_S, HOUR_S, WINDOW_S
 from pagecast_models.series.forecast import STEPS
 from pagecast_models.series.traffic.analogs import Analogs, choose_moments
-from pagecast_models.series.traffic.levels import STEP, STEP_S, Levels
+from pagecast_models.series.traffic.levels import STEP, STEP_S, Levels, level
 from pagecast_models.series.traffic.recent import Recent
 from pagecast_models.stats.series import SeriesHistory
 
@@ -25,8 +25,9 @@ UNKNOWN = 0.1  # a yardstick, before there is anything to measure
 class Typical:
     """Yardsticks: mean absolute values over the last day. See `Recent` for most."""
 
-    jumps: Floats
+    jumps: Floats  # medians, so that one break does not hide the next
     rises: Floats
+    level: float
     unrest: float
     offset: float
     step_change: float  # from one step to the next
@@ -35,9 +36,9 @@ class Typical:
     @classmethod
     def of(cls, recent: Recent, steps: Floats) -> Self:
         changes = (steps[apart:] - steps[:-apart] for apart in (1, HOUR // STEP))
-        parts = (recent.unrest, recent.offset, *changes)
+        parts = (steps, recent.unrest, recent.offset, *changes)
         sizes = (float(known(mean(np.abs(part)), UNKNOWN)) + 1e-6 for part in parts)
-        jumps, rises = (mean(np.abs(part), axis=0) for part in (recent.jumps, recent.rises))
+        jumps, rises = median(np.abs(recent.jumps), axis=0), mean(np.abs(recent.rises), axis=0)
         return cls(known(jumps), known(rises, UNKNOWN) + 1e-6, *sizes)
 
 
@@ -54,7 +55,6 @@ class Reference:
     levels: Levels
     analogs: Analogs
     hourly: Floats  # by minute of the hour: how far the step that starts there is above its hour
-    peak: float  # the busiest step of a median day
     highest: float  # the level of the busiest step of all
     typical: Typical
 
@@ -63,7 +63,7 @@ class Reference:
         start = max(min(history.start, time - HOUR_S), time - SPAN_S)
         levels = Levels.of(history, start, time, room_s)
         begins = np.arange(0, levels.size, STEP)
-        steps = levels.between(begins, begins + STEP)
+        steps = level(np.diff(levels.totals[: levels.size + 1 : STEP], axis=0))
         moments = choose_moments(steps[:-STEPS])
         analogs = Analogs.of(
             levels.before(STEP * moments)[0],
@@ -73,14 +73,12 @@ class Reference:
 
         minutes = levels.size - STEP * STEPS - HOUR * np.arange(1, 25)[:, None] + np.arange(HOUR)
         around = levels.between(minutes - HOUR // 2, minutes + HOUR // 2 + STEP)
-        peaks = np.fmax.reduceat(steps[::-1], np.arange(0, len(steps), DAY))
         return cls(
             time,
             calendar,
             levels,
             analogs,
             hourly=known(median(levels.between(minutes, minutes + STEP) - around, axis=0)),
-            peak=float(np.expm1(median(peaks))),
-            highest=float(known(peaks).max()),
+            highest=float(known(steps).max()),
             typical=Typical.of(Recent.of(levels, begins[-DAY:]), steps[-DAY:]),
         )

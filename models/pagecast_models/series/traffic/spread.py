@@ -19,7 +19,7 @@ PRIOR = np.sqrt(1 + ANCHORS[:, None] / 6) * list(DOUBT_PRIOR.values())
 PRIOR_EXAMPLES = 40
 UPDATES = 20  # for each batch
 LEAST_WEIGHT = 0.002  # to start them from, so that a weight at 0 can come back
-WILD = 5  # sizes; a larger error teaches the size as if it were this
+WILD = 10  # sizes; a larger error teaches the size as if it were this
 
 # Bins are 0.025 sizes wide in the middle, and reach to 13 sizes.
 BIN = 0.05

@@ -18,27 +18,15 @@ from pagecast_models.series.forecast import LEVELS, MEDIAN
 from pagecast_models.series.horizons import ANCHORS
 from pagecast_models.series.traffic.features import Features
 from pagecast_models.series.traffic.levels import STEP
-from pagecast_models.series.traffic.reference import Typical
-from pagecast_models.visits.curves import AHEAD, PAST, Courses, _family
+from pagecast_models.visits.curves import AHEAD, PAST, Courses
 
 GREAT_RISE = np.log(2.5)
 # For slight rises and great ones: the curves' share at first, and how much the forecasts must
 # have differed in all, in levels, before what was learned counts as much.
-PRIOR_SHARES, PRIOR_WEIGHTS = np.array([0.5, 1]), np.array([0.3, 1.5])
+PRIOR_SHARES, PRIOR_WEIGHTS = np.array([0.5, 1]), np.array([0.15, 0.8])
 LEAST_APART = 0.03  # errors count by their size, not their square, from about this difference
 WIDEN_SOONER = 2  # a range widens this many times as fast as its middle moves
 NORMAL_SCORES = ndtri(LEVELS)
-
-
-class StepCourses(Courses):
-    def stretches(self, begins: Ints, minutes: int, levels: Floats) -> Floats:
-        """[surge, stretch, level]: quantiles of the count in `minutes` from each of `begins`."""
-        cumulative = _family().cumulative
-        counts = self._level[:, None] * (cumulative[begins + minutes] - cumulative[begins])
-        order = counts.argsort(-1, kind="stable")
-        below = np.take_along_axis(self._weight[:, None], order, -1).cumsum(-1)
-        at = (below[:, :, None, :-1] < levels[:, None]).sum(-1)
-        return np.take_along_axis(counts, np.take_along_axis(order, at, -1), -1)
 
 
 @dataclass(frozen=True)
@@ -48,15 +36,15 @@ class SurgeForecast:
     levels: Floats  # [origin, step, level]
 
     @classmethod
-    def of(cls, features: Features, typical: Typical, ahead: Ints) -> Self:
-        origins = np.flatnonzero(features.surge.any(1))
+    def of(cls, features: Features, ahead: Ints) -> Self:
+        origins, typical = np.flatnonzero(features.surge.any(1)), features.typical
         levels = np.zeros((len(origins), len(ahead), len(LEVELS)))
         begins, which = np.unique(np.minimum(STEP * ahead, AHEAD - STEP), return_inverse=True)
         for row, origin in enumerate(origins):
             usual = np.expm1(features.recent.before[origin]) / STEP
             counts = known(np.expm1(features.minutes[origin, PAST - 1 :: -1]) / STEP, usual)
             clumping = max(typical.jumps[0] ** 2 * usual, 1)
-            courses = StepCourses(
+            courses = Courses(
                 counts[None] - usual, clumping * (np.maximum(counts, usual) + 1)[None]
             )
             rises = courses.stretches(begins, STEP, LEVELS)[0, which]

@@ -18,15 +18,18 @@ from pagecast_models.stats.profile import Profile
 from pagecast_models.stats.series import PER_HOUR, SeriesHistory
 
 HOURS = np.arange(168)
-LEVEL_HALF_LIFE_DAYS = 6
-# Departures from that level: the hours that each is averaged over (as a half-life), the share of it
-# that goes on, and the hours in which that halves. Each is what the one before it leaves.
-DEPARTURES = ((12, 0.9, 48), (1, 0.8, 4))
+LEVEL_HALF_LIFE_DAYS = 14
+# Departures from that level, each being what the one before it leaves: the half-life of the hours
+# that it is averaged over, the share of it that goes on, and its half-life from now on if it is
+# upwards and if it is downwards. Rises are mostly events, which pass; falls more often last.
+DEPARTURES = ((10, 0.9, 48, 400), (3, 0.7, 8, 16))
+# The same for a departure at one time of day, in days.
+HABIT_HALF_LIFE_DAYS, HABIT_SHARE, HABIT_DAYS = 3, 0.6, 14
 
 LEADS = np.array([1, 4, 24, 96])  # hours, at which the range is measured
 PRIOR_SPREAD = np.array([0.15, 0.25, 0.3, 0.35])[:, None] * ndtri(LEVELS)  # of log counts
 PRIOR_HOURS = 48
-FIT_DAYS = 6  # the profile has seen the hours that it is judged on, which flatters it this much
+FIT_DAYS = 1  # the profile has seen the hours that it is judged on, which flatters it this much
 PEAK_DAYS = 28
 
 
@@ -53,13 +56,19 @@ class WeekAhead:
         newer -= profile.of_hours(np.arange(self.time, time + 1, HOUR_S))[:-1]
         recent = np.concatenate((profile.residuals, newer))[: -len(HOURS) - 1 : -1] - self.level
         middle = profile.of_hours(time + HOUR_S * HOURS) + self.level
+        middle += self._habit[(HOURS + (time - self.time) // HOUR_S) % 24]
         seen_ago = int(np.isfinite(recent).argmax())
-        for memory, share, fading in DEPARTURES:
+        faded = np.zeros(len(HOURS))
+        for memory, share, up, down in DEPARTURES:
             weights = decay(HOURS[: len(recent)], memory)
             departure = share * known(robust_mean(recent, weights, profile.noise))
-            middle += departure * decay(HOURS + seen_ago, fading)
+            left = decay(HOURS + seen_ago, up if departure > 0 else down)
+            middle += departure * left
+            faded += departure * (1 - left)
             recent = recent - departure
-        return middle[:, None] + self._spread
+        # The range has room for a departure that does not fade after all.
+        stays = np.maximum(faded[:, None] * ndtri(LEVELS), 0) / ndtri(LEVELS[HIGH])
+        return np.asarray(middle[:, None] + np.sign(self._spread) * np.hypot(self._spread, stays))
 
     def peaks(self, time: int, levels: Floats) -> Floats:
         """The top of the 90% range of each hour's busiest minute, given the hours' `levels`."""
@@ -67,6 +76,16 @@ class WeekAhead:
         middle = slope * levels[:, MEDIAN] + by_hour[(time // HOUR_S + HOURS) % 24]
         top = middle + np.hypot(slope * (levels[:, HIGH] - levels[:, MEDIAN]), doubt)
         return np.ceil(np.maximum(np.expm1(top), np.expm1(levels[:, HIGH]) / PER_HOUR) - 1e-6)
+
+    @cached_property
+    def _habit(self) -> Floats:
+        """For 24 hours from `time`: how that time of day has lately differed from the profile."""
+        noise, residuals = self.profile.noise, self.profile.residuals[-24 * HABIT_DAYS :]
+        days = np.full((HABIT_DAYS, 24), np.nan)
+        days.flat[-len(residuals) :] = residuals
+        days -= median(days)[:, None]
+        weights = decay(np.arange(HABIT_DAYS)[::-1, None], HABIT_HALF_LIFE_DAYS)
+        return HABIT_SHARE * known(robust_mean(days, weights, noise, axis=0))
 
     @cached_property
     def _spread(self) -> Floats:

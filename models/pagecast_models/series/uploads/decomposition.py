@@ -9,7 +9,7 @@ from pagecast_models.core.arrays import Floats
 from pagecast_models.core.calendar import Calendar
 from pagecast_models.core.units import DAY_S, HOUR_S
 from pagecast_models.series.clock import WINDOW_DAYS, in_zone, likeliest_zone
-from pagecast_models.series.forecast import LEVELS, STEPS, Forecast, learned_threshold
+from pagecast_models.series.forecast import LEVELS, Forecast
 from pagecast_models.series.periods import Periods
 from pagecast_models.series.uploads.arrivals import Arrivals
 from pagecast_models.series.uploads.classifier import SpikeClassifier
@@ -23,7 +23,7 @@ from pagecast_models.series.uploads.trend import LocalTrend
 READY_STEPS = 48
 CLASSIFY_AFTER_DAYS = 7  # spikes are rare: before this there is too little to learn from
 REVIEW_EVERY_S = 6 * HOUR_S
-THRESHOLD_DAYS, PERIOD_DAYS = 28, 84
+PERIOD_DAYS = 84
 NORMAL_SCORES = ndtri(LEVELS)
 
 
@@ -52,7 +52,6 @@ class Decomposition:
     spread: Spread = field(default_factory=Spread)
     classifier: SpikeClassifier = field(default_factory=SpikeClassifier)
     zone: str | None = None  # inferred
-    peak: float = 0  # the 99th percentile of recent clean counts
     issued: Issued | None = None
     learned: int = 0  # steps
 
@@ -96,8 +95,8 @@ class Decomposition:
         self.remainder.surprises[:] = 0
         self._forget_forecasts()
 
-    def forecast(self, calendar: Calendar, threshold: float | None = None) -> Forecast:
-        """The steps from `history.end` on. Without a `threshold` for spikes, one is learned."""
+    def forecast(self, calendar: Calendar, threshold: float) -> Forecast:
+        """The steps from `history.end` on. One above `threshold` is a spike."""
         history, level = self.history, self.trend.level
         calendar = self._review(calendar)
         past = PastDays.of(history, calendar)
@@ -107,8 +106,6 @@ class Decomposition:
         spike = self.spikes.forecast(history, baseline)
         mean = baseline + spike
         variance, low, high = self.spread.forecast(mean, spike, level)
-        if threshold is None:
-            threshold = learned_threshold(max(self.peak, float(usual.max())))
         chance = self.classifier.forecast(history, past, mean, variance, threshold)
 
         twins = past.index[:7:6, 0][past.seen[:7:6, 0]].tolist()
@@ -139,7 +136,7 @@ class Decomposition:
         return count if clean < count and recurs(self.history, count, issued.twins) else clean
 
     def _review(self, calendar: Calendar) -> Calendar:
-        """Now and then, look again at the clock, the periods and the peak."""
+        """Now and then, look again at the clock and the periods."""
         history = self.history
         due = history.end % REVIEW_EVERY_S == 0
         if calendar.zone is None:
@@ -153,10 +150,6 @@ class Decomposition:
             if before.off_the_clock_s != self.periods.off_the_clock_s:
                 # What was learned only made up for the wrong profile.
                 self.seasons, self.remainder = Seasons(), Remainder()
-        if (due or self.learned <= STEPS or history.clean[-1] > self.peak) and self.learned:
-            counts = history.last_days(THRESHOLD_DAYS)[1]
-            rank = len(counts) * 99 // 100
-            self.peak = float(np.partition(counts, rank)[rank]) if len(counts) else self.peak
         return calendar
 
     def _forget_forecasts(self) -> None:

@@ -9,7 +9,7 @@ from pagecast_models.core.averages import known, mean
 from pagecast_models.core.calendar import Calendar
 from pagecast_models.core.distributions import chance_above
 from pagecast_models.core.units import HOUR_S, WEEK_S
-from pagecast_models.series.forecast import Forecast
+from pagecast_models.series.forecast import NO_SPIKES, Forecast
 from pagecast_models.series.uploads.decomposition import NORMAL_SCORES, Decomposition
 from pagecast_models.series.uploads.hours import Hours
 from pagecast_models.series.uploads.spread import NORMAL_SCORE, TINY, gamma_quantiles, interval
@@ -46,7 +46,7 @@ class UploadsModel(msgspec.Struct, tag="uploads"):
             hours.clean[at] += count
 
     def forecast(
-        self, history: SeriesHistory, calendar: Calendar, threshold: float | None = None
+        self, history: SeriesHistory, calendar: Calendar, threshold: float = NO_SPIKES
     ) -> Forecast | None:
         """A day from the start of the open hour. None until an hour has ended."""
         end = history.hours_end
