@@ -87,14 +87,14 @@ class Courses:
         """The count in the `minutes` after each of `begins`, as [surge, stretch, level]."""
         cumulative = _family().cumulative
         counts = self._level[:, None] * (cumulative[begins + minutes] - cumulative[begins])
-        order = counts.argsort(-1, kind="stable")
+        order = counts.argsort(-1)
         below = np.take_along_axis(self._weight[:, None], order, -1).cumsum(-1)
         at = (below[:, :, None, :-1] < levels[:, None]).sum(-1)
         return np.take_along_axis(counts, np.take_along_axis(order, at, -1), -1)
 
     def _quantiles(self, values: Floats, levels: Floats) -> Floats:
         """Of [surge, future] values under the posterior, as [surge, level]."""
-        surge, order = np.arange(len(values))[:, None], values.argsort(1, kind="stable")
+        surge, order = np.arange(len(values))[:, None], values.argsort(1)
         below = self._weight[surge, order].cumsum(1)
         at = (below[:, None, :-1] < levels[:, None]).sum(2)
         return np.take_along_axis(values, order[surge, at], 1)

@@ -32,6 +32,7 @@ TRAINED_S = {60: 600, 300: 600, 600: 600, 3600: 3600}  # horizon: the time betwe
 USUAL_HORIZONS_S = (60, 300, 600)  # worked out together, since one pass gives them all
 YOUNG_WINDOWS = 720  # until then, examples come twice as often
 EXAMPLE_PAGES = 400
+FEW_NEW_PAGES = 20  # in a quarter of an hour: too few to tell a change in their rate
 MOST_CORRECTION = 4  # the factor by which the features can lower a forecast
 
 
@@ -160,6 +161,8 @@ class VisitModel(StatsReader):
         """The rate at which pages are viewed for the first time."""
         held_s = exposure_s(self.windows)
         per_s = self.new_pages[QUARTER] / held_s[QUARTER]
+        if self.new_pages[QUARTER] < FEW_NEW_PAGES:
+            return float(per_s)
         return float(per_s * Drift.of_level(self.new_pages, per_s * held_s).gain[0])
 
     def _keep_examples(self, due: list[Horizon]) -> None:

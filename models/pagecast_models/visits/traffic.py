@@ -22,7 +22,9 @@ class TrafficAhead:
         """Those expected within the horizon."""
         if not len(self.mean):
             return np.inf
-        return float(self.mean @ np.clip(horizon_s / self.step_s - np.arange(len(self.mean)), 0, 1))
+        whole, part = divmod(horizon_s / self.step_s, 1)
+        *steps, last = self.mean[: int(whole) + 1].tolist()
+        return float(sum(steps) + part * last)
 
     def rise(self, horizons_s: Floats) -> Floats:
         """The log of the usual level within each horizon, over that of the recent past."""
