@@ -64,8 +64,8 @@ class Surges:
         courses = Courses(counts - usual[:, None], noise)
 
         evidence = np.clip(deviations[rows] - SURGE_FROM, 0, 1)
-        firm = np.square(courses.level) / (np.square(courses.level) + FIRM_VIEWS**2)
-        weight = evidence * courses.confirmed * firm
+        size = np.maximum(courses.level, above[rows] * WINDOW_S / held_s[MINUTES])
+        weight = evidence * courses.confirmed * size**2 / (size**2 + FIRM_VIEWS**2)
         entries = np.append(pages.entries[MOMENT, at], 0)
         from_outside = np.clip(entries / (views[MOMENT, rows] + TINY), 0, 1)
         session_views = pages.views[DAY].sum() / max(pages.entries[DAY].sum(), 1)
