@@ -2,12 +2,13 @@
 
 import logging
 
-from pagecast.agents.advice import REPEAT_S, REVIEW_S, Watchdog, describe_lines
+from pagecast.agents.advice import REPEAT_S, REVIEW_S, Watchdog, describe_lines, describe_times
 from pagecast.events import Event, Kind, Lines
 from pagecast.settings import Settings
-from tests.engine.drive import NOON, Cluster, view
+from tests.engine.drive import NOON, Cluster, replay, view
 
 DAY_S = 86_400
+NOTHING = Settings(forecast={"emit": []})
 
 
 def test_views_of_an_open_minute_are_reported(caplog):
@@ -18,7 +19,7 @@ def test_views_of_an_open_minute_are_reported(caplog):
 
 def watched(events_at, until_s, started_s=0):
     """Give a cluster each second's events, under a watchdog that starts at `started_s`."""
-    cluster, watchdog = Cluster(1, 1, Settings(forecast={"emit": []})), Watchdog(NOON + started_s)
+    cluster, watchdog = Cluster(1, 1, NOTHING), Watchdog(NOON + started_s)
     for second in range(0, until_s, 5):
         cluster.arrive(0, events_at(second), NOON + second, caught_up=True)
         if second >= started_s:
@@ -58,3 +59,12 @@ def test_an_upload_that_only_the_tracker_finds_too_late_is_reported(caplog):
 def test_a_name_from_the_input_cannot_forge_a_line_of_the_log(caplog):
     watched(lambda second: [view(second + DAY_S, source="a\nERROR b")], 5)
     assert caplog.messages[0].startswith(r"'a\nERROR b': 1 lines skipped as wrong_clock")
+
+
+def test_a_replay_of_joined_logs_says_what_was_out_of_order(caplog):
+    day = [view(second, source="all.log#1") for second in range(0, 3600, 5)]
+    _, pipeline = replay([*day, view(-2 * DAY_S, source="all.log#1"), *day], NOTHING)
+    describe_times(pipeline.router, pipeline.tracker)
+    lost, amended = caplog.messages
+    assert lost.startswith("all.log: 1 lines skipped as late")
+    assert amended.startswith("708 events came after their minutes had closed")

@@ -7,6 +7,7 @@ from pagecast.agents.advice import Watchdog
 from pagecast.engine.messages import Stream
 from pagecast.events import Events, Kind
 from pagecast.settings import Settings
+from pagecast.state.inspection import Inspection
 from tests.engine.drive import NOON, Cluster, replay, view
 
 REQUESTS = Stream("default", "requests")
@@ -64,6 +65,12 @@ def test_input_in_order_gives_a_minute_s_records_within_five_seconds(a_minute, p
     live = Live(events, delivered_s, 250, VISITS, 0.25, partitions)
     assert all(0 < live.closed_after_s[end] <= 5 for end in (60, 120, 180, 240))
     assert live.records[-1].time.timestamp() == NOON + 240
+
+
+def test_so_does_a_site_with_a_view_every_few_minutes():
+    events = Events.of(view(second) for second in (10, 200, 359, 700))
+    live = Live(events, events.time - NOON, 900, step_s=1)
+    assert max(live.closed_after_s[end] for end in range(60, 900, 60)) <= 5
 
 
 def test_a_wait_that_is_set_is_kept():
@@ -163,8 +170,10 @@ def test_a_log_that_comes_ten_minutes_late_is_live():
     live = Live(events, (events.time - NOON) // 300 * 300 + 900, 3900, step_s=20)
     assert live.trackers[0].streams[REQUESTS].amended == 0
     assert live.tallies[-1].live and 600 <= live.site.trailing_s <= 960
-    source = live.routers[0].sources.known["cdn"]
-    assert source.heard_at - source.latest == pytest.approx(600, abs=20)
+    shown = Inspection(live.routers, live.trackers, live.forecaster).overview()
+    ((source,), (stream,)) = shown["sources"], shown["streams"]
+    assert (source["source"], source["behind_s"]) == ("cdn", pytest.approx(600, abs=20))
+    assert stream["behind_s"] == round(live.site.trailing_s)
 
 
 def test_a_source_that_is_ahead_is_not_outvoted_by_one_that_is_catching_up():

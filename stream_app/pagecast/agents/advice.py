@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 
 from pagecast.engine.stages.router import Router
 from pagecast.engine.stages.tracker import Tracker
+from pagecast.engine.time.disorder import STRAGGLERS
 from pagecast.engine.time.jumps import JUMP_S
 from pagecast.engine.time.sources import Loss
 from pagecast.events import Lines
@@ -40,13 +41,19 @@ def describe(summary: Summary) -> None:
     )
 
 
-def describe_times(router: Router) -> None:
-    """At the end of a history, name the sources of the lines that were skipped for their time."""
+def describe_times(router: Router, tracker: Tracker) -> None:
+    """At the end of a history, say what was skipped for its time, and what was out of order."""
     losses = _losses([router])
-    for source, reason in [key for key in losses if key[1] in ("late", "wrong_clock")][
-        :MOST_WARNINGS
-    ]:
-        _warn_of_loss(source, reason, losses[source, reason].lines)
+    untimely = [key for key in losses if key[1] in ("late", "wrong_clock")]
+    for key in untimely[:MOST_WARNINGS]:
+        _warn_of_loss(*key, losses[key].lines)
+    streams = tracker.streams.values()
+    amended = sum(stream.amended for stream in streams)
+    if amended > STRAGGLERS * sum(stream.events for stream in streams):
+        log.warning(
+            f"{amended:,} events came after their minutes had closed. They were counted, but the "
+            "forecasts until then did not see them. Name files separately instead of joining them."
+        )
 
 
 def describe_lines(lines: Lines) -> None:

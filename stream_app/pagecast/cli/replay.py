@@ -39,4 +39,4 @@ def replay(
         summary = pipeline.summary()
         file.write(to_json_lines([summary]))
     describe(summary)
-    describe_times(pipeline.router)
+    describe_times(pipeline.router, pipeline.tracker)

@@ -124,7 +124,7 @@ class Reading(NamedTuple):
     """Where a router stands in a stream's time."""
 
     watermark: float  # events before it are late
-    wait_s: float  # how far that trails the stream's clock
+    wait_s: float  # for disorder, when the stream is live
     latest: float  # the latest event that was believed
     earliest: float  # of the events in this batch
     pace: float  # the share of recent seconds that had an event; 0 if not yet known

@@ -21,8 +21,8 @@ class Pipeline:
     forecaster: Forecaster = field(default_factory=Forecaster)
 
     def handle(self, arrival: Arrival, settings: Settings) -> list[Record]:
-        (parcel,) = self.router.handle(arrival, settings)
-        tallies = self.tracker.handle(parcel, settings)
+        (routed,) = self.router.handle(arrival, settings)
+        tallies = self.tracker.handle(routed, settings)
         return [record for tally in tallies for record in self.forecaster.handle(tally, settings)]
 
     def replay(self, batches: Iterable[Batch], settings: Settings) -> Iterator[list[Record]]:

@@ -1,5 +1,6 @@
 """Stored state in plain words, for `pagecast state`."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -10,6 +11,8 @@ from pagecast.engine.stages.forecaster import Forecaster
 from pagecast.engine.stages.requests import RequestForecaster
 from pagecast.engine.stages.router import Router
 from pagecast.engine.stages.tracker import Tracker
+from pagecast.engine.time.sources import SourceClock
+from pagecast.engine.time.watermark import Watermark
 from pagecast.errors import PagecastError
 from pagecast.events import Lines
 from pagecast.records.base import moment
@@ -35,6 +38,7 @@ class Inspection:
             "lines": lines.read,
             "skipped": lines.skipped,
             "streams": [self._stream(stream) for stream in streams],
+            "sources": self._sources(),
             "units": self.units,
         }
 
@@ -71,13 +75,39 @@ class Inspection:
             raise PagecastError(f"no requests of {site!r} are stored; see `pagecast state show`")
         return [known[name] for name in sorted(known) if site in (None, name)]
 
+    def _sources(self) -> list[Row]:
+        """Each as the router that heard it last saw it, with what all of them skipped."""
+        heard: dict[str, list[SourceClock]] = defaultdict(list)
+        for router in self.routers:
+            for name, source in router.sources.known.items():
+                heard[name].append(source)
+        rows: list[Row] = []
+        for name, views in sorted(heard.items()):
+            last = max(views, key=lambda one: (one.heard_at, one.latest))
+            skipped: Counter[str] = Counter()
+            for one in views:
+                skipped.update({reason: loss.lines for reason, loss in one.lost.items()})
+            rows.append(
+                {
+                    "source": name,
+                    "latest": moment(last.latest) if last.latest else None,
+                    "read_at": moment(last.heard_at) if last.heard_at else None,
+                    "behind_s": round(last.heard_at - last.latest) if last.heard_at else None,
+                    "skipped": skipped,
+                }
+            )
+        return rows
+
     def _stream(self, stream: Stream) -> Row:
         shares = [tracker.streams[stream] for tracker in self.trackers if stream in tracker.streams]
+        watermarks = [one.watermarks.get(stream, Watermark(stream.kind)) for one in self.trackers]
         return {
             "site": stream.site,
             "stream": stream.kind,
             "through": moment(min(share.through for share in shares)),
             "events": sum(share.events for share in shares),
+            "behind_s": round(max(one.trailing_s(one.heard_at) for one in watermarks)),
+            "amended": sum(share.amended for share in shares),
             "late": sum(share.late for share in shares),
             "views": sum(share.views for share in shares),
             "sessions": sum(share.sessions.started for share in shares),

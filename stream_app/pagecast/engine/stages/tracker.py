@@ -43,7 +43,9 @@ class Tracker:
         now, tallies = min(caught_up_at), []
         for stream, watermark in self.watermarks.items():
             tracker, is_silent = self._stream(stream), watermark.is_silent(now, idle_s)
-            mark = watermark.end if batch.ended else watermark.value(caught_up_at, idle_s)
+            mark = (
+                watermark.end if batch.ended else watermark.value(caught_up_at, settings.forecast)
+            )
             through = int(max(mark, tracker.through) // TICK_S * TICK_S)
             if closed is not None:
                 if stream not in closed:

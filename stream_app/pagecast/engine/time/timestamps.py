@@ -72,7 +72,8 @@ class TimestampCheck:
             earliest = float(rows.time.min(initial=inf))
 
         latest = self.jumps.latest if len(wrong) else -inf
-        reading = Reading(self.watermark, float(waits_s[-1]), latest, earliest, self._pace(rows))
+        wait_s = max(self.disorder.wait_s, LIVE_WAIT_S) if lateness_s is None else lateness_s
+        reading = Reading(self.watermark, wait_s, latest, earliest, self._pace(rows))
         return CheckedRows(rows, skipped, reading)
 
     def _advance(self, time: Floats, now: float | None) -> Floats:

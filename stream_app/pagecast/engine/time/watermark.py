@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from math import inf
 
 from pagecast.engine.messages import Reading
+from pagecast.settings.forecast import ForecastSettings
 from pagecast_models.core.units import DAY_S, HOUR_S, WEEK_S, WINDOW_S
 
 LIVE_WITHIN_S = {"requests": 900, "uploads": WEEK_S}  # of its time, an event was read
@@ -46,12 +47,14 @@ class Watermark:
                 self.rises.pop()  # two rises a second are fine enough
             self.rises.append((self.heard_at, reading.watermark))
 
-    def value(self, caught_up_at: list[float], idle_s: float) -> float:
+    def value(self, caught_up_at: list[float], settings: ForecastSettings) -> float:
         """Events before this time are late. `caught_up_at` has an entry for each partition."""
-        now = min(caught_up_at)
+        now, idle_s = min(caught_up_at), settings.idle_s
         del self.rises[: max(self._risen_by(now, idle_s) - 1, 0)]
         slowest = min(self.of_partitions(caught_up_at, idle_s))
-        return max(slowest, self._in_silence(now)) if self.is_silent(now, idle_s) else slowest
+        if self.is_silent(now, idle_s):
+            return max(slowest, self._in_silence(now, settings.lateness_s))
+        return slowest
 
     def of_partitions(self, caught_up_at: list[float], idle_s: float) -> list[float]:
         """The watermark of each. One that was empty is as far as the others were just before."""
@@ -81,15 +84,16 @@ class Watermark:
             now = min(now, self.latest + 1 + now - self.heard_at)
         return now - self.wait_s - self._delay_s(now) if self.live else -inf
 
-    def _in_silence(self, now: float) -> float:
+    def _in_silence(self, now: float, lateness_s: int | None) -> float:
         """Time moves only as far as the stream's pace makes a silence likely.
 
         Uploads may pause, but a busy site that falls silent has more likely had its log held up
         than lost its visitors. Its minutes stay open, and are forecast when they come.
         """
-        over = now - self.heard_at >= max(LAST_MINUTE_S, self.wait_s) + self._delay_s(now)
+        wait_s = max(LAST_MINUTE_S, self.wait_s) if lateness_s is None else lateness_s
+        over = now - self.heard_at >= wait_s + self._delay_s(now)
         if not self.live:
-            return self.end if over else self.latest - self.wait_s
+            return self.end if over else self.latest - wait_s
         pace = sum(one.pace for one in self.readings.values()) if self.kind == "requests" else 0
         likely_until = self.latest + MISSED_EVENTS / pace if pace else inf
         mark = min(self.by_the_wall_clock(now), max(likely_until, self.end if over else -inf))
