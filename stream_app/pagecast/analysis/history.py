@@ -9,7 +9,7 @@ import numpy as np
 
 from pagecast.analysis.gaps import request_gaps, runs, upload_gaps
 from pagecast.errors import PagecastError
-from pagecast.events import Batch, Events, Kind, Lines
+from pagecast.events import Batch, Events, Kind, Lines, is_upload
 from pagecast.support.wall_clock import is_weekend, local_seconds
 from pagecast_models.core.arrays import Bools, Floats, Ints
 from pagecast_models.core.units import DAY_S, HOUR_S, WINDOW_S
@@ -75,7 +75,7 @@ def collect(batches: Iterable[Batch], site: str | None, zone: ZoneInfo | None) -
             if site in (None, name):
                 own = events[events.site == name]
                 updates += int(own.amount[own.kind == Kind.UPDATE].sum())
-                kinds = {"uploads": own.kind == Kind.UPLOAD, "requests": own.kind < Kind.UPLOAD}
+                kinds = {"uploads": own.kind == Kind.UPLOAD, "requests": ~is_upload(own.kind)}
                 for unit, rows in kinds.items():
                     if rows.any():
                         streams[unit, name].add(own[rows])

@@ -20,6 +20,7 @@ TESTS = ((3, 20), (12, 7))
 BEFORE = 30  # minutes: what a drop is compared with
 POISSON_NOISE = 0.5  # the standard deviation of the square root of a count
 LEAST_RATE = 3  # requests a minute: below it, no drop could pass the tests
+LOW_MINUTE = 0.7  # of the recent rate: only such a minute is looked into
 RECOVERED = 0.5  # of what is expected
 DAYS = 7
 
@@ -27,7 +28,7 @@ DAYS = 7
 def assess(span: Span, alerts: Ledger, settings: Settings) -> Iterator[Assessment]:
     series, firing, share = span.series["traffic"], alerts.find("drop"), settings.alerts.drop.share
     rate, requests = span.outage.rate, sum(span.counts["requests"].values())
-    near = rate >= LEAST_RATE and 0 < requests < rate
+    near = rate >= LEAST_RATE and 0 < requests < LOW_MINUTE * rate
     if span.in_outage or span.incomplete or not share or not (firing or near):
         return
     history = series.history

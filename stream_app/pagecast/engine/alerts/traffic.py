@@ -8,6 +8,7 @@ from pagecast.engine.alerts.assessment import LIKELY, Assessment, Verdict, next_
 from pagecast.engine.alerts.ledger import Ledger
 from pagecast.engine.outputs.protocol import Span
 from pagecast.engine.outputs.series import Series
+from pagecast.records import Alert
 from pagecast.settings import Settings
 from pagecast_models.core.arrays import Floats
 from pagecast_models.core.averages import known
@@ -16,63 +17,71 @@ from pagecast_models.series.forecast import Forecast
 from pagecast_models.series.traffic.levels import STEP, STEP_S
 
 RECENT = 15  # minutes
-LEARNING = 10  # of those must have been seen, unless a capacity is set
-# Making a forecast takes time, so it is read only if the last minute came to a share of the
-# threshold: the first share every minute, the second at the start of each step.
-NEAR, FAR = 0.4, 0.1
+LEARNING = 10  # of those must have been seen, unless the threshold is a capacity
+# Making a forecast takes time, so it is read only if traffic has come to a share of the threshold:
+# the first share in any minute, the second at the start of a step.
+NEAR, FAR = 0.4, 0.2
 SWELL = 2  # times the usual: traffic that has stayed above it is judged two hours ahead, not one
-WILD = 2  # a minute above the threshold and this many times its neighbour may be a blip
-FALLING = 0.7  # of its peak: a spike that has sunk below it, and is not rising, is easing
-YOUNG_S, HELD_S = 3 * DAY_S, 6 * HOUR_S  # see `_is_held`
+JUMP = 2  # a minute that is this many times its neighbour may be a blip, or a step to a new level
+FALLING = 0.7  # of its peak: a spike that has sunk below it, and will not rise again, is easing
+YOUNG_S, HELD_S = 3 * DAY_S, 6 * HOUR_S  # see `_calm_below`
 
 
 def assess(span: Span, alerts: Ledger, settings: Settings) -> Iterator[Assessment]:
     series, firing = span.series["traffic"], alerts.find("traffic")
-    if span.in_outage or not (firing or _is_near(span, series, settings)):
+    if span.in_outage or (not firing and not any(span.counts["requests"].values())):
         return
+    threshold = series.threshold(settings)
     recent = series.history.counts(span.end - RECENT * WINDOW_S, span.end)
-    learning = np.isfinite(recent).sum() < LEARNING
-    if (learning and not firing and not _at_capacity(series, settings)) or not (
-        forecast := series.forecast(settings)
-    ):
-        return
-    recent, threshold = known(recent), forecast.threshold
-    lower, higher = sorted(STEP * recent[-2:])
-    current, seen = (lower + higher) / 2, float(recent[-STEP:].sum())
-    chances = forecast.spike_probability[: _steps_ahead(forecast, recent)]
+    rates = STEP * known(recent)  # in counts a step, like the threshold
+    if not firing:
+        ready = np.isfinite(recent).sum() >= LEARNING or _at_capacity(series, settings)
+        if not (ready and _is_near(span.end, rates, threshold, settings)):
+            return
+    forecast = series.forecast(settings)
+    assert forecast
+    current, ahead = rates[-2:].mean(), _steps_ahead(forecast, rates)
+    chances, likeliest = forecast.spike_probability[:ahead], forecast.median[:ahead].max()
     verdict = Verdict.CALM
-    if lower > threshold:
+    if _is_under_way(rates, threshold):
         verdict = Verdict.UNDER_WAY
-    elif chances.max() >= LIKELY and higher <= max(threshold, WILD * lower):
+    elif chances.max() >= LIKELY and (firing or not _has_jumped(rates)):
         verdict = Verdict.PREDICTED
-    elif max(current, forecast.mean[0]) >= settings.alerts.recover * threshold:
+    elif firing and max(current, forecast.mean[0]) >= _calm_below(series, firing, settings):
         verdict = Verdict.NEAR
-    elif firing and _is_held(series, span.end - firing.since.timestamp()):
-        held = STEP * settings.alerts.traffic.threshold(firing.usual / STEP)
-        verdict = Verdict.NEAR if current >= settings.alerts.recover * held else verdict
-    past_peak = firing is not None and max(current, *forecast.median[: len(chances)]) < (
-        FALLING * firing.peak
-    )
     yield Assessment(
         verdict=verdict,
         window_s=STEP_S,
         usual=min(forecast.usual[0], series.usual_peak()),
         threshold=threshold,
-        seen=seen,
+        seen=round(rates[-STEP:].mean()),
         current=current,
         probability=1 if verdict == Verdict.UNDER_WAY else chances.max(),
         in_s=STEP_S * int((chances >= LIKELY).argmax()) + WINDOW_S,
-        falling=past_peak,
+        falling=firing is not None and max(current, likeliest) < FALLING * firing.peak,
         **next_step(forecast),
     )
 
 
-def _is_near(span: Span, series: Series, settings: Settings) -> bool:
-    starts_step = span.end % STEP_S == 0
-    requests = sum(span.counts["requests"].values()) + span.missing
-    if STEP * requests >= (FAR if starts_step else NEAR) * series.threshold(settings):
-        return True
-    return starts_step and settings.alerts.traffic.capacity is not None
+def _is_near(time: int, rates: Floats, threshold: float, settings: Settings) -> bool:
+    rate = max(rates[-STEP:].mean(), rates[-2:].min() / JUMP)
+    if time % STEP_S:
+        return bool(rate >= NEAR * threshold)
+    # From far below, only a user's capacity or a planned event can bring a spike within reach.
+    return bool(rate >= FAR * threshold or settings.alerts.traffic.capacity or settings.planned)
+
+
+def _is_under_way(rates: Floats, threshold: float) -> bool:
+    """Two minutes above the threshold; three, if one of the two is most of what was seen."""
+    lower, higher = sorted(rates[-2:].tolist())
+    doubtful = higher > JUMP * lower and lower < JUMP * threshold
+    return bool((rates[-3:].min() if doubtful else lower) > threshold)
+
+
+def _has_jumped(rates: Floats) -> bool:
+    """Just after a jump nothing tells a scheduled rise from a surge, so none is predicted."""
+    before, after = rates[-STEP - 1 : -1], rates[-STEP:]
+    return bool((np.maximum(before, after) > JUMP * np.minimum(before, after)).any())
 
 
 def _at_capacity(series: Series, settings: Settings) -> bool:
@@ -81,14 +90,17 @@ def _at_capacity(series: Series, settings: Settings) -> bool:
     return capacity is not None and series.threshold(settings) == STEP * capacity
 
 
-def _steps_ahead(forecast: Forecast, recent: Floats) -> int:
+def _steps_ahead(forecast: Forecast, rates: Floats) -> int:
     """How much of the forecast to go by. Its second hour rests mostly on earlier days."""
     if not forecast.ready:
         return 1
-    swell = STEP * np.median(recent) > SWELL * forecast.usual[0]
+    swell = np.median(rates) > SWELL * forecast.usual[0]
     return len(forecast.mean) if swell else HOUR_S // STEP_S
 
 
-def _is_held(series: Series, age_s: float) -> bool:
-    """In the first days a long spike raises its own threshold, so the alert keeps its usual."""
-    return age_s < HELD_S and series.history.end - series.history.start < YOUNG_S
+def _calm_below(series: Series, firing: Alert, settings: Settings) -> float:
+    """In the first days a long spike raises its own threshold, so an alert keeps to its usual."""
+    threshold, history = series.threshold(settings), series.history
+    if history.end - history.start < YOUNG_S and history.end - firing.since.timestamp() < HELD_S:
+        threshold = min(threshold, STEP * settings.alerts.traffic.threshold(firing.usual / STEP))
+    return settings.alerts.recover * threshold

@@ -56,7 +56,7 @@ class Sites:
             if name in self.known:
                 continue
             # Scanners get errors and redirects, so a host without a view has fewer free places.
-            free = cap / 10 if kind in (Kind.NOISE, Kind.TRAFFIC) else cap / 2
+            free = cap / 10 if kind in (Kind.NOISE, Kind.ERROR, Kind.TRAFFIC) else cap / 2
             is_free = len(self.known) - self.earned < free and len(self.known) < cap
             if is_free or name in named or self._earns(name, slot, cap):
                 self.known.add(name)

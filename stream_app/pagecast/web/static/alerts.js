@@ -1,18 +1,21 @@
 // Alerts: those firing, those past, and their places on the charts.
 
 import { empty, h } from "./dom.js";
-import { clock, count, moment, percent, seconds, span } from "./format.js";
+import { count, moment, percent, seconds, span } from "./format.js";
 import { pageLink } from "./route.js";
 
-const SUBJECTS = { traffic: "All requests", uploads: "Uploads", feed: "The input went quiet" };
-const UNITS = { page: "views", traffic: "requests", uploads: "uploads" };
+const SUBJECTS = { traffic: "All requests", uploads: "Uploads", feed: "The input went quiet",
+  drop: "Requests", errors: "Server errors", capacity: "Capacity" };
+const UNITS = { page: "views", traffic: "requests", uploads: "uploads", drop: "requests", errors: "errors" };
+const FAULTS = { feed: "No data", drop: "Drop", errors: "Failing", capacity: "Will be passed" };
 const SHOWN = 4;
 
 const subject = (alert) => (alert.page == null ? SUBJECTS[alert.subject] : pageLink(alert.page));
 const tone = (alert) => (alert.phase === "predicted" ? "warn" : "bad");
-const phase = (alert) => (alert.subject === "feed" ? "No data" : alert.phase === "predicted" ? "Spike predicted" : "Spike under way");
+const phase = (alert) => (alert.easing ? "Easing" : FAULTS[alert.subject]) ?? (alert.phase === "predicted" ? "Spike predicted" : "Spike under way");
 
-function size({ subject, current, forecast, usual, window_s }) {
+function size({ subject, current, forecast, usual, threshold, window_s }) {
+  if (subject === "capacity") return `about ${count(forecast)} requests a minute, against ${count(threshold)}`;
   if (subject === "feed") return `usually ${count(usual)} requests in ${span(window_s)}`;
   const amount = subject === "uploads" ? `about ${count(forecast)}` : `a rate of ${count(current)}`;
   return `${amount} ${UNITS[subject]} in ${span(window_s)}, usually ${count(usual)}`;
@@ -23,8 +26,8 @@ export function firing(episodes, now) {
   return [
     open.slice(0, SHOWN).map(({ alert }) => h(`p.notice.alarm.${tone(alert)}`,
       h(`span.pill.${tone(alert)}`, phase(alert)), h("b", subject(alert)), h("span", size(alert)),
-      h("span.quiet", alert.phase === "predicted"
-        ? `expected at ${clock(seconds(alert.expected_at))} · ${percent(alert.probability)} likely`
+      h("span.quiet", alert.phase === "predicted" && !alert.easing
+        ? `expected at ${moment(seconds(alert.expected_at), now)} · ${percent(alert.probability)} likely`
         : `fired at ${moment(seconds(alert.since), now)}`))),
     open.length > SHOWN && h("p.notice.bad", `${open.length - SHOWN} more are firing; see Recent alerts.`),
   ];
