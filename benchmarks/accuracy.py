@@ -5,14 +5,13 @@ import json
 import subprocess
 import tempfile
 from functools import cache
-from hashlib import sha256
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks import peers
 from benchmarks.measure import PAGECAST, cost, table
 from benchmarks.pages import pages
+from benchmarks.series import FILES, ask_peer, traffic
 from pagecast.events import Events
 from pagecast.ingest.files.history import read_history
 from pagecast.settings import Settings
@@ -101,14 +100,8 @@ def ours(path, threshold, ids):
 
 
 def theirs(model, task):
-    """As `ours`. A peer takes minutes, so its answer is kept beside its environment."""
-    command = [*peers.command("forecasters", "forecast_series.py"), model]
-    question = json.dumps(task).encode()
-    digest = sha256(question + command[1].read_bytes()).hexdigest()[:16]
-    kept = command[0].parents[1] / f"{model}-{digest}.json"
-    if not kept.exists():
-        kept.write_bytes(subprocess.check_output(command, input=question))
-    answer = json.loads(kept.read_bytes())
+    """As `ours`. It has a list of rows for each way that the peer has of giving a mean."""
+    answer = ask_peer("forecast_series.py", task, model)
     return answer["ways"], answer["cpu_s"] / len(task["hours"])
 
 
@@ -153,12 +146,13 @@ def horizons(data):
 def main():
     parts = {part.__name__: part for part in (visits, pages, next_page, warming, alerts, horizons)}
     parts["uploads"] = lambda data: uploads(data, options.peers)
+    parts["traffic"] = lambda data: traffic(data, options.peers)
     parser = argparse.ArgumentParser(prog="python -m benchmarks.accuracy", description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds the files")
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     parser.add_argument("--peers", nargs="+", choices=PEERS, default=[], help="minutes a series")
     options = parser.parse_args()
-    names = LOG, PER_MINUTE, *(f"{name}-uploads.csv.gz" for name in SERIES)
+    names = LOG, *sorted(FILES), *(f"{name}-uploads.csv.gz" for name in SERIES)
     if missing := [name for name in names if not (options.data / name).exists()]:
         parser.error(f"{options.data} lacks {', '.join(missing)}; see docs/benchmarks.md")
     for name in options.only:

@@ -136,16 +136,17 @@ def test_a_long_silence_makes_it_dormant_until_the_next_row(kind):
 
 
 def revisions(series, start, minutes):
-    records, settings = [], Settings(series={"spike_above": 120})
+    records = []
     for i, count in enumerate(minutes):
         time = start + 60 * i
-        records += advance(series, {time: count} if count else {}, time + 60, settings, live=True)
+        records += advance(series, {time: count} if count else {}, time + 60, DEFAULTS, live=True)
     return [record for record in records if record.type == "uploads_revision"]
 
 
 def test_the_open_hour_is_revised_as_uploads_arrive():
     series, now = Series("uploads"), MONDAY + 100 * HOUR
-    history = run(poisson(np.random.default_rng(0).gamma(8, 7.5, 100)), on=series)
+    totals = poisson(np.random.default_rng(0).gamma(8, 7.5, 100))
+    history = run(totals, on=series, series={"spike_above": 120})
     assert {record.type for record in history} == {"uploads"}
     busy = revisions(series, now, [3] * 60)
     assert [record.so_far for record in busy] == list(range(3, 180, 3))

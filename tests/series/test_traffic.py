@@ -96,10 +96,19 @@ def test_the_range_holds_through_the_first_surge_that_a_site_has(shape, size):
 
 @pytest.mark.parametrize("factor", [0.1, 8])
 def test_a_new_plateau_is_followed(factor):
-    series = having_seen(clumped([300] * 12 * 60))
+    series = having_seen(clumped([1000] * 12 * 60))
     for minutes in (12, 30, 60):
-        feed(series, clumped([300 * factor] * minutes, seed=minutes))
-        assert series.forecast(DEFAULTS).median[0] == pytest.approx(1500 * factor, rel=0.25)
+        feed(series, clumped([1000 * factor] * minutes, seed=minutes))
+        assert series.forecast(DEFAULTS).median[0] == pytest.approx(5000 * factor, rel=0.25)
+
+
+def test_a_daily_step_is_no_surge():
+    rates = np.where(np.arange(4 * 1440) % 1440 // 60 // 8 == 1, 900, 30)  # from 08:00 to 16:00
+    minutes, eight = clumped(rates), 3 * 1440 + 8 * 60
+    series = having_seen(minutes[:eight])
+    for minute in range(eight, eight + 10):
+        feed(series, minutes[minute : minute + 1])
+        assert series.forecast(DEFAULTS).mean[0] == pytest.approx(4500, rel=0.3)
 
 
 def test_a_weekly_peak_is_forecast_on_its_weekday_only():
@@ -114,6 +123,8 @@ def test_a_weekly_peak_is_forecast_on_its_weekday_only():
         assert steps.median[8] == pytest.approx(5 * rates[nine + 12], rel=0.25)
         assert steps.median[20] == pytest.approx(5 * rates[nine + 72], rel=0.25)
         assert week.median[1] == pytest.approx(rates[nine : nine + 60].sum(), rel=0.15)
+    feed(series, minutes[nine - 30 : nine + 1])  # and once it has begun, it is no surge
+    assert series.forecast(DEFAULTS).mean[0] == pytest.approx(5 * rates[nine + 3], rel=0.25)
     assert {DAY} <= set(series.model.periods_s)
 
 

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from pagecast_models.core.arrays import Floats, Ints
+from pagecast_models.core.arrays import Bools, Floats, Ints
 from pagecast_models.core.averages import known, mean, median
 from pagecast_models.core.calendar import SATURDAY, Calendar
 from pagecast_models.core.decay import decay
@@ -27,6 +27,7 @@ FLAT_DAY = 0.1  # the weight of an imagined day without change, which wins if no
 WEEKS = 3  # most of which must have had a weekly peak
 PEAK_SPREADS = 8  # median deviations by which it must stand out from other days,
 LEAST_PEAK = np.log(1.3)  # and at least this
+KIND_DAYS, LEAST_DAYS, LEAST_DAILY_PEAK = 8, 3, np.log(3)  # the same for a peak that comes daily
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class EarlierDays:
     segments: Floats  # see `Levels.before`
     since: Floats
     sequels: Floats  # [..., smoothing, step]
+    same_kind: Bools  # both are working days, or both days of rest
     weights: Floats  # for being recent and of today's kind
     weekly: Ints  # the days that are whole weeks ago
 
@@ -47,14 +49,15 @@ class EarlierDays:
         shift = wall - times  # differs between two days if the clocks have changed
         then = (times[:, 1:] + shift[:, :1] - shift[:, 1:] - levels.start) // WINDOW_S
         rest = calendar.weekday(wall[:, :1] // DAY_S - np.append(0, ago)) >= SATURDAY
-        weights = decay(ago, HALF_LIFE_DAYS) * (OTHER_KIND + (rest[:, 1:] == rest[:, :1]))
+        same_kind = rest[:, 1:] == rest[:, :1]
+        weights = (decay(ago, HALF_LIFE_DAYS) * (OTHER_KIND + same_kind))[..., None]
 
         segments, since = levels.before(then)
         begin = then[:, :, None, None] + STEP * ahead
         reach = SMOOTHING[:, None]
         sequels = level(levels.at(begin + (STEP + reach)) - levels.at(begin - reach))
         sequels += 0 * sequels[:, :, :1]  # a step that was not seen has no smoothed level either
-        return cls(segments, since, sequels, weights[..., None], np.flatnonzero(ago % 7 == 0))
+        return cls(segments, since, sequels, same_kind, weights, np.flatnonzero(ago % 7 == 0))
 
     def changes(self, segment: int, smoothing: int = 0) -> Floats:
         """From the level since `segment` to each step."""
@@ -77,15 +80,30 @@ class EarlierDays:
         change = mean(changes, weights, axis=1)
         return Opinion(change, mean(np.abs(changes - change[:, None]), weights, axis=1))
 
-    def weekly_peak(self) -> Floats:
-        """The change since the last 15 minutes, where recent weeks agree that this weekday differs
-        from the others. NaN elsewhere."""
+    def habitual_rise(self) -> Floats:
+        """The rise of the last half hour that most days, or most weeks, have had by about now."""
+        now = np.fmax(self.since[:, :, through(2)], self.sequels[:, :, 0, 0])
+        rises = now - self.segments[:, :, through(30)]
+        weeks = np.sort(known(rises[:, self.weekly[:WEEKS]]))
+        weekly = weeks[:, -2] if len(self.weekly) >= WEEKS - 1 else 0
+        return np.fmax(median(rises), weekly).clip(0, None)
+
+    def appointment(self) -> Floats:
+        """A great change since the last 15 minutes that earlier days agree on; else NaN.
+
+        They are the recent days of today's kind, or this weekday where it differs from the others.
+        """
         changes = self.changes(through(15))
+        alike = np.where(self.same_kind[..., None], changes, np.nan)[:, :KIND_DAYS]
+        daily = median(alike, axis=1)
+        scatter = median(np.abs(alike - daily[:, None]), axis=1)
+        great = np.abs(daily) > np.maximum(PEAK_SPREADS * scatter, LEAST_DAILY_PEAK)
+        daily = np.where(great & (np.isfinite(alike).sum(1) >= LEAST_DAYS), daily, np.nan)
         if len(self.weekly) < WEEKS - 1:
-            return np.full_like(changes[:, 0], np.nan)
+            return daily
         ordinary = median(changes, axis=1)
         beyond = changes - ordinary[:, None]
         weeks = np.sort(known(beyond[:, self.weekly[:WEEKS]]), axis=1)
         agreed = np.maximum(weeks[:, -2], 0) + np.minimum(weeks[:, 1], 0)
         least = np.maximum(PEAK_SPREADS * median(np.abs(beyond), axis=1), LEAST_PEAK)
-        return np.where(np.abs(agreed) > least, ordinary + agreed, np.nan)
+        return np.where(np.abs(agreed) > least, ordinary + agreed, daily)

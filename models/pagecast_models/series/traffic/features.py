@@ -65,9 +65,13 @@ DOUBT_PRIOR = {
     "forecast change": 0.03,
 }
 
+# A peak that earlier days agree on is no surprise: only the noise stays in doubt.
+SETTLED_BY_HABIT = np.array([not ("noise" in name or "last day" in name) for name in DOUBT_PRIOR])
+
 SURGE_FROM, SURGE_FULL = 2.5, 5.5  # typical rises
+OVERSHOOT = 1  # typical changes from step to step, beyond the highest or lowest feature
 MOST_STEADY = 5  # times its share of a typical step
-WEEKLY_WEIGHT = 0.85  # of earlier weeks, where they agree on a peak
+HABIT_WEIGHT = 0.85  # of earlier days, where they agree on a peak
 SHORT_MEMORY, LONG_MEMORY = memory(20), memory(90)
 
 
@@ -78,6 +82,7 @@ class Features:
     base: Floats  # the level that the features are relative to; NaN in an outage
     inputs: Floats
     signs: Floats  # of doubt: the terms that do not depend on the forecast
+    habit: Floats  # the weight of a peak that earlier days agree on
     typical: Typical
     recent: Recent
     minutes: Floats  # [origin, minute]: the levels of the last hour, newest first
@@ -109,8 +114,7 @@ class Features:
         mean_segments, mean_since, mean_sequels = days.means()
         mean_day = today - mean_segments
         above_mean_day = mean_day[:, None] @ LONG_MEMORY
-        median_segments = median(days.segments, axis=1)
-        median_day = (today - median_segments)[:, LAST_STEP : through(180) + 1]
+        median_day = (today - median(days.segments, axis=1))[:, LAST_STEP : through(180) + 1]
         hourly = reference.hourly[(times[:, None] // WINDOW_S + STEP * np.append(-1, ahead)) % HOUR]
         away = since + base - mean_since
         hour_away = away[:, LAST_HOUR, None]
@@ -140,10 +144,10 @@ class Features:
         gated = (inputs[..., :GATED] * known(gate)[:, None, None] for gate in gates)
         inputs = np.concatenate((*gated, inputs), -1)
 
-        # A weekly peak is too rare for a regression to learn, so there earlier weeks overrule it.
-        weekly = days.weekly_peak()
-        share = WEEKLY_WEIGHT * np.isfinite(weekly)
-        base = base + share * known(weekly + since[:, through(15), None])
+        # A sharp peak, daily or weekly, is too rare for a regression to learn: it is overruled.
+        habit = days.appointment()
+        share = HABIT_WEIGHT * np.isfinite(habit)
+        base = base + share * known(habit + since[:, through(15), None])
         inputs *= 1 - share[..., None]
 
         signs = _columns(
@@ -154,15 +158,14 @@ class Features:
             np.array([recent.unrest, *changes, 0 * times + typical.step_change]).T[:, None],
             np.abs(mean_day - above_mean_day)[:, None] @ LONG_MEMORY,
         )
-        # A rise that most days have at this time is no surge.
-        habit = median_segments[:, :2].mean(1) - median_segments[:, through(30) : LAST_HOUR].mean(1)
-        rises = recent.rises - known(habit).clip(0, None)[:, None]
+        rises = recent.rises - days.habitual_rise()[:, None]
         rise = known(rises / np.maximum(typical.rises, np.exp(-recent.before / 2)[:, None]))
         surge = ((rise.max(1) - SURGE_FROM) / (SURGE_FULL - SURGE_FROM)).clip(0, 1)
         return cls(
             base,
             inputs,
             signs,
+            share,
             typical,
             recent,
             last_hour,
@@ -170,8 +173,11 @@ class Features:
         )
 
     def middle(self, weights: Floats) -> Floats:
-        """The forecast level, by the `weights` of each step."""
-        return np.asarray(self.base + np.vecdot(self.inputs, weights))
+        """The level by the `weights` of each step, kept near what some feature says."""
+        inputs = self.inputs[..., GATES * GATED :]
+        reach = OVERSHOOT * self.typical.step_change
+        change = np.vecdot(self.inputs, weights)
+        return np.asarray(self.base + change.clip(inputs.min(-1) - reach, inputs.max(-1) + reach))
 
     def doubts(self, middle: Floats) -> Floats:
         above, count = middle - self.recent.hour[:, None], np.expm1(middle.clip(0, 40))
@@ -184,7 +190,8 @@ class Features:
             np.maximum(-above, 0),
             np.abs(middle - self.base),
         )
-        return _columns(middle.shape[1], self.signs, *own)
+        doubts = _columns(middle.shape[1], self.signs, *own)
+        return np.asarray(doubts * (1 - self.habit[..., None] * SETTLED_BY_HABIT))
 
 
 def _columns(steps: int, *parts: Floats) -> Floats:

@@ -14,6 +14,7 @@ from pagecast_models.series.forecast import (
     HIGH,
     LEVELS,
     LOW,
+    MEDIAN,
     STEPS,
     Forecast,
     tail_of,
@@ -31,6 +32,9 @@ from pagecast_models.stats.series import SeriesHistory
 
 READY_HOURS, WEEK_READY_DAYS = 4, 7
 CEILING = 6  # times the busiest step yet: no quantile is higher
+# A surge's upper tail is mostly prior, so the mean is kept near the median; but a quiet site's
+# median is far below its usual count, and its mean may be this many times that far above it.
+MOST_MEAN, QUIET_ROOM = 1.15, 5
 OUTAGE_SPREAD = 0.15 * np.log(LEVELS / (1 - LEVELS))  # of a level, around the profile's
 
 
@@ -69,9 +73,10 @@ class Fitted:
         usual = self._usual[len(minutes) :: STEP][:STEPS]
         if np.isnan(quantiles[0, 0]):
             quantiles = known(usual)[:, None] * np.exp(OUTAGE_SPREAD)
-        return _forecast(
-            time, STEP_S, self._ready, quantiles, mean_of(quantiles, self.skew), usual, threshold
-        )
+        middle = quantiles[:, MEDIAN]
+        most = MOST_MEAN * middle + QUIET_ROOM * (np.maximum(known(usual) - middle, 0) + 1)
+        mean = np.minimum(mean_of(quantiles, self.skew), most)
+        return _forecast(time, STEP_S, self._ready, quantiles, mean, usual, threshold)
 
     def week(self, threshold: float) -> Forecast | None:
         if (week := self._week) is None:

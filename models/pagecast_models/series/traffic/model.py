@@ -117,7 +117,10 @@ class TrafficModel(msgspec.Struct, tag="traffic", dict=True):
         # An origin with less than an hour behind it is unlike those to come.
         valid = 1.0 * np.isfinite(actual + middle + features.recent.segments[:, LAST_HOUR, None]).T
         errors, kept = known(actual - middle).T, decay(span_s, HALF_LIFE_S)
-        traffic, change = valid * np.exp(known(features.base).T), known(actual - features.base).T
+        traffic, change = (
+            valid * np.exp(known(middle).T.clip(0, 40)),
+            known(actual - features.base).T,
+        )
         self.centre.learn(features.inputs.swapaxes(0, 1), change, errors, traffic, kept)
         self.spread.learn(doubts.swapaxes(0, 1), errors, valid, kept)
         self.trust.learn(surges, middle, errors, valid, kept)

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from pagecast_models.core.arrays import Floats, Ints
-from pagecast_models.core.averages import known, mean, median
+from pagecast_models.core.averages import mean, median
 from pagecast_models.series.traffic.levels import AGES, STEP, Levels, through
 
 LAST_STEP, LAST_HOUR = through(STEP), through(60)

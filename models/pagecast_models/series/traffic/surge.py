@@ -17,7 +17,8 @@ from pagecast_models.core.ridge import Ridge
 from pagecast_models.series.forecast import LEVELS, MEDIAN
 from pagecast_models.series.horizons import ANCHORS
 from pagecast_models.series.traffic.features import Features
-from pagecast_models.series.traffic.levels import STEP
+from pagecast_models.series.traffic.levels import STEP, through
+from pagecast_models.series.traffic.recent import LAST_STEP
 from pagecast_models.visits.curves import AHEAD, PAST, Courses
 
 GREAT_RISE = np.log(2.5)
@@ -25,6 +26,7 @@ GREAT_RISE = np.log(2.5)
 # have differed in all, in levels, before what was learned counts as much.
 PRIOR_SHARES, PRIOR_WEIGHTS = np.array([0.5, 1]), np.array([0.15, 0.8])
 LEAST_APART = 0.03  # errors count by their size, not their square, from about this difference
+SUDDEN = 0.3  # a surge is sudden if less than this of its rise was there four minutes ago
 WIDEN_SOONER = 2  # a range widens this many times as fast as its middle moves
 NORMAL_SCORES = ndtri(LEVELS)
 
@@ -50,6 +52,13 @@ class SurgeForecast:
             rises = courses.stretches(begins, STEP, LEVELS)[0, which]
             levels[row] = np.log1p(STEP * usual + rises)
         middle = levels[..., MEDIAN, None]
+        # Most bursts that come out of nowhere level off or end: only the range allows for growth.
+        recent = features.recent
+        earlier = recent.segments[origins, LAST_STEP] - recent.before[origins]
+        sudden = earlier < SUDDEN * (recent.segments[origins, 0] - recent.before[origins])
+        most = np.where(sudden, recent.since[origins, through(2)], np.inf)
+        middle = np.minimum(middle, most[:, None, None])
+        levels = np.where(NORMAL_SCORES > 0, levels, np.minimum(levels, middle))
         noise = typical.step_change * NORMAL_SCORES
         levels = middle + np.sign(NORMAL_SCORES) * np.hypot(levels - middle, noise)
         great = np.clip(known(features.recent.rises[origins]).max(1) / GREAT_RISE, 0, 1) ** 2
