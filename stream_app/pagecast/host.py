@@ -32,6 +32,7 @@ class Status:
     caught_up: bool = False
     lag: int = 0  # input not yet read: bytes of files, or Kafka records
     lines: Lines = field(default_factory=Lines)
+    stalled: bool = False  # it has been unable to read or to commit for a while
 
 
 class Host(Protocol):

@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import random
+import re
 import subprocess
 import sys
 import threading
@@ -11,17 +12,34 @@ import time
 from contextlib import closing, contextmanager
 from secrets import token_hex
 
+import pytest
 from confluent_kafka import Producer
+from redis import Redis, RedisCluster
 
 from pagecast.cluster.installation import connect
 from pagecast.cluster.output import OutputTopic
 from pagecast.cluster.places import Cluster
 from pagecast.cluster.topics import Topics
 from pagecast.settings.load import load
+from pagecast.state.plain_tables import TOLERANCE, tables_of
 from tests.cluster import traffic
 
 PATIENCE_S = 240
 PAGECAST = [sys.executable, "-m", "pagecast"]
+
+
+def plain_keys(cluster):
+    """What Redis holds, found without its index: by site, key and field."""
+    kind, sites = RedisCluster if cluster.redis_cluster else Redis, {}
+    with kind.from_url(cluster.redis.get_secret_value(), decode_responses=True) as client:
+        for key in client.scan_iter(f"{cluster.name}:{{*", 1000):
+            site, name = re.fullmatch(r".*?:\{(.*?)\}:(.*)", key).groups()
+            tables = sites.setdefault(site, {})
+            if name.startswith("views:"):
+                tables[name] = dict(client.zrange(key, 0, -1, withscores=True))
+            elif name not in ("fence", "keys"):
+                tables[name] = {field: float(value) for field, value in client.hgetall(key).items()}
+    return sites
 
 
 class Worker(subprocess.Popen):
@@ -166,6 +184,26 @@ class Rig:
 
         return asyncio.run(read())
 
+    def plain_keys(self):
+        return plain_keys(self.cluster)
+
+    def assert_plain_keys(self):
+        """Of a rig that has read all its input: they come to match the state."""
+        horizons_s, sites = (
+            self.settings.forecast.horizons_s,
+            Cluster(self.settings).export().forecaster.requests,
+        )
+        expected = {name: tables_of(site, horizons_s) for name, site in sites.items()}
+        assert all(expected[site]["transitions:/"] for site in traffic.SITES)
+
+        def times(found):
+            return {site: tables.get("info") for site, tables in found.items()}
+
+        self.wait(lambda: times(self.plain_keys()) == times(expected))
+        for site, tables in self.plain_keys().items():
+            near = {name: pytest.approx(one, rel=TOLERANCE) for name, one in expected[site].items()}
+            assert tables == {name: one for name, one in near.items() if one.expected}
+
     def skipped(self):
         return Cluster(self.settings).inspect().overview()["skipped"]
 
@@ -203,10 +241,10 @@ class Rig:
 
         self.wait(read)
 
-    def close_streams(self):
+    def close_streams(self, *at):
         producer = self.producer()
         for partition in range(self.partitions):
-            self.send(traffic.closing(), partition=partition, producer=producer)
+            self.send(traffic.closing(*at), partition=partition, producer=producer)
 
     def assert_as_undisturbed(self, skipped=None):
         """Of a rig that was sent all of `traffic.simulated()`."""

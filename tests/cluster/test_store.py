@@ -1,7 +1,6 @@
 """The Redis store, on a single server and on a Redis Cluster."""
 
 import os
-import time
 from dataclasses import replace
 from secrets import token_hex
 
@@ -16,23 +15,13 @@ from pagecast.state.journal import PIECE_BYTES, Change
 from pagecast.state.redis import Lost, RedisStore, Refused
 from pagecast.state.shared import Shared
 from tests.services.fixtures import skip_if_missing
-from tests.services.redis_server import Redis
-from tests.services.server import free_ports
+from tests.services.redis_server import cluster_of
 
 
 @pytest.fixture(scope="module")
 def redis_cluster(tmp_path_factory):
     """One node that holds all slots. It refuses commands that span slots all the same."""
-    options = "--cluster-enabled", "yes", "--cluster-port", *free_ports(1)
-    options += "--cluster-announce-ip", "127.0.0.1"
-    with (
-        skip_if_missing(),
-        Redis(tmp_path_factory.mktemp("cluster"), *options) as server,
-        Client.from_url(server.url) as client,
-    ):
-        client.execute_command("CLUSTER ADDSLOTS", *range(16384))
-        while client.execute_command("CLUSTER INFO")["cluster_state"] != "ok":
-            time.sleep(0.1)
+    with skip_if_missing(), cluster_of(tmp_path_factory.mktemp("cluster"), 1) as (server,):
         yield server
 
 

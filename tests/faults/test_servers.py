@@ -7,7 +7,7 @@ from redis import Redis as RedisClient
 
 from tests.cluster.rig import Rig
 from tests.cluster.traffic import simulated, thirds
-from tests.faults.lossy import lossy_proxy
+from tests.faults.proxy import proxy
 from tests.services.redis_server import Redis
 
 pytestmark = pytest.mark.faults
@@ -37,8 +37,8 @@ def test_lost_commit_replies(rig, redis):
         lost[stage] += doomed
         return doomed
 
-    with lossy_proxy(redis.port, loses) as url:
-        rig.start("--redis", url)
+    with proxy(redis.port, loses) as lossy:
+        rig.start("--redis", lossy.url)
         rig.wait(rig.heads)
         with rig.trickling(simulated()):
             rig.wait(lambda: list(lost.values()) == [4, 4, 4])

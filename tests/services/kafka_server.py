@@ -51,13 +51,13 @@ def java():
         raise Missing(f"Kafka needs Java 17 or later: {HOW}")
     if not JARS.exists():
         raise Missing("Kafka is not downloaded yet: python -m tests.services --fetch")
-    return ["java", "-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-cp", f"{JARS}/*"]
+    return ["java", "-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-cp", f"{JARS}/*:."]
 
 
 class Kafka(Server):
     """`secure` holds the properties of a second listener, which speaks SASL over TLS."""
 
-    def __init__(self, folder, secure=None):
+    def __init__(self, folder, secure=None, properties=None):
         super().__init__(folder)
         self.address, controller, self.secure_address = (f"127.0.0.1:{p}" for p in free_ports(3))
         listeners = f"PLAINTEXT://{self.address}"
@@ -75,6 +75,7 @@ class Kafka(Server):
             ),
             **SMALL_AND_QUICK,
             **(secure or {}),
+            **(properties or {}),
         }
         config = self.folder / "server.properties"
         config.write_text("".join(f"{key}={value}\n" for key, value in properties.items()))

@@ -49,6 +49,11 @@ def phases(pages: Pages) -> Floats:
     return shares * (clicks_on / shares.sum(0))  # type: ignore[no-any-return]
 
 
+def leave_rate(shares: Floats) -> Floats:
+    """A second, for the views that end in a click: one over their mean stay."""
+    return shares.sum(0) / (PHASES_S @ shares)  # type: ignore[no-any-return]
+
+
 def learn_waits(pages: Pages, page: Ints, bins: Ints, clicks: Floats) -> None:
     for stays, scores in zip(pages.stays, _SCORES, strict=True):
         np.add.at(stays, page, scores[bins] * clicks)

@@ -5,8 +5,8 @@ import numpy as np
 from pagecast_models.core.arrays import Floats
 from pagecast_models.core.keys import largest, unpack
 from pagecast_models.core.units import WINDOW_S
+from pagecast_models.stats.dwell import leave_rate
 from pagecast_models.stats.half_lives import DAY, QUARTER
-from pagecast_models.stats.pages import PHASES_S
 from pagecast_models.visits.answers import Flow, PageProfile, Sources, Whereabouts
 from pagecast_models.visits.estimates import Estimates
 
@@ -60,7 +60,7 @@ def profile(estimates: Estimates, page: int, top: int) -> PageProfile:
     return PageProfile(
         views=round(float(estimates.pages.views[DAY, page]), 9),
         exit_probability=float(1 - phases.sum()),
-        leave_rate_per_s=float(phases.sum() / (phases @ PHASES_S)),
+        leave_rate_per_s=float(leave_rate(phases)),
         transitions=ranked(estimates, np.bincount(target[mine], counts, len(estimates.pages)), top),  # type: ignore[arg-type]
     )
 

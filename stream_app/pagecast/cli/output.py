@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from pagecast.errors import PagecastError
-from pagecast.support.atomic import replacing
+from pagecast.support.atomic import replacing, writing
 
 
 @contextmanager
@@ -24,7 +24,7 @@ def record_file(
         raise PagecastError(f"{flag} {path} is also an input; choose another file")
     stream = str(path.parent) in ("/dev", "/dev/fd")  # even if it is redirected to a file
     in_place = append or stream or (path.exists() and not path.is_file())
-    with path.open("ab") if in_place else replacing(path) as file:
+    with writing(path), path.open("ab") if in_place else replacing(path) as file:
         if append and _ends_mid_line(path):
             file.write(b"\n")  # a killed writer's fragment must not swallow the next record
         yield file

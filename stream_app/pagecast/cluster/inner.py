@@ -1,14 +1,14 @@
 """The `track` and `forecast` agents on Kafka. Both read envelopes."""
 
-import time
 from collections.abc import Callable
-from math import inf
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from faust import StreamT
 
-from pagecast.agents.publish import Copier, encoded
 from pagecast.cluster.envelopes import Chunk
+from pagecast.cluster.installation import Installation
+from pagecast.cluster.publisher import Publisher
 from pagecast.cluster.reader import Batching, Fetched
 from pagecast.cluster.roles import Role
 from pagecast.cluster.stage import StageService
@@ -16,13 +16,9 @@ from pagecast.cluster.task import Link, Task
 from pagecast.cluster.watch import Watch
 from pagecast.engine.stages.tracker import Tracker
 from pagecast.state.journal import Durable
-from pagecast.state.shared import Shared
 from pagecast.state.version import unseal
 from pagecast_models.core.units import WINDOW_S
 
-PUBLISHED_BYTES_PER_S = 4e6
-BACKLOG_PUBLISH_S = 10
-BACKLOG_ENDS_S = 2  # after the last tally of one
 CURE = (
     "Keep what is left with `pagecast state export FILE`, "
     "then `pagecast state import FILE --replace`"
@@ -86,12 +82,10 @@ class Forecast(InnerStage):
     # One envelope can stand for hours of history.
     batching = Batching(records=8, linger_s=0, cure=CURE)
 
-    def __init__(self, link: Link, watch: Watch, role: Role, shared: Shared) -> None:
+    def __init__(self, link: Link, watch: Watch, role: Role, installation: Installation) -> None:
         super().__init__(link, watch, role)
-        self._shared = shared
-        self._copiers: dict[int, tuple[int, Copier[bytes]]] = {}  # with the task's epoch
-        self._published_at: dict[int, float] = {}
-        self._backlog_at: dict[int, float] = {}
+        self._installation = installation
+        self._publishers: WeakKeyDictionary[Task, Publisher] = WeakKeyDictionary()
 
     @property
     def size(self) -> int:
@@ -101,22 +95,11 @@ class Forecast(InnerStage):
         async for batch in batches:
             with self.holding(batch) as task:
                 tallies = await self.deliver(task, batch, self.watch.roles.track)
-                now, number = time.monotonic(), task.number
-                if tallies and not (batch.at_end and any(tally.live for tally in tallies)):
-                    self._backlog_at[number] = now
-                backlog = now - self._backlog_at.get(number, -inf) < BACKLOG_ENDS_S
-                if not backlog or now - self._published_at.get(number, -inf) >= BACKLOG_PUBLISH_S:
-                    await self._publish(task)
-
-    async def _publish(self, task: Task) -> None:
-        epoch, copier = self._copiers.get(task.number, (0, None))
-        if copier is None or epoch != task.head.epoch:
-            copier = Copier(encoded, PUBLISHED_BYTES_PER_S)
-            self._copiers[task.number] = task.head.epoch, copier
-        copies = await self.link.engine.call(copier.copies, task.state.unit)
-        for stream, model in copies.items():
-            await self._shared.publish(stream, model)
-        self._published_at[task.number] = time.monotonic()
+                if task not in self._publishers:
+                    name = self.role.task(task.number)
+                    self._publishers[task] = Publisher(self.link, self._installation, name)
+                is_live = batch.at_end and any(tally.live for tally in tallies)
+                await self._publishers[task].publish(task, bool(tallies) and not is_live)
 
 
 def waiting_views(tracker: Tracker, idle_s: float) -> tuple[int, list[int]]:

@@ -38,7 +38,7 @@ MOVE = "`pagecast state export FILE`, then `pagecast state import FILE --replace
 
 @dataclass(frozen=True)
 class Layout:
-    """Written last when a state is set up, so all its units exist."""
+    """Written last when a state is set up, so all its tasks exist."""
 
     generation: str
     input: str  # the topic's name and id
@@ -50,6 +50,7 @@ class Layout:
 @dataclass
 class Installation:
     settings: Settings
+    redis: Connection
     store: RedisStore
     shared: Shared
     _closing: AsyncExitStack
@@ -181,4 +182,4 @@ async def connect(settings: Settings) -> AsyncIterator[Installation]:
     async with AsyncExitStack() as stack:
         redis = Connection(settings.cluster)
         stack.push_async_callback(redis.close)
-        yield Installation(settings, RedisStore(redis, owner), Shared(redis, owner), stack)
+        yield Installation(settings, redis, RedisStore(redis, owner), Shared(redis, owner), stack)

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -34,6 +35,7 @@ class StageService(Service):
         super().__init__()
         self.link, self.watch, self.role = link, watch, role
         self.tasks: dict[int, Task] = {}  # by partition
+        self.dropped_at: dict[int, float] = {}  # of the tasks that have not been claimed back
         self._assigned: set[int] = set()
         self._claiming = asyncio.Lock()
         self._reader = Reader(link.settings.cluster, role.reads, role.group, self.batching)
@@ -88,6 +90,7 @@ class StageService(Service):
             for place in revoked:
                 self._assigned.discard(place.partition)
                 self.tasks.pop(place.partition, None)
+                self.dropped_at.pop(place.partition, None)
 
     @Service.timer(1)
     async def _maintain(self) -> None:
@@ -111,9 +114,11 @@ class StageService(Service):
             self._drop(number, error)
         else:
             self.tasks[number] = task
+            self.dropped_at.pop(number, None)
             log.info("Took over %s at offset %d.", self.role.task(number), task.position)
 
     def _drop(self, number: int, error: Unavailable) -> None:
+        self.dropped_at.setdefault(number, time.monotonic())
         if self.tasks.pop(number, None) or isinstance(error, Refused):
             log.warning("Let go of %s: %s", self.role.task(number), error)
 

@@ -9,7 +9,7 @@ from kafka import KafkaAdminClient, TopicPartition, errors
 from kafka.protocol.consumer.offsets import OffsetSpec
 
 from pagecast.cluster.clients import CONNECT_MS, LARGEST_RECORD, kafka_errors, kafka_python
-from pagecast.errors import Unavailable
+from pagecast.errors import PagecastError, Unavailable
 from pagecast.settings.cluster import ClusterSettings
 
 # Nothing in an internal topic may expire unread. The workers delete what they are done with.
@@ -19,6 +19,8 @@ INTERNAL = {
     "retention.bytes": "-1",
     "segment.bytes": str(64 * 2**20),
 }
+# Managed services cap a topic's largest message, and refuse to create one that asks for more.
+MESSAGE_CAPS = LARGEST_RECORD, 8 * 2**20, 4 * 2**20, 2 * 2**20
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,10 @@ class Topic:
     name: str
     id: str | None  # differs when a topic is deleted and made again; old brokers have none
     partitions: int
+
+
+class _RefusedConfigs(PagecastError):
+    """The brokers will not create a topic with these settings."""
 
 
 class Topics:
@@ -39,8 +45,11 @@ class Topics:
         return self._ensure(self._settings.events_topic, self._settings.partitions, {})
 
     def forecasts(self) -> Topic:
-        configs = {"max.message.bytes": str(LARGEST_RECORD)}
-        return self._ensure(self._settings.forecasts_topic, self._settings.forecasters, configs)
+        name, partitions = self._settings.forecasts_topic, self._settings.forecasters
+        for cap in MESSAGE_CAPS:
+            with suppress(_RefusedConfigs):
+                return self._ensure(name, partitions, {"max.message.bytes": str(cap)})
+        return self._ensure(name, partitions, {})
 
     def dead(self) -> Topic:
         return self._ensure(self._settings.dead_topic, 1, {})
@@ -88,7 +97,11 @@ class Topics:
             replicas = self._settings.replicas or -1
             shape = {"num_partitions": partitions, "replication_factor": replicas}
             with kafka_errors(self._settings), suppress(errors.TopicAlreadyExistsError):
-                self._admin.create_topics({name: shape | {"configs": configs}})
+                try:
+                    self._admin.create_topics({name: shape | {"configs": configs}})
+                except (errors.PolicyViolationError, errors.InvalidConfigurationError) as error:
+                    advice = "create it yourself, or change cluster.replicas or the partitions"
+                    raise _RefusedConfigs(f"Kafka refused {name} ({error}); {advice}") from error
         return self._await(name, 1)
 
     def _await(self, name: str, partitions: int) -> Topic:

@@ -32,6 +32,7 @@ class Watch(Service):
         super().__init__()
         self.layout, self.roles = layout, installation.roles(layout)
         self.reachable = True
+        self.reached_at = time.monotonic()  # when Kafka last answered and Redis took writes
         self.ends: dict[int, int] = {}
         self.probe: Probe | None = None  # the latest that may be taken for silence
         self._installation = installation
@@ -50,6 +51,7 @@ class Watch(Service):
                 self._check_at = time.monotonic() + LAYOUT_EVERY_S
                 await self._check_layout()
             await self._probe()
+            await self._installation.store.heads(self.roles.route.tasks(1))
         except Unavailable as error:
             if self.reachable:
                 log.warning("%s. Forecasts wait until it is back.", error)
@@ -57,7 +59,7 @@ class Watch(Service):
         else:
             if not self.reachable:
                 log.info("Kafka and Redis can be reached again.")
-            self.reachable = True
+            self.reachable, self.reached_at = True, time.monotonic()
 
     async def trim(self) -> None:
         """Delete the envelopes that had been handled by the last call."""

@@ -56,7 +56,7 @@ class Worker(Service):
         )
         self._route = Route(inner, watch, watch.roles.route)
         self._track = Track(inner, watch, watch.roles.track)
-        every = self._route, self._track, Forecast(outer, watch, watch.roles.forecast, self._shared)
+        every = self._route, self._track, Forecast(outer, watch, watch.roles.forecast, installation)
         self._stages = [stage for stage in every if stage.role.stage.name in stages]
         for service in watch, *self._stages, Feeds(self, self._homes, self._accept):
             self.add_dependency(service)
@@ -130,7 +130,11 @@ class Worker(Service):
         await self._engine.call(self._watchdog.check, routers, trackers, self.now())
         lines = await self._engine.call(route.lines)
         ready = self._watch.reachable and all(stage.ready for stage in self._stages)
-        self.status = Status(ready, ready and route.caught_up, route.lag, lines)
+        dropped_at = [at for stage in self._stages for at in stage.dropped_at.values()]
+        stalled_s = time.monotonic() - min([self._watch.reached_at, *dropped_at])
+        stalled = stalled_s > self.settings.cluster.member_timeout_s
+        ready = ready and not stalled
+        self.status = Status(ready, ready and route.caught_up, route.lag, lines, stalled)
 
 
 async def work(settings: Settings, stages: Collection[str], reload: Reload) -> None:
@@ -142,6 +146,7 @@ async def work(settings: Settings, stages: Collection[str], reload: Reload) -> N
     # Several of these threads spend their time waiting for the brokers.
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(12))
     async with connect(settings) as installation:
+        await installation.redis.warn_of_eviction()
         worker = Worker(installation, await installation.prepare(), stages)
         try:
             await run_with_services(worker, worker, reload=reload)

@@ -38,6 +38,8 @@ class ClusterSettings(Section):
 
     redis_password: SecretStr | None = None
     redis_cluster: bool = False
+    redis_sentinels: str | None = None  # as `kafka`; the host in `redis` is then the primary's name
+    redis_sentinel_password: SecretStr | None = None
     redis_prefix: str | None = Field(None, pattern=r"^(\{[\w.:-]+\}|[\w.:-]+)$")
 
     @property
@@ -50,7 +52,7 @@ class ClusterSettings(Section):
 
     @property
     def batches_topic(self) -> str:
-        return f"{self.name}.parcels"
+        return f"{self.name}.parcels"  # its name since the first release
 
     @property
     def tallies_topic(self) -> str:
@@ -60,15 +62,15 @@ class ClusterSettings(Section):
     def dead_topic(self) -> str:
         return f"{self.name}.dead"
 
-    @field_validator("kafka")
+    @field_validator("kafka", "redis_sentinels")
     @classmethod
-    def _brokers(cls, kafka: str | None) -> str | None:
-        if kafka is None:
+    def _addresses(cls, listed: str | None) -> str | None:
+        if listed is None:
             return None
-        brokers = [broker.strip() for broker in kafka.split(",")]
-        if not all(re.fullmatch(r"([\w.-]+|\[[\da-fA-F:]+\]):\d{1,5}", one) for one in brokers):
-            raise ValueError("write HOST:PORT, with commas between several brokers")
-        return ",".join(brokers)
+        addresses = [address.strip() for address in listed.split(",")]
+        if not all(re.fullmatch(r"([\w.-]+|\[[\da-fA-F:]+\]):\d{1,5}", one) for one in addresses):
+            raise ValueError("write HOST:PORT, with commas between several")
+        return ",".join(addresses)
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -77,6 +79,8 @@ class ClusterSettings(Section):
             raise ValueError("sasl_mechanism, sasl_username and sasl_password go together")
         if (self.tls_ca or self.tls_certificate or self.tls_key) and not self.tls:
             raise ValueError("the tls_ files need tls = true")
+        if self.redis_sentinels and self.redis_cluster:
+            raise ValueError("a Redis Cluster has no sentinels; set only one of the two")
         others = self.forecasts_topic, self.batches_topic, self.tallies_topic, self.dead_topic
         if len({self.events_topic, *others}) <= len(others):
             raise ValueError("input_topic and output_topic must be topics of their own")

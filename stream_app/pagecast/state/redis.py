@@ -1,4 +1,4 @@
-"""The units of a cluster in Redis. Each has one writer at a time, known by its epoch.
+"""The tasks of a cluster in Redis. Each has one writer at a time, known by its epoch.
 
 Values are compressed, as journal entries already are: that costs a worker less than it saves Redis.
 """
@@ -10,7 +10,7 @@ import msgspec
 from lz4.block import compress, decompress
 
 from pagecast.errors import PagecastError, Unavailable
-from pagecast.state.connection import Connection, redis_errors
+from pagecast.state.connection import Connection
 from pagecast.state.journal import Change
 
 STAGED_S = 600
@@ -18,7 +18,7 @@ REPLACED = "the state was replaced; start this worker again"
 
 
 class Refused(Unavailable):
-    """The unit is not as this writer left it."""
+    """The task is not as this writer left it."""
 
 
 class Lost(PagecastError):
@@ -33,7 +33,7 @@ class Lost(PagecastError):
 
 @dataclass
 class Head:
-    """A unit's bookkeeping."""
+    """A task's bookkeeping."""
 
     epoch: int = 0
     commits: int = 0
@@ -44,9 +44,9 @@ class Head:
     owner: bytes = b""
 
     @classmethod
-    def of(cls, unit: str, fields: dict[bytes, bytes]) -> "Head":
+    def of(cls, task: str, fields: dict[bytes, bytes]) -> "Head":
         if not fields:
-            raise Lost(f"Redis has lost the state of {unit}")
+            raise Lost(f"Redis has lost the state of {task}")
         named = {name.decode(): value for name, value in fields.items()}
         numbers = {name: int(named[name]) for name in ("epoch", "commits", "offset", "entries")}
         texts = {name: named[name] for name in ("progress", "claims", "owner")}
@@ -69,32 +69,33 @@ class RedisStore:
     """Methods raise `Unavailable` for what may pass, and `PagecastError` for what will not."""
 
     def __init__(self, redis: Connection, owner: str) -> None:
+        self._redis = redis
         self._client, self._prefix, self._owner = redis.client, redis.prefix, owner
         self._claim, self._commit = redis.script("claim"), redis.script("commit")
 
-    async def create(self, unit: str, generation: str, offset: int) -> Head:
-        """Claim a unit afresh, whatever it held. Its first commit must bring a snapshot."""
+    async def create(self, task: str, generation: str, offset: int) -> Head:
+        """Claim a task afresh, whatever it held. Its first commit must bring a snapshot."""
         fields = vars(Head(offset=offset)) | {"generation": generation}
-        with redis_errors():
-            await self._client.hset(self._key(unit, "head"), mapping=fields)
-        return (await self.claim(unit, generation)).head
+        async with self._redis.errors():
+            await self._client.hset(self._key(task, "head"), mapping=fields)
+        return (await self.claim(task, generation)).head
 
-    async def claim(self, unit: str, generation: str) -> Saved:
-        with redis_errors():
-            epoch = await self._claim([self._key(unit, "head")], [generation, self._owner])
-        saved = await self.load(unit)
+    async def claim(self, task: str, generation: str) -> Saved:
+        async with self._redis.errors():
+            epoch = await self._claim([self._key(task, "head")], [generation, self._owner])
+        saved = await self.load(task)
         if not epoch:
             raise PagecastError(REPLACED)
         if saved.head.epoch != epoch:
-            raise Refused(f"another worker has claimed {unit}")
+            raise Refused(f"another worker has claimed {task}")
         return saved
 
-    async def commit(self, unit: str, head: Head, change: Change, outbox: bytes) -> None:
+    async def commit(self, task: str, head: Head, change: Change, outbox: bytes) -> None:
         """Write, if the stored epoch and commits are `head`'s. Counts the commit in `head`."""
-        keys = [self._key(unit, part) for part in ("head", "snapshot", "journal", "outbox")]
-        staged = self._key(unit, f"staged:{head.epoch}")
+        keys = [self._key(task, part) for part in ("head", "snapshot", "journal", "outbox")]
+        staged = self._key(task, f"staged:{head.epoch}")
         *pieces, last = list(map(compress, change.pieces())) or [b""]
-        with redis_errors():
+        async with self._redis.errors():
             for piece in pieces:
                 pipeline = self._client.pipeline(transaction=True)
                 await pipeline.rpush(staged, piece).expire(staged, STAGED_S).execute()
@@ -103,31 +104,39 @@ class RedisStore:
                 [*keys, staged], [*arguments, len(pieces), last, *change.entries]
             )
         if not written:
-            raise Refused(f"the commit of {unit} was refused")
+            raise Refused(f"the commit of {task} was refused")
         head.commits += 1
 
-    async def load(self, unit: str) -> Saved:
-        """A unit as of one moment. Its writer is not disturbed."""
-        with redis_errors():
+    async def load(self, task: str) -> Saved:
+        """A task as of one moment. Its writer is not disturbed."""
+        async with self._redis.errors():
             pipeline = self._client.pipeline(transaction=True)
-            pipeline.hgetall(self._key(unit, "head")).get(self._key(unit, "outbox"))
+            pipeline.hgetall(self._key(task, "head")).get(self._key(task, "outbox"))
             for part in "snapshot", "journal":
-                pipeline.lrange(self._key(unit, part), 0, -1)
+                pipeline.lrange(self._key(task, part), 0, -1)
             fields, outbox, pieces, entries = await pipeline.execute()
-        head = Head.of(unit, fields)
+        head = Head.of(task, fields)
         if head.commits and (not pieces or outbox is None or len(entries) != head.entries):
-            raise Lost(f"Redis has lost part of {unit}; its maxmemory-policy must be noeviction")
+            raise Lost(f"Redis has lost part of {task}; its maxmemory-policy must be noeviction")
         state = Change(b"".join(map(decompress, pieces)), entries)
         return Saved(head, state, decompress(outbox) if outbox else b"")
 
-    async def heads(self, units: Iterable[str]) -> list[Head]:
-        units = list(units)
-        with redis_errors():
+    async def heads(self, tasks: Iterable[str]) -> list[Head]:
+        """From the primary: a replica's may be behind, and would disown good envelopes."""
+        tasks = list(tasks)
+        async with self._redis.errors():
             pipeline = self._client.pipeline(transaction=False)
-            for unit in units:
-                pipeline.hgetall(self._key(unit, "head"))
-            return list(map(Head.of, units, await pipeline.execute()))
+            for task in tasks:
+                # Deleting no field changes nothing, but only a primary accepts it.
+                pipeline.hdel(key := self._key(task, "head"), "").hgetall(key)
+            return list(map(Head.of, tasks, (await pipeline.execute())[1::2]))
 
-    def _key(self, unit: str, part: str) -> str:
-        """The braces keep a unit's keys on one node of a Redis Cluster."""
-        return f"{self._prefix}{{{unit}}}:{part}"
+    async def confirm(self, task: str, head: Head) -> None:
+        """Raise unless a commit after `head` would be taken."""
+        (stored,) = await self.heads([task])
+        if (stored.epoch, stored.commits) != (head.epoch, head.commits):
+            raise Refused(f"another worker has claimed {task}")
+
+    def _key(self, task: str, part: str) -> str:
+        """The braces keep a task's keys on one node of a Redis Cluster."""
+        return f"{self._prefix}{{{task}}}:{part}"

@@ -1,40 +1,43 @@
-"""What the workers share in Redis besides their units: notes, leases and published models."""
+"""What the workers share in Redis besides their tasks: notes, leases and published models."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from secrets import token_hex
 
 import msgspec
 
 from pagecast.engine.messages import Stream
-from pagecast.state.connection import Connection, redis_errors
+from pagecast.state.connection import Connection, Forbidden
+from pagecast.state.plain_keys import PlainKeys
 
 LEASE_MS = 15_000
 
 
 class Shared:
     def __init__(self, redis: Connection, owner: str) -> None:
+        self._redis = redis
         self._client, self._prefix, self._owner = redis.client, redis.prefix, owner
         self._lease = redis.script("lease")
         self._duties: set[str] = set()
 
     async def recall(self, name: str) -> bytes | None:
-        with redis_errors():
+        async with self._redis.errors():
             note: bytes | None = await self._client.get(f"{self._prefix}note:{name}")
         return note
 
     async def remember(self, name: str, note: bytes) -> None:
-        with redis_errors():
+        async with self._redis.errors():
             await self._client.set(f"{self._prefix}note:{name}", note)
 
     async def notes(self) -> dict[str, bytes]:
         start = f"{self._prefix}note:"
-        with redis_errors():
+        async with self._redis.errors():
             keys = [key async for key in self._client.scan_iter(f"{start}*", 1000)]
             return {key.decode().removeprefix(start): await self._client.get(key) for key in keys}
 
     async def leads(self, duty: str, lease_ms: int = LEASE_MS) -> bool:
         self._duties.add(duty)
-        with redis_errors():
+        async with self._redis.errors():
             return bool(await self._lease([f"{self._prefix}lease:{duty}"], [self._owner, lease_ms]))
 
     async def resign(self) -> None:
@@ -44,27 +47,29 @@ class Shared:
 
     async def publish(self, stream: Stream, model: bytes) -> None:
         name = msgspec.json.encode(stream).decode()
-        with redis_errors():
+        async with self._redis.errors():
             await self._client.set(self._model_key(stream), model)
             await self._client.hset(f"{self._prefix}models", name, token_hex(8))
 
     async def versions(self) -> dict[Stream, bytes]:
         """Of the published models. Each publication has a new one."""
-        with redis_errors():
+        async with self._redis.errors():
             versions: Mapping[bytes, bytes] = await self._client.hgetall(f"{self._prefix}models")
         return {msgspec.json.decode(name, type=Stream): one for name, one in versions.items()}
 
     async def model(self, stream: Stream) -> bytes | None:
-        with redis_errors():
+        async with self._redis.errors():
             model: bytes | None = await self._client.get(self._model_key(stream))
         return model
 
     async def clear(self) -> None:
-        """Delete everything under the prefix, units too, except the leases."""
-        with redis_errors():
+        """Delete the whole state, with the tasks and the plain keys, except the leases."""
+        async with self._redis.errors():
             async for key in self._client.scan_iter(f"{self._prefix}*", 1000):
                 if not key.startswith(f"{self._prefix}lease:".encode()):
                     await self._client.unlink(key)
+        with suppress(Forbidden):  # then none were written
+            await PlainKeys.clear(self._redis)
 
     def _model_key(self, stream: Stream) -> str:
         return f"{self._prefix}model:{stream.kind}:{stream.site}"

@@ -1,5 +1,6 @@
 """Write a file whole or not at all."""
 
+import errno
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,6 +9,19 @@ from pathlib import Path
 from typing import BinaryIO
 
 from pagecast.errors import PagecastError
+
+_FULL = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Name the file if it has no room: the error of a write does not."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in _FULL:
+            raise
+        raise PagecastError(f"cannot write {path}: {error.strerror}") from error
 
 
 @contextmanager
@@ -24,7 +38,7 @@ def replacing(path: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
     draft = path.with_name(f".{path.name}.partial")
     draft.unlink(missing_ok=True)  # of a process that was killed
     try:
-        with open(draft, "xb", opener=partial(os.open, mode=mode)) as file:
+        with writing(path), open(draft, "xb", opener=partial(os.open, mode=mode)) as file:
             yield file
             file.flush()
             os.fsync(file.fileno())

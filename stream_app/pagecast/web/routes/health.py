@@ -37,8 +37,10 @@ class Status(msgspec.Struct, frozen=True):
 
 
 @router.get("/healthz", responses=gives(Health))
-async def healthz() -> Reply:
-    """200 while the process answers."""
+async def healthz(request: Request) -> Reply:
+    """200 while the process answers; 503 from a worker that cannot use Kafka or Redis."""
+    if Context.of(request).host.status.stalled:
+        raise HTTPException(503, "stalled: Kafka or Redis cannot be used; see the worker's log")
     return Reply(Health("ok"))
 
 

@@ -1,4 +1,4 @@
-"""A proxy in front of the tests' Redis that loses some replies to commits."""
+"""A proxy in front of the tests' Redis that can be pointed elsewhere, or lose some replies."""
 
 import socket
 import socketserver
@@ -9,7 +9,10 @@ from contextlib import contextmanager, suppress
 class _Relay(socketserver.BaseRequestHandler):
     def handle(self):
         self.doomed = False
-        with socket.create_connection(self.server.target) as upstream, suppress(OSError):
+        with (
+            socket.create_connection(("127.0.0.1", self.server.port)) as upstream,
+            suppress(OSError),
+        ):
             threading.Thread(target=self._replies, args=[upstream], daemon=True).start()
             while data := self.request.recv(1 << 16):
                 if b"EVALSHA" in data and b":staged:" in data:
@@ -24,12 +27,16 @@ class _Relay(socketserver.BaseRequestHandler):
 
 
 @contextmanager
-def lossy_proxy(port, loses):
-    """Gives its URL. If `loses(command)`, Redis runs that commit and the client is cut off."""
+def proxy(port, loses=lambda command: False):
+    """It listens at `url`, and new connections go to `port`.
+
+    If `loses(command)`, Redis runs that commit and the client is cut off.
+    """
     with socketserver.ThreadingTCPServer(("127.0.0.1", 0), _Relay) as server:
-        server.daemon_threads, server.target, server.loses = True, ("127.0.0.1", port), loses
+        server.daemon_threads, server.port, server.loses = True, port, loses
+        server.url = f"redis://127.0.0.1:{server.server_address[1]}"
         threading.Thread(target=server.serve_forever, daemon=True).start()
         try:
-            yield f"redis://127.0.0.1:{server.server_address[1]}"
+            yield server
         finally:
             server.shutdown()
