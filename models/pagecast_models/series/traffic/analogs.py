@@ -91,7 +91,8 @@ class Analogs:
         weights = np.maximum(np.take_along_axis(distances, nearest, -1) + own, NEAREST) ** -2
         weights /= weights.sum(-1, keepdims=True)
 
-        changes = self.sequels.take(nearest, axis=0)[..., ahead]
+        changes = self.sequels.take(nearest, axis=0)
+        changes = changes if len(ahead) == STEPS else changes[..., ahead]
         change = (weights[:, :, None] @ changes)[:, :, 0]
         spread = np.abs(changes - change[:, :, None]).mean(2)
         return Opinion(change.swapaxes(1, 2), spread.swapaxes(1, 2))

@@ -19,6 +19,7 @@ from pagecast_models.series.forecast import (
     Forecast,
     tail_of,
 )
+from pagecast_models.series.traffic.doubts import doubts_of
 from pagecast_models.series.traffic.features import Features
 from pagecast_models.series.traffic.levels import STEP, STEP_S
 from pagecast_models.series.traffic.mean import mean_of
@@ -91,7 +92,7 @@ class Fitted:
         """From `origins`, which are indices into `reference.levels`, for the steps `ahead`."""
         features = Features.of(self.reference, origins, ahead)
         middle = features.middle(self.weights[ahead])
-        doubts = features.doubts(middle)
+        doubts = doubts_of(features, middle)
         size = np.vecdot(doubts, self.doubt_weights[ahead])
         levels = middle[..., None] + size[..., None] * self.scores[ahead]
         surges = SurgeForecast.of(features, ahead)

@@ -1,6 +1,7 @@
 """The rate of requests over any stretch of the last month, on a log scale."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Self
 
 import numpy as np
@@ -17,6 +18,7 @@ EDGES = np.array([0, 1, 2, 3, 5, 10, 15, 20, 30, 45, 60, 90, 120, 180, 240, 360]
 AGES = EDGES[1:]
 
 
+@cache
 def through(minutes: int) -> int:
     """The segment that ends `minutes` ago."""
     return int(AGES.searchsorted(minutes))
@@ -68,6 +70,10 @@ class Levels:
         """[end, stretch]: the levels of `count` stretches of so many minutes, newest first."""
         totals = self.at(end[:, None] - minutes * np.arange(count + 1))
         return level(totals[:, :-1] - totals[:, 1:])
+
+    def segments(self, end: Ints) -> Floats:
+        totals = self.at(end[..., None] - EDGES)
+        return level(totals[..., :-1, :] - totals[..., 1:, :])
 
     def before(self, end: Ints) -> tuple[Floats, Floats]:
         """Along a new last axis: each segment's level, and that of it and all newer ones."""

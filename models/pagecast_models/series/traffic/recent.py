@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from pagecast_models.core.arrays import Floats, Ints
-from pagecast_models.core.averages import mean, median
+from pagecast_models.core.arrays import Bools, Floats, Ints
+from pagecast_models.core.averages import known, mean, median
 from pagecast_models.series.traffic.levels import AGES, STEP, Levels, through
 
 LAST_STEP, LAST_HOUR = through(STEP), through(60)
@@ -52,3 +52,25 @@ class Recent:
         lasted = AGES[:-1] >= np.where(self.jumps > 0, RISE_MINUTES, FALL_MINUTES)
         broken = (np.abs(self.jumps) > least) & lasted
         return np.where(broken.any(1), broken.argmax(1), len(AGES) - 1)
+
+
+@dataclass(frozen=True)
+class Today:
+    """The recent levels, relative to `base`. What came before a break says little of what follows,
+    so the level since the break stands in for it."""
+
+    base: Floats  # [origin, 1]: the level of the last five minutes; NaN in an outage
+    segments: Floats
+    since: Floats
+    minutes: Floats
+    unbroken: Bools  # [origin, 1]
+
+    @classmethod
+    def of(cls, recent: Recent, minutes: Floats, typical_jumps: Floats) -> Self:
+        oldest = recent.since_break(typical_jumps)
+        age, after = AGES[oldest, None], recent.since[np.arange(len(oldest)), oldest, None]
+        since = np.where(age < AGES, after, recent.since)
+        base = np.where(np.isnan(recent.segments[:, :1]), np.nan, since[:, LAST_STEP, None])
+        segments = np.where(age < AGES, after, known(recent.segments, after))
+        minutes = np.where(np.arange(minutes.shape[1]) < age, known(minutes, base), after)
+        return cls(base, segments - base, since - base, minutes - base, age == AGES[-1])

@@ -66,7 +66,7 @@ class Reference:
         steps = level(np.diff(levels.totals[: levels.size + 1 : STEP], axis=0))
         moments = choose_moments(steps[:-STEPS])
         analogs = Analogs.of(
-            levels.before(STEP * moments)[0],
+            levels.segments(STEP * moments),
             calendar.wall(start + STEP_S * moments) if len(moments) else moments,
             steps[moments[:, None] + np.arange(STEPS)],
         )

@@ -13,7 +13,7 @@ from pagecast_models.core.arrays import Floats
 from pagecast_models.core.ridge import Ridge
 from pagecast_models.series.forecast import LEVELS, MEDIAN
 from pagecast_models.series.horizons import ANCHORS, OVERLAP
-from pagecast_models.series.traffic.features import DOUBT_PRIOR
+from pagecast_models.series.traffic.doubts import DOUBT_PRIOR
 
 PRIOR = np.sqrt(1 + ANCHORS[:, None] / 6) * list(DOUBT_PRIOR.values())
 PRIOR_EXAMPLES = 40

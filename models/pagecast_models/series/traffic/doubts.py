@@ -1,0 +1,54 @@
+"""Signs that a forecast will be far off. A weighted sum of them is the size of its error."""
+
+import numpy as np
+
+from pagecast_models.core.arrays import Floats
+from pagecast_models.core.averages import mean
+from pagecast_models.series.traffic.features import Features, columns
+
+# Each term, with the weight that it has at the nearest horizon until something is learned.
+DOUBT_PRIOR = {
+    "spread of the analogs of the last minutes": 0.2,
+    "spread of the analogs of the last hour": 0.1,
+    "spread of the days like the last hour": 0.05,
+    "spread of the days like today": 0.05,
+    "disagreement of the forecasts": 0.2,
+    "misfit of the mean day": 0.05,
+    "unrest": 0.1,
+    "change from minute to minute": 0.05,
+    "change from step to step": 0.1,
+    "forecast above the last hour": 0.03,
+    "forecast below the last hour": 0.03,
+    "forecast change": 0.03,
+    "noise in proportion to the traffic": 0.15,
+    "Poisson noise": 0.3,
+    "noise that does not grow with the traffic": 0.03,
+}
+# A peak that earlier days agree on is no surprise: only the noise stays in doubt.
+SETTLED_BY_HABIT = np.array(["noise" not in name for name in DOUBT_PRIOR])
+MOST_STEADY = 5  # times the share that such noise has of a typical step
+
+
+def doubts_of(features: Features, middle: Floats) -> Floats:
+    """[origin, step, term], for a forecast of the levels `middle`."""
+    recent, typical = features.recent, features.typical
+    above, count = middle - recent.hour[:, None], np.expm1(middle.clip(0, 40))
+    quietness = np.exp(typical.level - middle).clip(0, MOST_STEADY)
+    terms = {
+        **features.signs,
+        "unrest": recent.unrest[:, None],
+        "change from minute to minute": _mean_change(features.minutes[:, :30]),
+        "change from step to step": _mean_change(features.steps),
+        "forecast above the last hour": np.maximum(above, 0),
+        "forecast below the last hour": np.maximum(-above, 0),
+        "forecast change": np.abs(middle - features.base),
+        "noise in proportion to the traffic": np.array(typical.step_change),
+        "Poisson noise": np.sqrt(count) / (count + 1),
+        "noise that does not grow with the traffic": typical.step_change * quietness,
+    }
+    doubts = columns(terms, DOUBT_PRIOR, middle.shape)
+    return np.asarray(doubts * (1 - features.habit[..., None] * SETTLED_BY_HABIT))
+
+
+def _mean_change(levels: Floats) -> Floats:
+    return mean(np.abs(levels[:, 1:] - levels[:, :-1]))[:, None]
