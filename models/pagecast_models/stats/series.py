@@ -47,6 +47,10 @@ class SeriesHistory:
 
     def add(self, minute: int, count: int) -> None:
         """Append the minute that starts at `minute`. Any before it, since `end`, are gaps."""
+        if minute == self.end and len(self.open) < PER_HOUR - 1 and minute:  # nearly always
+            self.open.append(count)
+            self.end += WINDOW_S
+            return
         if not self.end:
             self.end = minute // HOUR_S * HOUR_S
         self.fill(minute, GAP)

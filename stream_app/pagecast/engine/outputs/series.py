@@ -52,9 +52,9 @@ class Series:
 
     def advance(self, span: Span, settings: Settings) -> list[Record]:
         """Take the span's minutes. Their counts are in ascending order, and an absent one is 0."""
-        row, history, emit = SERIES[self.name], self.history, settings.forecast.emit
+        row, history = SERIES[self.name], self.history
         span.series[self.name] = self
-        writers = [writer for writer in row.writers if not writer.wanted_by.isdisjoint(emit)]
+        writers = _wanted(self.name, settings.forecast.emit)
         counts, updates, rows = span.counts[row.count], span.counts["updates"], span.counts.events
         if span.in_outage and not history.in_gap:
             history.erase_silence()
@@ -62,7 +62,8 @@ class Series:
 
         records: list[Record] = []
         for minute in sorted(rows.keys() | updates.keys()) if updates else rows:
-            self._pass_silence(minute, writers, span, settings, records)
+            if minute > history.end:
+                self._pass_silence(minute, writers, span, settings, records)
             # Requests have a row for every minute, even an empty one.
             if minute >= self.dormant_at or rows.get(minute) or row.stream == "uploads":
                 self.dormant_at = minute + row.dormant_after_s
@@ -73,7 +74,8 @@ class Series:
             count = counts.get(minute, 0) + span.missing * (row.count == "requests")
             history.add(minute, GAP if span.in_outage else count)
             self._write(writers, span, settings, records)
-        self._pass_silence(span.end, writers, span, settings, records)
+        if span.end > history.end:
+            self._pass_silence(span.end, writers, span, settings, records)
         for writer in writers:
             if writer.every_s is None and (record := writer.write(self, span, settings)):
                 records.append(record)
@@ -176,6 +178,11 @@ def series_of(stream: str, kept: dict[str, Series]) -> dict[str, Series]:
     """A stream's series by name: those `kept`, and a new one for each other row of the table."""
     names = (name for name, row in SERIES.items() if row.stream == stream)
     return {name: kept.get(name) or Series(name) for name in names}
+
+
+@lru_cache(maxsize=32)
+def _wanted(name: str, emit: frozenset[str]) -> list[Writer]:
+    return [writer for writer in SERIES[name].writers if not writer.wanted_by.isdisjoint(emit)]
 
 
 @lru_cache(maxsize=8)
