@@ -22,6 +22,7 @@ from pagecast.ingest.records import read_records
 from pagecast.records import NextPage, Record, Summary
 from pagecast.records.visits import Count
 from pagecast.settings import Settings
+from pagecast.state.regroup import regroup
 from pagecast.state.version import seal, unseal
 
 BATCH_LINES = 50_000  # so that a whole file can be fed
@@ -99,6 +100,8 @@ class Engine:
     def load(cls, state: bytes, settings: Settings | None = None) -> Self:
         engine = cls(settings)
         engine._pipeline = unseal(state, Pipeline)
+        if settings is not None:
+            regroup(engine._pipeline, settings)
         return engine
 
     def _batches(self, events: Any, counts: frames.Counted | None) -> Iterator[tuple[Batch, bool]]:

@@ -32,6 +32,30 @@ def test_more_trackers_with_envelopes_under_way(rig, tmp_path):
     rig.assert_as_undisturbed()
 
 
+def test_a_template_needs_a_restart_and_merged_hosts_an_import(rig, tmp_path):
+    first, second, third = thirds(simulated())
+    worker = rig.start()
+    rig.send(first)
+    rig.wait_until_read()
+    worker.stop()
+
+    rig.configure(input={'sites."*.example.*"': "all"})
+    assert "input.sites now counts" in rig.start().last_words()
+    rig.run("state", "export", tmp_path / "state")
+    rig.run("state", "import", tmp_path / "state", "--replace")
+    rig.configure(input={"templates": ["/{section}/story-{id}"]})
+    rig.start()
+    rig.send(second + third)
+    rig.close_streams()
+    rig.wait(lambda: f"visits:all:{traffic.END}:60" in rig.records())
+
+    archive = Cluster(rig.settings).export()
+    assert archive.summary().views == traffic.expected()[1].views
+    (site,) = archive.forecaster.requests.values()
+    assert sum(site.history.totals.values()) == archive.summary().views
+    assert [page for page in site.stats.pages.names if "story" in page] == ["/{section}/story-{id}"]
+
+
 def test_backfill_hands_over_to_a_topic_that_overlaps(rig, tmp_path):
     values = simulated()
     times = [json.loads(value)["time"] for value in values]

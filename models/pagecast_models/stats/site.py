@@ -138,7 +138,7 @@ class SiteStats:
                 np.maximum(counts, TINY, out=counts)
 
     def _count(self, tally: ViewTally) -> None:
-        self._decay(self.silent + 1)
+        self.decay(self.silent + 1)
         viewed = self._add(self.time, tally)
         self.pages.windows[viewed] += 1
         self.rises.observe(self, viewed)
@@ -173,7 +173,8 @@ class SiteStats:
         self.presence.change(page, *changes, end)
         return viewed
 
-    def _decay(self, windows: int) -> None:
+    def decay(self, windows: int) -> None:
+        """Age the counts, and move `windows` on by as many."""
         pages, keep = self.pages, KEEP[:, None] ** windows
         self.windows, self.silent = self.windows + windows, 0
         self.views *= keep[:, 0]

@@ -15,6 +15,7 @@ from pagecast.alerts.outbox import Outbox
 from pagecast.engine.stages.tracker import FRESH_S
 from pagecast.errors import PagecastError
 from pagecast.host import Host
+from pagecast.ingest.classify.pages import PageClassifier
 from pagecast.settings import Settings
 from pagecast.state.version import seal, unseal
 from pagecast.support.retry_after import retry_after_s
@@ -71,6 +72,9 @@ class Courier(Service):
         if self._outbox is None:
             self._saved = await self._host.recall(self._note) or seal(Outbox())
             self._outbox = unseal(self._saved, Outbox)
+            self._outbox.retire(
+                PageClassifier(self._host.settings.input).site, int(self._host.now())
+            )
         outbox, now = self._outbox, self._host.now()
         for site, published in self._host.sites.items():
             for kind, stream in (("requests", published.requests), ("uploads", published.uploads)):

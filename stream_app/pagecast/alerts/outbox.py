@@ -1,6 +1,6 @@
 """What one destination has been told, and what it is still owed."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from pagecast.engine.alerts.ledger import Ledger, key, resolution
@@ -28,6 +28,13 @@ class Outbox:
             if name not in self.latest or self.latest[name].status == "resolved":
                 self.owed.append(alert)
             self.latest[name] = alert
+
+    def retire(self, site: Mapping[str, str], time: int) -> None:
+        """Owe a resolution for what is firing at a site that is now counted as another."""
+        for name, known in self.latest.items():
+            if known.status == "firing" and site[known.site] != known.site:
+                self.latest[name] = _resolution(known, (), time)
+                self.owed.append(self.latest[name])
 
     def renew(self) -> None:
         """Owe again all that is firing or has just been resolved."""

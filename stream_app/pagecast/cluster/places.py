@@ -15,6 +15,7 @@ from pagecast.settings import Settings
 from pagecast.state.archive import Archive
 from pagecast.state.inspection import Inspection, Row
 from pagecast.state.journal import Durable
+from pagecast.state.regroup import regroup_sites
 from pagecast.state.reshard import join_forecasters
 from pagecast.state.sqlite import SqliteStore, load_units
 
@@ -39,7 +40,8 @@ class Folder:
         with closing(SqliteStore(self.path, write=False)) as store:
             notes = None
             while notes != (notes := store.notes()):  # `run` may commit between the two reads
-                router, tracker, forecaster = (one.unit for one in load_units(store, self.settings))
+                tasks = load_units(store, self.settings, as_saved=True)
+        router, tracker, forecaster = (task.unit for task in tasks)
         return Archive([router], tracker, forecaster, FILES, notes=notes)
 
     def restore(self, archive: Archive, replace: bool) -> None:
@@ -87,6 +89,7 @@ class Cluster:
                     raise PagecastError(OCCUPIED)
                 await installation.install(archive)
 
+        regroup_sites(archive.routers, archive.tracker, archive.forecaster, self.settings)
         self._run(install)
 
     def skip_lost(self) -> dict[int, int]:

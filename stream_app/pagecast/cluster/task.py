@@ -24,10 +24,15 @@ from pagecast.alerts.destinations import destinations
 from pagecast.cluster.envelopes import Inbox, Stamp, chunks
 from pagecast.cluster.roles import Role
 from pagecast.cluster.writer import Post, Writer
+from pagecast.engine.stages.forecaster import Forecaster
+from pagecast.engine.stages.router import Router
+from pagecast.engine.stages.tracker import Tracker
+from pagecast.errors import PagecastError
 from pagecast.host import Host
 from pagecast.settings import Settings
 from pagecast.state.journal import Change, Durable
 from pagecast.state.redis import Head, RedisStore, Saved
+from pagecast.state.regroup import regroup_pages, renamed_sites
 from pagecast.state.version import is_format_1, seal
 from pagecast.support import codec
 
@@ -77,6 +82,7 @@ class Task:
         saved = await link.store.claim(role.task(number), generation)
         notes = await _outboxes(link.host) if is_format_1(saved.state.snapshot or b"") else {}
         state = await asyncio.to_thread(Durable.load, role.stage, saved.state, link.settings, notes)
+        await asyncio.to_thread(_follow_names, state.unit, link.settings)
         task = cls(link, role, number, saved.head, state)
         await task._send(outbox_of(saved))
         return task
@@ -123,6 +129,18 @@ class Task:
             posts += [Post(value, partition=receiver) for value in values]
             sent[receiver] = stamp.commit
         return posts
+
+
+def _follow_names(state: object, settings: Settings) -> None:
+    """Pages are regrouped in place. Sites may lie with different tasks, so that needs an import."""
+    if isinstance(state, Tracker | Forecaster):
+        regroup_pages(state, settings)
+    elif isinstance(state, Router) and (renamed := renamed_sites([state], settings)):
+        old, new = next(iter(renamed.items()))
+        raise PagecastError(
+            f"input.sites now counts {old} as {new}. To carry its counts over, stop the workers "
+            "and run `pagecast state export FILE`, then `pagecast state import FILE --replace`"
+        )
 
 
 async def _outboxes(host: Host) -> dict[str, bytes]:

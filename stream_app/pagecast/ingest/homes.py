@@ -1,6 +1,7 @@
 """The site for rows of tables and entries of feeds that name none."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -53,6 +54,14 @@ class Homes:
             ((busiest, most),) = views.most_common(1)
             self.main = busiest if most >= MAIN_SHARE * views.total() else DEFAULT_SITE
         return self.main or DEFAULT_SITE
+
+    def rename(self, site: Mapping[str, str]) -> None:
+        """Follow hosts that the settings now count as another site."""
+        views = Counter[str]()
+        for name, count in self.views.items():
+            views[site[name]] += count
+        self.views = dict(views)
+        self.main = site[self.main] if self.main not in ("", DEFAULT_SITE) else self.main
 
     def _count(self, events: Events) -> None:
         for site, views in Counter(events.site[events.kind == Kind.VIEW].tolist()).items():

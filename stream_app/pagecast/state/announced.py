@@ -36,7 +36,8 @@ class Announced:
             latest[key(alert.subject, alert.page)] = alert
         for stream in _streams(forecaster):
             latest = told.get((stream.site, isinstance(stream, UploadForecaster)), {})
-            for name in sorted(latest.keys() | stream.alerts.open.keys()):
+            firing = {key(alert.subject, alert.page) for alert in stream.alerts.firing}
+            for name in sorted(latest.keys() | firing):
                 if (last := latest.get(name)) or is_all:
                     _correct(stream, name, last if last and last.status == "firing" else None)
 

@@ -59,7 +59,7 @@ def join_trackers(
             if piece.through < through:
                 tally = piece.close(tally, settings)
             records += forecaster.handle(tally, settings)
-        whole.streams[stream] = _join_stream(pieces)
+        whole.streams[stream] = join_streams(pieces)
     forecaster.parts = 1
     forecaster.mergers = {stream: _heard_from(one, 1) for stream, one in forecaster.mergers.items()}
     return whole, records
@@ -79,7 +79,8 @@ def _heard_from(merger: Merger, trackers: int) -> Merger:
     return replace(merger, through=dict.fromkeys(range(trackers), through))
 
 
-def _join_stream(pieces: list[StreamTracker]) -> StreamTracker:
+def join_streams(pieces: list[StreamTracker]) -> StreamTracker:
+    """They must have closed equally far. A visitor who is in several keeps the latest session."""
     whole = StreamTracker(pieces[0].through)
     for piece in pieces:
         whole.counts.add(piece.counts)
@@ -93,6 +94,8 @@ def _join_stream(pieces: list[StreamTracker]) -> StreamTracker:
     for name in _TOTALS:
         setattr(whole, name, sum(getattr(piece, name) for piece in pieces))
     trails = Trails.concat([piece.sessions.open for piece in pieces])
+    latest_first = np.argsort(-trails.time, kind="stable")
+    trails = trails[latest_first[np.unique(trails.visitor[latest_first], return_index=True)[1]]]
     started = sum(piece.sessions.started for piece in pieces)
     whole.sessions = Sessions.of(trails, started)
     return whole

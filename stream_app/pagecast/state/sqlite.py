@@ -20,6 +20,7 @@ from pagecast.engine.stages import STAGES
 from pagecast.errors import PagecastError
 from pagecast.settings import Settings
 from pagecast.state.journal import Change, Durable
+from pagecast.state.regroup import regroup
 from pagecast.state.version import FORMAT, Damaged, is_current
 
 log = logging.getLogger(__name__)
@@ -194,11 +195,16 @@ class SqliteStore:
             raise PagecastError(f"cannot use the state in {path}: {error}") from error
 
 
-def load_units(store: SqliteStore, settings: Settings) -> list[Durable[Any]]:
-    """The router, tracker and forecaster as they were saved, or new ones."""
+def load_units(
+    store: SqliteStore, settings: Settings, as_saved: bool = False
+) -> list[Durable[Any]]:
+    """The router, tracker and forecaster. Unless `as_saved`, their names follow the settings."""
     if saved := store.load():
         notes = store.notes()
-        return [Durable.load(stage, saved.pop(stage.name), settings, notes) for stage in STAGES]
+        tasks = [Durable.load(stage, saved.pop(stage.name), settings, notes) for stage in STAGES]
+        if not as_saved:
+            regroup(Pipeline(*(task.unit for task in tasks)), settings)
+        return tasks
     fresh = vars(Pipeline()).values()
     return [Durable(stage, unit, settings) for stage, unit in zip(STAGES, fresh, strict=True)]
 

@@ -16,7 +16,7 @@ KEPT_RESOLVED = 50
 @dataclass
 class OpenAlert:
     alert: Alert  # with the latest numbers
-    expires_at: int
+    expires_at: int  # 0 if it only waits for its resolution to be written
 
 
 @dataclass
@@ -31,7 +31,7 @@ class Ledger:
 
     @property
     def firing(self) -> list[Alert]:
-        return [entry.alert for entry in self.open.values()]
+        return [entry.alert for entry in self.open.values() if entry.expires_at]
 
     def find(self, subject: Subject, page: str | None = None) -> Alert | None:
         entry = self.open.get(key(subject, page))

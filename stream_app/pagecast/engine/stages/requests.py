@@ -15,6 +15,7 @@ from pagecast.engine.outputs.series import Series, series_of
 from pagecast.engine.outputs.series_table import SERIES
 from pagecast.engine.outputs.visits import VisitForecaster
 from pagecast.engine.outputs.warm import WarmRanker
+from pagecast.engine.stages.aliases import Aliases
 from pagecast.engine.time.coverage import Coverage
 from pagecast.records import Record
 from pagecast.settings import Settings
@@ -47,6 +48,7 @@ class RequestForecaster:
     history: History = field(default_factory=History)
     announced: list[str] = field(default_factory=list)  # uploaded in the open window
     late: list[Amendment] = field(default_factory=list)  # for `stats`, when that window closes
+    aliases: Aliases = field(default_factory=Aliases)
 
     def __post_init__(self) -> None:
         self.all_series = series_of("requests", self.all_series)
@@ -64,6 +66,10 @@ class RequestForecaster:
         return max(self.time, self.silent_until)
 
     def advance(self, tally: Tally, settings: Settings) -> list[Record]:
+        if self.time < self.aliases.until:
+            tally = self.aliases.tally(tally)
+        elif self.aliases.until:
+            self.aliases = Aliases()
         requests = tally.counts.events
         windows = {window.start: window for window in tally.windows}
         ticks = {tick.start: tick for tick in tally.ticks}

@@ -40,6 +40,7 @@ class Follower:
         positions: Positions | None = None,
     ) -> None:
         self._positions = _copy(positions or Positions())
+        self._positions.adopt(settings.input)
         # A log that gave nothing is read again: the settings may have been mended since.
         self._positions.logs = [mark for mark in self._positions.logs if mark.readable]
         proven = set(self._positions.rotated_before_ns) if self._positions.logs else set()
@@ -137,4 +138,5 @@ def _copy(positions: Positions) -> Positions:
         {name: copy(mark) for name, mark in positions.tables.items()},
         replace(positions.homes, views=dict(positions.homes.views)),
         dict(positions.rotated_before_ns),
+        positions.naming,
     )

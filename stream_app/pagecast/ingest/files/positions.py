@@ -6,8 +6,10 @@ from typing import Self
 import numpy as np
 from xxhash import xxh3_64_intdigest as digest
 
+from pagecast.ingest.classify.pages import PageClassifier
 from pagecast.ingest.files.chunks import File
 from pagecast.ingest.homes import Homes
+from pagecast.settings.input import InputSettings
 from pagecast_models.core.arrays import Floats, Ids, Ints
 from pagecast_models.core.table import Table
 
@@ -66,3 +68,12 @@ class Positions:
     homes: Homes = field(default_factory=Homes)
     # For each followed name: rotated files no newer than this were there before the first start.
     rotated_before_ns: dict[str, int] = field(default_factory=dict)
+    naming: str = ""  # a digest of the settings that gave sites and pages their names
+
+    def adopt(self, settings: InputSettings) -> None:
+        """A table's rows are known by their names. Under other names, only by their time."""
+        rules = settings.site, settings.sites, settings.templates, settings.keep_parameters
+        before, self.naming = self.naming, f"{digest(repr(rules).encode()):x}"
+        self.homes.rename(PageClassifier(settings).site)
+        for mark in self.tables.values() if before not in ("", self.naming) else ():
+            mark.floor = float(mark.counted.time.max(initial=mark.floor))

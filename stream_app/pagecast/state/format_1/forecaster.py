@@ -1,5 +1,7 @@
 """Format 1's forecaster. Its "dark" is an outage."""
 
+import numpy as np
+
 from pagecast.state.format_1.messages import LATENESS_S, closed
 from pagecast.state.format_1.next_page import next_page
 from pagecast.state.format_1.raw import Raw, each, kept
@@ -20,11 +22,12 @@ def forecaster(old: Raw) -> Raw:
 
 
 def _requests(old: Raw) -> Raw:
-    stats = site_stats(old)
+    stats, no_ids = site_stats(old), np.zeros(0, np.uint64)
     same = "rate noise weight previous missed silent_since silences"
     return kept(old, "site time heard_at silent_until announced", charts="history") | {
         "trailing_s": LATENESS_S,
         "late": [],
+        "aliases": {"old": no_ids, "new": no_ids, "names": {}, "until": 0},
         "stats": stats,
         "next_pages": next_page(
             old["next_pages"]["model"], 60 * (stats["windows"] + stats["silent"])

@@ -4,7 +4,7 @@ from pagecast.state.format_1.raw import Raw, each, kept
 
 
 def positions(old: Raw) -> Raw:
-    return kept(old, "logs tables rotated_before_ns", sites="homes")
+    return kept(old, "logs tables rotated_before_ns", sites="homes") | {"naming": ""}
 
 
 def feeds(old: Raw) -> Raw:

@@ -73,6 +73,15 @@ class Charts(Stored):
     alerts: list[Alert]
 
 
+class Aliases(Stored):
+    """Pages that were renamed, while open sessions may still give their old ids."""
+
+    old: Ids
+    new: Ids
+    names: dict[int, str]
+    until: int
+
+
 class RequestStream(Stored):
     site: str
     time: int  # all before it has been counted
@@ -81,6 +90,7 @@ class RequestStream(Stored):
     trailing_s: float
     announced: list[str]  # pages uploaded in the open window
     late: list[Amendment]  # late views that wait for that window to close
+    aliases: Aliases
     stats: SiteStats
     outage: Outages
     coverage: Coverage

@@ -43,6 +43,7 @@ class Positions(Stored):
     tables: dict[str, TablePosition]  # by path
     homes: SitesSeen = field(name="sites")
     rotated_before_ns: dict[str, int]  # by path: older rotated files were there at the first start
+    naming: str  # a digest of the settings that name sites and pages; empty if not known
 
 
 class Feed(Stored):
