@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.alerts import LOGS, faults, surges
 from benchmarks.measure import PAGECAST, cost, table
 from benchmarks.pages import pages
 from benchmarks.series import FILES, ask_peer, traffic
@@ -145,6 +146,7 @@ def horizons(data):
 
 def main():
     parts = {part.__name__: part for part in (visits, pages, next_page, warming, alerts, horizons)}
+    parts |= {"surges": surges, "faults": faults}
     parts["uploads"] = lambda data: uploads(data, options.peers)
     parts["traffic"] = lambda data: traffic(data, options.peers)
     parser = argparse.ArgumentParser(prog="python -m benchmarks.accuracy", description=__doc__)
@@ -152,7 +154,7 @@ def main():
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     parser.add_argument("--peers", nargs="+", choices=PEERS, default=[], help="minutes a series")
     options = parser.parse_args()
-    names = LOG, *sorted(FILES), *(f"{name}-uploads.csv.gz" for name in SERIES)
+    names = *LOGS.values(), *sorted(FILES), *(f"{name}-uploads.csv.gz" for name in SERIES)
     if missing := [name for name in names if not (options.data / name).exists()]:
         parser.error(f"{options.data} lacks {', '.join(missing)}; see docs/benchmarks.md")
     for name in options.only:

@@ -12,15 +12,12 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.measure import PAGECAST, table
+from benchmarks.series import BY_MINUTE
 from pagecast.events import Events
 from pagecast.ingest.files.history import read_history
 from pagecast.settings import Settings
 
-COUNTS = {
-    "World Cup": "worldcup-1998-requests-per-minute.csv.gz",
-    "NASA": "nasa-1995-requests-per-minute.csv.gz",
-    **{f"Service {n}": f"microsoft-2018-service-{n}-per-minute.csv.gz" for n in (1, 3, 4)},
-}
+COUNTS = {name: file for name, (file, _) in BY_MINUTE.items()}
 LOGS = {"NASA's log": "nasa-1995-08-01-to-06.log.gz", "The blog's log": "blog-2016.log.gz"}
 DAY, LEARNING, LONGEST_LEAD, FAULT = 1440, 3 * 1440, 120, 45  # minutes, as are all times here
 NASA_OFFSET = -240

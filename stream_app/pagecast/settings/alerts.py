@@ -38,7 +38,7 @@ class UploadsLimits(SpikeLimits):
 
 
 class DropLimits(Section):
-    share: float = Field(0.25, ge=0, lt=1)  # of the requests that were expected; 0 turns it off
+    share: float = Field(0.3, ge=0, lt=1)  # of the requests that were expected; 0 turns it off
 
 
 class ErrorsLimits(Section):

@@ -9,18 +9,20 @@ from pagecast.engine.alerts.ledger import Ledger
 from pagecast.engine.outputs.protocol import Span
 from pagecast.settings import Settings
 from pagecast_models.core.arrays import Floats
-from pagecast_models.core.averages import median
+from pagecast_models.core.averages import known, median
 from pagecast_models.core.units import DAY_S, WINDOW_S
 from pagecast_models.series.traffic.levels import STEP, STEP_S
 from pagecast_models.stats.series import SeriesHistory
 
 # The minutes that a drop must last, and the standard errors that it must come to. Small sites have
 # long lulls by chance, so only a very clear drop is believed after a few minutes.
-TESTS = ((3, 20), (12, 7))
+BRIEF, LONG = 3, 12
+TESTS = ((BRIEF, 20), (LONG, 7))
 BEFORE = 30  # minutes: what a drop is compared with
 POISSON_NOISE = 0.5  # the standard deviation of the square root of a count
 LEAST_RATE = 3  # requests a minute: below it, no drop could pass the tests
 LOW_MINUTE = 0.7  # of the recent rate: only such a minute is looked into
+STRAY_GAPS = 1  # in a deep drop, an empty minute may have been taken for an outage
 RECOVERED = 0.5  # of what is expected
 DAYS = 7
 
@@ -32,15 +34,16 @@ def assess(span: Span, alerts: Ledger, settings: Settings) -> Iterator[Assessmen
     if span.in_outage or span.incomplete or not share or not (firing or near):
         return
     history = series.history
-    recent = history.counts(span.end - (BEFORE + TESTS[-1][0]) * WINDOW_S, span.end)
+    recent = history.counts(span.end - (BEFORE + LONG) * WINDOW_S, span.end)
     if firing:
-        expected = _expected(history, firing.usual / STEP, TESTS[-1][0])
+        expected = _expected(history, firing.usual / STEP, LONG)
     else:
         found = (_dropped(history, recent, share, *test) for test in TESTS)
         expected = next(filter(None, found), 0)
     if not expected or not (forecast := series.forecast(settings)):
         return
-    current = STEP * float(np.nanmean(recent[-(STEP if firing else TESTS[0][0]) :]))
+    lasting = (STEP,) if firing else (BRIEF, LONG)
+    current = STEP * min(float(np.nanmean(recent[-minutes:])) for minutes in lasting)
     verdict = Verdict.UNDER_WAY
     if firing and current >= share * STEP * expected:
         recovered = current >= max(RECOVERED, share) * STEP * expected
@@ -60,17 +63,19 @@ def _dropped(
     history: SeriesHistory, recent: Floats, share: float, minutes: int, errors: float
 ) -> float:
     """The requests a minute that were expected, if the last `minutes` were a drop. Otherwise 0."""
-    before, since = recent[-minutes - BEFORE : -minutes], recent[-minutes:]
+    gaps = np.isnan(recent[-minutes:]).sum()
+    before, since = recent[-minutes - BEFORE : -minutes], known(recent[-minutes:])
     rate = since.mean()
-    # Silence is for the `feed` rule. A gap fails this test too, since it is NaN.
-    if not rate < share * before.max() or np.count_nonzero(since[1:]) < 2:
+    # Silence is for the `feed` rule. A gap in `before` fails the first test, since it is NaN.
+    if not rate < share * before.max() or np.count_nonzero(since[1:]) < 2 or gaps > STRAY_GAPS:
         return 0
     expected = float(np.median(before.reshape(-1, STEP).mean(1)))
     if rate < share * expected:
         expected = _expected(history, expected, minutes)
     noise = max(np.sqrt(np.mean(np.diff(np.sqrt(before)) ** 2) / 2), POISSON_NOISE)
     clear = expected**0.5 - rate**0.5 > errors * noise / minutes**0.5
-    return expected if clear and rate < share * expected and since[-1] < RECOVERED * expected else 0
+    goes_on = max(since[-1], since[-BRIEF:].mean()) < RECOVERED * expected
+    return expected if clear and goes_on and rate < share * expected else 0
 
 
 def _expected(history: SeriesHistory, before: float, minutes: int) -> float:
