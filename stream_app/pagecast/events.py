@@ -12,6 +12,7 @@ from pagecast_models.core.table import Table
 Texts: TypeAlias = np.ndarray[tuple[Any, ...], np.dtype[np.object_]]
 
 DEFAULT_SITE = "default"
+BOT = "bot "  # an origin that starts so names a bot; any other is a referrer's host
 
 
 class Kind:
@@ -40,6 +41,7 @@ class Event(NamedTuple):
     source: str = ""
     position: int = 0
     id: int = 0
+    origin: str = ""
 
 
 @dataclass
@@ -58,11 +60,13 @@ class Events(Table):
     source: Texts = field(default_factory=lambda: np.zeros(0, object))  # see `source_name`
     position: Ints = field(default_factory=lambda: np.zeros(0, np.int64))  # in a shipper's log
     id: Ids = field(default_factory=lambda: np.zeros(0, np.uint64))  # a digest of the event's own
+    origin: Texts = field(default_factory=lambda: np.zeros(0, object))  # see `BOT`
 
     def __post_init__(self) -> None:
         if len(self.source) != (rows := len(self.time)):
             self.source = np.empty(rows, object)
             self.source.fill("")
+            self.origin = self.source.copy()
             self.position, self.id = np.zeros(rows, np.int64), np.zeros(rows, np.uint64)
 
     @classmethod

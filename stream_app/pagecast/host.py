@@ -59,5 +59,8 @@ class Host(Protocol):
 
     async def remember(self, name: str, note: bytes) -> None: ...
 
+    async def revise(self, name: str, change: Callable[[bytes | None], bytes]) -> None:
+        """Replace a note with `change` of it, so that no other revision is lost."""
+
     async def leads(self, duty: str) -> bool:
         """Whether this process is the one to do `duty`. Ask again at least every 5 s."""

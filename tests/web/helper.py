@@ -88,6 +88,9 @@ class HandHost:
     async def submit(self, lines):
         self.submitted.append(read_records(lines, self.settings)[0])
 
+    async def revise(self, name, change):
+        self.notes[name] = change(self.notes.get(name))
+
     async def recall(self, name):
         return self.notes.get(name)
 

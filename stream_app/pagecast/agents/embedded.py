@@ -77,6 +77,7 @@ class Embedded(Service):
         self._source, self._store, self._write = source, store, write
         self._broadcast, self._copier = Broadcast(), Copier(codec.copy, COPIED_BYTES_PER_S)
         self._turn = asyncio.Lock()  # one step at a time, so all stages are saved as of one moment
+        self._revising = asyncio.Lock()
         self._following = False  # the backlog has been read
         self._watchdog = Watchdog(now())
         self._progress_at = time.monotonic() + PROGRESS_EVERY_S
@@ -121,6 +122,10 @@ class Embedded(Service):
 
     async def remember(self, name: str, note: bytes) -> None:
         await asyncio.to_thread(self._store.commit, {}, {name: note})
+
+    async def revise(self, name: str, change: Callable[[bytes | None], bytes]) -> None:
+        async with self._revising:
+            await self.remember(name, change(await self.recall(name)))
 
     async def leads(self, duty: str) -> bool:
         """Feeds wait for the backlog: events of the present would make it late."""

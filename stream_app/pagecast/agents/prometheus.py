@@ -1,6 +1,7 @@
 """Read traffic from Prometheus, in whichever process leads that duty: its history, then live."""
 
 import logging
+from dataclasses import dataclass
 
 from pagecast.agents.feeds import FEEDS
 from pagecast.errors import PagecastError
@@ -13,6 +14,11 @@ log = logging.getLogger(__name__)
 
 READ_UNTIL = "prometheus"  # the note that says how far it has been read
 RETRY_S = 10
+
+
+@dataclass
+class PrometheusPosition:
+    read_until: int
 
 
 class Prometheus(Service):
@@ -35,13 +41,15 @@ class Prometheus(Service):
         if self.should_stop or not await host.leads(FEEDS):
             return False
         now, saved = host.now(), await host.recall(READ_UNTIL)
-        start = unseal(saved, int) if saved else history_start(now, settings)
+        start = (
+            unseal(saved, PrometheusPosition).read_until if saved else history_start(now, settings)
+        )
         latest = complete_until(now, settings)
         if (end := min(start + RANGE_S, latest)) <= start:
             return False
         if lines := await read_range(start, end, settings):
             await host.submit(lines)
-        await host.remember(READ_UNTIL, seal(end))
+        await host.remember(READ_UNTIL, seal(PrometheusPosition(end)))
         if end == latest and not lines:
             raise PagecastError("prometheus.query finds nothing for the last minute")
         return True

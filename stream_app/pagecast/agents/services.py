@@ -6,6 +6,7 @@ import signal
 import socket
 from asyncio import Event
 
+from pagecast.agents.planned import PostedEvents
 from pagecast.agents.prometheus import Prometheus
 from pagecast.alerts.notifier import Notifier
 from pagecast.errors import PagecastError
@@ -39,7 +40,7 @@ class Program(Service):
         super().__init__()
         self._host, self._reload, self._hangup = host, reload, Event()
         self._configured = self._side_services(host.settings)
-        for service in *drivers, Prometheus(host), *self._configured:
+        for service in PostedEvents(host), *drivers, Prometheus(host), *self._configured:
             self.add_dependency(service)
 
     async def on_start(self) -> None:

@@ -75,9 +75,19 @@ def detail(alert: Alert) -> str:
             f"Over {alert.threshold:,.0f} is {alert.probability:.0%} likely,"
             f" at {alert.expected_at:%H:%M} UTC."
         )
-    if sources := [f"{one.share:.0%} {one.page or 'new arrivals'}" for one in alert.sources]:
-        sentences.append(f"From: {', '.join(sources)}.")
-    return " ".join(sentences)
+    return " ".join(sentences + _causes(alert))
+
+
+def _causes(alert: Alert) -> list[str]:
+    """Arrivals are mentioned only if no referrer says where they come from."""
+    bots = [one for one in alert.clients if one.kind == "bot"]
+    sources = [one for one in alert.sources if one.page or not alert.referrers]
+    lists = {
+        "Referred by": [f"{one.share:.0%} {one.host}" for one in alert.referrers],
+        "Bots": [f"{one.share:.0%} {one.name}" for one in bots],
+        "From": [f"{one.share:.0%} {one.page or 'new arrivals'}" for one in sources],
+    }
+    return [f"{name}: {', '.join(shares)}." for name, shares in lists.items() if shares]
 
 
 def _expected(alert: Alert) -> str:

@@ -129,6 +129,7 @@ def _split(tally: Tally, minutes: dict[int, Tally]) -> None:
 
     for start in tally.counts.events:
         minute(start).counts = tally.counts.at(start)
+        minute(start).counts.origins = tally.counts.origins.at(start)
     for amendment in tally.amendments:
         minute(amendment.due).amendments.append(amendment)
     for window in tally.windows:

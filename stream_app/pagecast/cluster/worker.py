@@ -4,7 +4,7 @@ import asyncio
 import gc
 import logging
 import time
-from collections.abc import AsyncIterator, Collection
+from collections.abc import AsyncIterator, Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from importlib import import_module
@@ -82,6 +82,9 @@ class Worker(Service):
 
     async def remember(self, name: str, note: bytes) -> None:
         await self._shared.remember(name, note)
+
+    async def revise(self, name: str, change: Callable[[bytes | None], bytes]) -> None:
+        await self._shared.revise(name, change)
 
     async def leads(self, duty: str) -> bool:
         try:

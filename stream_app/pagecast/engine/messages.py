@@ -7,6 +7,7 @@ from pagecast.events import Batch, Kind
 from pagecast_models.core.arrays import Bools, Floats, Ids, Ints
 from pagecast_models.core.table import Table
 from pagecast_models.core.units import DAY_S, WINDOW_S
+from pagecast_models.stats.origins import Origins
 from pagecast_models.stats.public import DistinctVisitors
 from pagecast_models.stats.tally import TickTally, ViewTally
 from pagecast_models.stats.trails import Trails
@@ -51,6 +52,7 @@ class Rows(Table):
     page: Ids
     referrer: Ids
     source: Ids
+    origin: Ids  # 0 if it has none
     tick: Ints  # when it is due: its own tick, or the first that was still open when it came
 
     @property
@@ -69,6 +71,7 @@ class Counts:
     """Named totals, each by the start of its window. `COUNTED` has the names of the series."""
 
     by_name: dict[str, dict[int, int]] = field(default_factory=dict)
+    origins: Origins = field(default_factory=Origins, compare=False)
 
     def __getitem__(self, name: str) -> dict[int, int]:
         return self.by_name.get(name, {})
@@ -88,19 +91,20 @@ class Counts:
         return {name[len(FROM) :]: totals for name, totals in named if name.startswith(FROM)}
 
     def add(self, other: "Counts") -> None:
+        self.origins.add(other.origins)
         for name, theirs in other.by_name.items():
             ours = self.by_name.setdefault(name, {})
             for start, amount in theirs.items():
                 ours[start] = ours.get(start, 0) + amount
 
     def at(self, start: int) -> "Counts":
-        """The counts of one window."""
+        """The counts of one window, without their origins."""
         found = self.by_name.items()
         return Counts({name: {start: totals[start]} for name, totals in found if start in totals})
 
     def pop_before(self, end: int) -> "Counts":
         """Remove and return the windows that start before `end`, in order."""
-        popped = Counts()
+        popped = Counts(origins=self.origins.pop_before(end))
         for name, totals in list(self.by_name.items()):
             if starts := sorted(start for start in totals if start < end):
                 popped.by_name[name] = {start: totals.pop(start) for start in starts}

@@ -10,6 +10,7 @@ import msgspec
 
 from pagecast.errors import PagecastError
 from pagecast.events import Batch
+from pagecast.ingest.formats.native import TrafficEvent
 from pagecast.ingest.parsed import MAX_COUNT
 from pagecast.ingest.records import read_records
 from pagecast.settings import Settings
@@ -52,19 +53,16 @@ async def read_range(start: int, end: int, settings: PrometheusSettings) -> list
     """
     requests = await _counts(settings.query, start, end, settings)
     errors = await _counts(settings.errors_query, start, end, settings)
-    events = (
-        {
-            "type": "traffic",
-            "time": minute_end - 1,
-            "site": site,
-            "count": count,
-            "errors": min(errors.get((minute_end, site), 0), count),
-            "shipper": f"prometheus#{site}",
-            "shipper_position": minute_end // WINDOW_S * MAX_COUNT,
-        }
-        for (minute_end, site), count in sorted(requests.items())
-    )
-    return list(map(msgspec.json.encode, events))
+    events = []
+    for (minute_end, site), count in sorted(requests.items()):
+        failed = min(errors.get((minute_end, site), 0), count)
+        last = minute_end // WINDOW_S * 2 * MAX_COUNT  # a count takes as many positions
+        for status, part, position in (200, count - failed, last - MAX_COUNT), (500, failed, last):
+            if part or status == 200:
+                event = TrafficEvent(minute_end - 1.0, part, site=site, status=status)
+                event.shipper, event.shipper_position = f"prometheus#{site}", position
+                events.append(msgspec.json.encode(event))
+    return events
 
 
 def read_history(

@@ -18,6 +18,21 @@ class Source(msgspec.Struct, frozen=True):
     share: float
 
 
+class Referrer(msgspec.Struct, frozen=True):
+    """A share of the rise in views."""
+
+    host: str
+    share: float
+
+
+class Client(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A share of the rise in requests."""
+
+    kind: Literal["browser", "bot"]
+    share: float
+    name: str | None = None  # a bot's
+
+
 class Alert(Record, tag="alert", frozen=True):
     """All counts are over `window_s`.
 
@@ -41,3 +56,5 @@ class Alert(Record, tag="alert", frozen=True):
     peak: float = 0  # the most seen in a window since it fired
     threshold: float = 0
     easing: bool = False  # it is past its worst, or what was predicted is no longer likely
+    referrers: list[Referrer] = msgspec.field(default_factory=list)  # largest first
+    clients: list[Client] = msgspec.field(default_factory=list)

@@ -1,6 +1,6 @@
 """What the workers share in Redis besides their tasks: notes, leases and published models."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from secrets import token_hex
 
@@ -17,7 +17,7 @@ class Shared:
     def __init__(self, redis: Connection, owner: str) -> None:
         self._redis = redis
         self._client, self._prefix, self._owner = redis.client, redis.prefix, owner
-        self._lease = redis.script("lease")
+        self._lease, self._replace = redis.script("lease"), redis.script("replace")
         self._duties: set[str] = set()
 
     async def recall(self, name: str) -> bytes | None:
@@ -28,6 +28,14 @@ class Shared:
     async def remember(self, name: str, note: bytes) -> None:
         async with self._redis.errors():
             await self._client.set(f"{self._prefix}note:{name}", note)
+
+    async def revise(self, name: str, change: Callable[[bytes | None], bytes]) -> None:
+        done = False
+        while not done:
+            note = await self.recall(name)
+            arguments = note or b"", change(note)
+            async with self._redis.errors():
+                done = await self._replace([f"{self._prefix}note:{name}"], arguments)
 
     async def notes(self) -> dict[str, bytes]:
         start = f"{self._prefix}note:"

@@ -16,10 +16,20 @@ from pagecast.errors import PagecastError
 from pagecast.web import replies
 from pagecast.web.context import Context
 from pagecast.web.guard import Guard
-from pagecast.web.routes import events, forecasts, health, overview, pages, scrape, stream, warming
+from pagecast.web.routes import (
+    events,
+    forecasts,
+    health,
+    overview,
+    pages,
+    planned,
+    scrape,
+    stream,
+    warming,
+)
 
 STATIC = Path(__file__).with_name("static")
-TOPICS = forecasts, pages, warming, stream, events, overview, health, scrape
+TOPICS = forecasts, pages, warming, stream, events, planned, overview, health, scrape
 
 
 class _Api(FastAPI):

@@ -3,13 +3,18 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from pagecast.engine.alerts.ledger import Ledger
+from msgspec.structs import replace
+
+from pagecast.engine.alerts.ledger import Ledger, key
 from pagecast.engine.alerts.rules import RULES, AlertRule
+from pagecast.engine.outputs.causes import causes
 from pagecast.engine.outputs.planned import Plan
 from pagecast.engine.outputs.protocol import Span
-from pagecast.records import Record
+from pagecast.records import Alert, Record
 from pagecast.settings import Settings
 from pagecast_models.core.units import WINDOW_S
+
+RISES = ("page", "traffic", "errors")  # the subjects for which it matters who is coming
 
 
 @dataclass
@@ -38,5 +43,15 @@ class Alerter(Ledger):
             fired = self.enter(span.site, span.end, rule.subject, found, rule.calm_s)
             if fired and rule.ends:
                 records += self.resolve(span.end, rule.ends)
-            records += fired
+            if entry := self.open.get(key(rule.subject, found.page)):
+                entry.alert = _with_causes(entry.alert, span)
+                records += [entry.alert] * len(fired)
         return records
+
+
+def _with_causes(alert: Alert, span: Span) -> Alert:
+    """Once the rise is over, the alert keeps the causes that it had."""
+    if alert.subject not in RISES or (alert.easing and alert.clients) or span.history is None:
+        return alert
+    found = causes(span.history, span.end, alert.page)
+    return replace(alert, **vars(found)) if found.clients else alert

@@ -8,6 +8,7 @@ import numpy as np
 
 from pagecast.engine.alerts.assessment import Assessment, Verdict, spike_verdict
 from pagecast.engine.alerts.ledger import Ledger
+from pagecast.engine.alerts.traffic import FALLING
 from pagecast.engine.outputs.protocol import Span
 from pagecast.engine.outputs.visits import VisitForecaster
 from pagecast.records import Alert
@@ -28,7 +29,6 @@ NEAR = 0.4  # of its threshold: a page is assessed if its last minute came to th
 CANDIDATES = 5  # and is one of so many that came nearest
 NOISE = 3  # standard deviations above the usual, up to which a minute is unremarkable
 WILD = 2  # times that level: such a minute after an unremarkable one may be a blip
-FALLING = 0.8  # of the present rate: a forecast below it says that the worst is over
 # While the site or another page is alerted, a page is news only if it has this share of all views,
 # or, if the site is not alerted and few pages are, if most of its readers come from outside.
 DOMINANT, FEW = 0.3, 3
@@ -108,7 +108,7 @@ def _assess(
         high=count.high,
         probability=probability,
         in_s=_crossing_s(current, count.mean, threshold),
-        falling=count.mean < FALLING * current,
+        falling=firing is not None and max(current, count.mean) < FALLING * firing.peak,
     )
 
 

@@ -12,6 +12,7 @@ from pagecast.records.series import SeriesRecord
 from pagecast.settings import Settings
 from pagecast_models.core.arrays import Ids, Ints
 from pagecast_models.core.units import WINDOW_S
+from pagecast_models.stats.origins import Origins
 from pagecast_models.stats.recent import summed_by_page
 from pagecast_models.stats.tally import NO_VIEWS
 
@@ -64,6 +65,7 @@ class History:
     series_span_s: int = LONGEST_SPAN_S
     counts: dict[int, int] = field(default_factory=dict)  # requests or uploads
     views: dict[int, WindowViews] = field(default_factory=dict)
+    origins: Origins = field(default_factory=Origins)  # may run ahead of the last closed window
     outages: dict[int, int] = field(default_factory=dict)  # end: start
     series_bands: dict[int, Band] = field(default_factory=dict)
     visit_bands: dict[int, dict[int, Band]] = field(default_factory=dict)  # by horizon
@@ -76,18 +78,27 @@ class History:
         """The views of each window."""
         return {start: window.total for start, window in self.views.items()}
 
+    def page_views(self, page: int) -> dict[int, int]:
+        """In each window in which it was among the busiest."""
+        key = np.uint64(page)
+        return {start: int(one.views[one.pages == key].sum()) for start, one in self.views.items()}
+
     def is_needed(self, settings: Settings) -> bool:
         return True
 
-    def advance(self, span: Span, settings: Settings) -> list[Record]:
-        """Note the span and its records. It writes none of its own."""
-        end, window = span.end, span.window
+    def observe(self, span: Span) -> None:
+        """Note what happened in the span. Doing so twice changes nothing."""
         for start, count in span.counts.events.items():
             self.began_at = self.began_at or start
             if count:
                 self.counts[start], self.heard_until = count, start + WINDOW_S
-        if window is not None and len(window.tally.pages):
+        if (window := span.window) and len(window.tally.pages) and window.start not in self.views:
             self.views[window.start] = WindowViews.of(window.tally.pages, window.tally.views)
+
+    def advance(self, span: Span, settings: Settings) -> list[Record]:
+        """Note the span and its records. It writes none of its own."""
+        self.observe(span)
+        end = span.end
         if span.in_outage:
             self.outages[end] = self.outages.pop(end - WINDOW_S, self.heard_until)
         for record in span.records:
@@ -97,6 +108,7 @@ class History:
         return []
 
     def amend(self, amendment: Amendment) -> None:
+        self.origins.add(amendment.counts.origins.capped())
         for start, count in amendment.counts.events.items():
             self.began_at = min(self.began_at or start, start)
             self.counts[start] = self.counts.get(start, 0) + count
@@ -127,6 +139,7 @@ class History:
             return {t: value for t, value in values.items() if t >= recent or first <= t <= last}
 
         self.trimmed_at = end
+        self.origins.pop_before(min(end, self.heard_until) - VIEWS_SPAN_S)
         self.counts = kept(self.counts, self.series_span_s)
         self.series_bands = kept(self.series_bands, self.series_span_s)
         self.outages = kept(self.outages, self.series_span_s)

@@ -11,6 +11,7 @@ from pagecast_models.stats.outage import OutageDetector
 from pagecast_models.stats.site import SiteStats
 
 if TYPE_CHECKING:
+    from pagecast.engine.outputs.history import History
     from pagecast.engine.outputs.series import Series
     from pagecast.engine.outputs.visits import VisitForecaster
 
@@ -37,6 +38,7 @@ class Span:
     # All that has been observed of the site, this span included. Outputs only read it.
     stats: SiteStats = field(default_factory=SiteStats)
     outage: OutageDetector = field(default_factory=OutageDetector)
+    history: "History | None" = None
 
     # What earlier outputs made of this span. Each quantity is forecast once, and read from here.
     series: dict[str, "Series"] = field(default_factory=dict)  # by name

@@ -78,6 +78,7 @@ class RequestForecaster:
             announced[int(time // TICK_S * TICK_S)].append(page)
         starts, amendments = iter(requests), deque(tally.amendments)
         self.trailing_s = tally.trailing_s
+        self.history.origins.add(tally.counts.origins.capped())
         for series in self.all_series.values():
             series.expect(tally.counts, tally.through)
 
@@ -159,6 +160,7 @@ class RequestForecaster:
         if window is not None:
             needed, limit = settings.warming.min_visitors, settings.forecast.max_pages
             self.stats.count_visitors(window.visitors, needed, limit)
+        self.history.observe(span)
         series = self.all_series.values()
         outputs: tuple[Output, ...] = (
             self.next_pages,
@@ -174,5 +176,5 @@ class RequestForecaster:
 
     def _span(self, end: int) -> Span:
         span = Span(self.site, end, in_outage=self.outage.ongoing, stats=self.stats)
-        span.outage = self.outage
+        span.outage, span.history = self.outage, self.history
         return span

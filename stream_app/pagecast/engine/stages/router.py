@@ -79,11 +79,12 @@ class Router:
                 batch.readings[stream] = verdict.reading
             if len(verdict.accepted):
                 load = own.setdefault(stream, Load())
-                load.counts, load.late = counted(verdict.accepted, names if now else {})
+                load.counts, load.late = counted(verdict.accepted, names, by_source=bool(now))
                 self._address(stream, verdict.accepted, names, batches)
 
         held = [check.held for check in self.checks.values() if check.held is not None]
-        ids = (number for rows in held for number in distinct(np.append(rows.page, rows.source)))
+        columns = (column for rows in held for column in (rows.page, rows.source, rows.origin))
+        ids = (number for column in columns for number in distinct(column))
         self.held_names = {number: names[number] for number in ids}
         for batch in batches:
             batch.caught_up = arrival.caught_up and not held
@@ -122,7 +123,8 @@ class Router:
         source = np.empty(len(events), np.uint64)
         for log, rows in grouped(events.source):
             source[rows] = named([source_name(log)])[0]
-        return Rows(events.time, events.kind, events.amount, visitor, page, referrer, source, tick)
+        ids = visitor, page, referrer, source, _ids(events.origin, named)
+        return Rows(events.time, events.kind, events.amount, *ids, tick)
 
     def _hashed(self, visitors: Texts) -> Ids:
         """Half of each digest's AES block: a keyed hash, at a third of the cost of BLAKE2."""

@@ -11,6 +11,7 @@ import numpy as np
 
 from pagecast.events import Kind
 from pagecast.ingest.classify.agents import WARMER, judge_agent
+from pagecast.ingest.classify.origins import bot_origin, referrer_host
 from pagecast.ingest.classify.pages import FRAMEWORK_PREFETCH, PageClassifier, as_sent, split_url
 from pagecast.ingest.classify.referrers import Referrers
 from pagecast.ingest.classify.visitors import ABSENT, Visitors
@@ -64,6 +65,8 @@ class Classifier:
         self._url_site = Memo(self._site_of_request)
         self._page = Memo(self._page_of)
         self.referrers = Referrers(self.pages)
+        self.host = Memo(referrer_host)
+        self.bot = Memo(partial(bot_origin, settings=settings.input))
         self.tests = {
             "status": Memo(judge_status),
             "content_type": Memo(_judge_type),
@@ -103,6 +106,12 @@ class Classifier:
             self._hand_on_referrers(parsed, logged, rows)
 
         agents = logged.get("agent", ())
+        for role, memo, rows in (
+            ("referrer", self.host, np.flatnonzero(parsed.kind == Kind.VIEW)),
+            ("agent", self.bot, np.flatnonzero(parsed.kind >= Kind.NOISE)),
+        ):
+            if role in logged:
+                parsed.origin[rows] = memo.column(pick(logged[role], rows.tolist()))
         if WARMER in "".join(agents):
             parsed.drop(np.fromiter(map(contains, agents, repeat(WARMER)), bool), Reason.WARMING)
         return parsed.check_times()

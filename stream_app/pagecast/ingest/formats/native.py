@@ -12,9 +12,10 @@ import numpy as np
 from msgspec import Meta
 from xxhash import xxh3_64_intdigest
 
-from pagecast.events import Event, Events, Kind, grouped, is_upload
+from pagecast.events import BOT, Event, Events, Kind, grouped, is_upload
 from pagecast.ingest.classify.agents import WARMER
 from pagecast.ingest.classify.filter import Classifier
+from pagecast.ingest.classify.origins import named_bot
 from pagecast.ingest.formats.counts import read_count
 from pagecast.ingest.formats.times import epoch_seconds
 from pagecast.ingest.parsed import MAX_COUNT, Parsed, Reason
@@ -49,6 +50,7 @@ class Request(msgspec.Struct, tag="request", omit_defaults=True, gc=False):
     id: Any = None  # an event that comes again with the same id is dropped
     shipper: Shipper = ""
     shipper_position: Position = 0
+    referrer_host: str = ""  # if `referrer` does not give it
 
 
 class Prefetch(Request, tag="prefetch", gc=False):
@@ -74,6 +76,7 @@ class Update(Upload, tag="update", gc=False):
 class TrafficEvent(Upload, tag="traffic", gc=False):
     kind: ClassVar[int] = Kind.TRAFFIC
     status: int = 0  # if it is 5xx, all of them count as errors
+    bot: str = ""  # the name of the one that made them
 
 
 Native: TypeAlias = Request | Prefetch | Upload | Update | TrafficEvent
@@ -129,6 +132,8 @@ def read_events(events: Sequence[Native], classifier: Classifier) -> Parsed:
         find_updates(parsed, classifier)
         errors = np.flatnonzero(counted)[[getattr(c, "status", 0) in SERVER_ERRORS for c in counts]]
         parsed.kind[errors], parsed.reason[errors] = Kind.ERROR, Reason.STATUS
+        if any(bots := [getattr(count, "bot", "") for count in counts]):
+            parsed.origin[counted] = [bot and named_bot(bot) for bot in bots]
         events = [event for event in events if isinstance(event, Request)]
     if events:
         _add_requests(parsed, np.flatnonzero(~counted), events, classifier)  # type: ignore[arg-type]
@@ -175,10 +180,14 @@ def _add_requests(
 ) -> None:
     parsed.visitor[rows] = np.fromiter([request.visitor for request in requests], object)
     says_more = any([r.referrer or r.user_agent or r.status or r.method for r in requests])  # noqa: C419
+    if any(hosts := [request.referrer_host for request in requests]):
+        parsed.origin[rows] = classifier.host.column([f"https://{host}" for host in hosts])
     if not says_more and (parsed.kind[rows] == Kind.VIEW).all() and parsed.page[rows].all():
         return
     if any(referrers := [request.referrer or "" for request in requests]):
         parsed.referrer[rows] = classifier.referrers.pages(referrers, parsed.site[rows])
+        named = classifier.host.column(referrers)
+        parsed.origin[rows] = np.where(named == "", parsed.origin[rows], named)
 
     reason = np.where(parsed.page[rows] == "", int(Reason.BAD_URL), 0)
     if any(agents := [request.user_agent or "" for request in requests]):
@@ -196,6 +205,8 @@ def _add_requests(
         for at in np.flatnonzero(reason).tolist()
     ]
     parsed.page[noise] = parsed.visitor[noise] = parsed.referrer[noise] = ""
+    parsed.origin[noise] = classifier.bot.column(agents)[reason > 0]
+    parsed.origin[parsed.kind == Kind.PREFETCH] = ""
     parsed.reason[parsed.kind == Kind.PREFETCH] = Reason.PREFETCH
     if WARMER in "".join(agents):
         parsed.drop(rows[[WARMER in agent for agent in agents]], Reason.WARMING)
@@ -209,18 +220,31 @@ def to_json(events: Events) -> list[bytes]:
     """
     encode, lines = msgspec.json.Encoder().encode, []
     columns = attrgetter(*Event._fields)(events if events.position.any() else sum_noise(events))
-    for time, kind, count, site, visitor, page, referrer, title, source, position, id_ in zip(
-        *(column.tolist() for column in columns), strict=True
-    ):
+    for (
+        time,
+        kind,
+        count,
+        site,
+        visitor,
+        page,
+        referrer,
+        title,
+        source,
+        position,
+        id_,
+        origin,
+    ) in zip(*(column.tolist() for column in columns), strict=True):
         moment = datetime.fromtimestamp(time, UTC)
         event: Native
         if kind <= Kind.PREFETCH:
             request = Request if kind == Kind.VIEW else Prefetch
-            event = request(moment, visitor or "-", page, site, referrer)
+            event = request(moment, visitor or "-", page, site, referrer, referrer_host=origin)
         elif kind == Kind.ERROR:
             event = TrafficEvent(moment, count, site=site, status=SERVER_ERRORS.start)
         else:
             event = _COUNTED[kind](moment, count, page, site, title)
+        if isinstance(event, TrafficEvent):
+            event.bot = origin.removeprefix(BOT)
         if position:
             event.shipper, event.shipper_position = source, position
         if id_:
@@ -257,6 +281,8 @@ def sum_noise(events: Events) -> Events:
         (np.diff(events.time[rows] // 1, prepend=-1) != 0) | (np.diff(site, prepend=-1) != 0)
     )
     summed = ((events.kind == Kind.NOISE) & (events.id == 0) & (events.position == 0))[rows]
+    if (bots := events.origin[rows] != "").any():
+        summed &= ~bots  # each keeps its name
     summed[:2] = False
     summed[2:] &= run[2:] == run[:-2]
     rows, firsts = rows[summed], np.flatnonzero(np.diff(run[summed], prepend=-1))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pagecast.state.format_1.messages import LATENESS_S, closed
+from pagecast.state.format_1.messages import LATENESS_S, NO_ORIGINS, closed
 from pagecast.state.format_1.next_page import next_page
 from pagecast.state.format_1.raw import Raw, each, kept
 from pagecast.state.format_1.series import series
@@ -24,7 +24,8 @@ def forecaster(old: Raw) -> Raw:
 def _requests(old: Raw) -> Raw:
     stats, no_ids = site_stats(old), np.zeros(0, np.uint64)
     same = "rate noise weight previous missed silent_since silences"
-    return kept(old, "site time heard_at silent_until announced", charts="history") | {
+    return kept(old, "site time heard_at silent_until announced") | {
+        "charts": old["history"] | {"origins": NO_ORIGINS},
         "trailing_s": LATENESS_S,
         "late": [],
         "aliases": {"old": no_ids, "new": no_ids, "names": {}, "until": 0},
@@ -32,7 +33,11 @@ def _requests(old: Raw) -> Raw:
         "next_pages": next_page(
             old["next_pages"]["model"], 60 * (stats["windows"] + stats["silent"])
         ),
-        "coverage": {"sources": {}, "level": 0, "estimated": {"by_name": {}}},
+        "coverage": {
+            "sources": {},
+            "level": 0,
+            "estimated": {"by_name": {}, "origins": NO_ORIGINS},
+        },
         "outage": kept(old["outage"], same, ongoing="dark"),
         "series": {"traffic": series(old["traffic"], old["history"])},
         "alerts": _alerts(old, "requests"),
@@ -40,7 +45,8 @@ def _requests(old: Raw) -> Raw:
 
 
 def _uploads(old: Raw) -> Raw:
-    return kept(old, "site time", charts="history") | {
+    return kept(old, "site time") | {
+        "charts": old["history"] | {"origins": NO_ORIGINS},
         "trailing_s": LATENESS_S,
         "series": {"uploads": series(old["series"], old["history"])},
         "alerts": _alerts(old, "uploads"),

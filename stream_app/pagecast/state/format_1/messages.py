@@ -6,6 +6,8 @@ from pagecast.state.format_1.raw import Raw, kept
 from pagecast.support.codec import array
 
 LATENESS_S = 30  # its default. It stands in until each router's next batch gives the wait in force
+_INTS, _IDS = np.zeros(0, np.int64), np.zeros(0, np.uint64)
+NO_ORIGINS = {"rows": {"start": _INTS, "page": _IDS, "origin": _IDS, "count": _INTS}, "names": {}}
 
 
 def batch(old: Raw) -> Raw:
@@ -40,12 +42,14 @@ def closed(old: Raw, stream: tuple[str, str]) -> Raw:
 
 
 def events(old: Raw | None) -> Raw | None:
-    return old and old | {"source": np.zeros(len(array(old["time"])), np.uint64)}
+    unknown = np.zeros(len(array(old["time"])) if old else 0, np.uint64)
+    return old and old | {"source": unknown, "origin": unknown}
 
 
 def counts(old: Raw, stream: tuple[str, str]) -> Raw:
     named = {stream[1]: old["events"], "updates": old["updates"]}
-    return {"by_name": {name: totals for name, totals in named.items() if totals}}
+    by_name = {name: totals for name, totals in named.items() if totals}
+    return {"by_name": by_name, "origins": NO_ORIGINS}
 
 
 def _window(old: Raw) -> Raw:

@@ -69,5 +69,7 @@ DOCUMENTS: dict[str, type[Stored]] = {
     "Positions": notes.Positions,
     "FeedState": notes.Feeds,
     "Outbox": notes.Outbox,
+    "PrometheusPosition": notes.Prometheus,
+    "PostedEventsNote": notes.Planned,
 }
 MESSAGES = messages.Batch, messages.Tally  # the documents that are compressed

@@ -4,7 +4,7 @@ from msgspec import field
 
 from pagecast.records import Alert, Traffic, Uploads, UploadsRevision, Visits
 from pagecast.state.schema.base import NO_WEIGHTS, Stored, Stream, Upload, Weights
-from pagecast.state.schema.messages import Amendment, Counts, Tick, Window
+from pagecast.state.schema.messages import Amendment, Counts, Origins, Tick, Window
 from pagecast.state.schema.stats import Outages, SeriesHistory, SiteStats
 from pagecast_models.core.arrays import Ids, Ints
 
@@ -65,6 +65,7 @@ class Charts(Stored):
     series_span_s: int
     counts: dict[int, int]
     views: dict[int, BusiestPages]
+    origins: Origins
     outages: dict[int, int]  # the start, by the end
     series_bands: dict[int, tuple[float, float, float]]
     visit_bands: dict[int, dict[int, tuple[float, float, float]]]  # by horizon

@@ -15,11 +15,25 @@ class Events(Stored):
     page: Ids
     referrer: Ids
     source: Ids  # a hash of its shipper's or file's name, or 0
+    origin: Ids  # a hash of its referrer's host or its bot's name, or 0
     tick: Ints  # the start of the 15 seconds in which it is due
+
+
+class OriginRows(Stored):
+    start: Ints  # of the window
+    page: Ids  # 0 for a bot's requests, and for small counts that were added up
+    origin: Ids
+    count: Ints
+
+
+class Origins(Stored):
+    rows: OriginRows
+    names: dict[int, str]  # a referrer's host, or "bot NAME"
 
 
 class Counts(Stored):
     by_name: dict[str, dict[int, int]]  # by the window's start
+    origins: Origins
 
 
 class Share(Stored):

@@ -66,3 +66,11 @@ class Outbox(Stored):
 
     latest: dict[str, Alert]  # what it has been told, or is owed
     owed: list[Alert]
+
+
+class Prometheus(Stored):
+    read_until: int
+
+
+class Planned(Stored):
+    text: str  # the events that were posted, as a JSON array of what the API takes

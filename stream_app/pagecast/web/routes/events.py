@@ -52,14 +52,15 @@ async def post_events(request: Request) -> Reply:
     202 means that a crash can no longer lose them. After a 4xx, none was stored.
     """
     context = Context.of(request)
-    body = await _body(request, context.host.settings.web.max_body_bytes)
+    body = await read_body(request)
     lines, receipt = await context.slowly(lambda: _check(body, context.host))
     if lines:
         await context.host.submit(lines)
     return Reply(receipt, 202)
 
 
-async def _body(request: Request, limit: int) -> bytes:
+async def read_body(request: Request) -> bytes:
+    limit = Context.of(request).host.settings.web.max_body_bytes
     too_large = HTTPException(413, f"the body is over {limit:,} bytes (web.max_body_bytes)")
     if int(request.headers.get("content-length", 0)) > limit:
         raise too_large

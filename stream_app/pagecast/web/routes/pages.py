@@ -6,12 +6,15 @@ from typing import Annotated
 import msgspec
 from fastapi import APIRouter, HTTPException, Query, Request
 
+from pagecast.engine.outputs.causes import causes
 from pagecast.engine.stages.requests import RequestForecaster
+from pagecast.records.alerts import Client, Referrer
 from pagecast.records.visits import Count
 from pagecast.web.context import Context, Page, SiteName, Top, one_site
 from pagecast.web.replies import Reply, gives
 from pagecast.web.site import Feed, Site, visitors
 from pagecast.web.timeline import Minutes, page_minutes
+from pagecast_models.core.units import WINDOW_S
 from pagecast_models.visits.answers import Flow, PageProfile, Sources, Whereabouts
 
 router = APIRouter(prefix="/v1", tags=["pages"])
@@ -32,6 +35,8 @@ class PageDetail(msgspec.Struct, frozen=True):
     forecasts: list[Outlook]
     profile: PageProfile | None
     recent: Minutes
+    referrers: list[Referrer]  # who makes up its rise, if it is rising
+    clients: list[Client]
 
 
 class Present(msgspec.Struct, frozen=True):
@@ -54,7 +59,8 @@ def _detail(site: Site, stream: RequestForecaster, page: str, top: int) -> PageD
     if not forecasts:
         return None
     profile, recent = stream.visits.profile(page, top), page_minutes(stream, page)
-    return PageDetail(site.name, page, site.feed(stream), forecasts, profile, recent)
+    rise = causes(stream.history, stream.time // WINDOW_S * WINDOW_S, page)
+    return PageDetail(site.name, page, site.feed(stream), forecasts, profile, recent, **vars(rise))
 
 
 async def _about_a_page(
