@@ -179,8 +179,8 @@ class Rig:
                     return {}
                 sizes = layout.sources, layout.trackers, layout.forecasters
                 pairs = zip(installation.roles(layout), sizes, strict=True)
-                units = [unit for role, size in pairs for unit in role.tasks(size)]
-                return dict(zip(units, await installation.store.heads(units), strict=True))
+                tasks = [task for role, size in pairs for task in role.tasks(size)]
+                return dict(zip(tasks, await installation.store.heads(tasks), strict=True))
 
         return asyncio.run(read())
 
@@ -209,7 +209,7 @@ class Rig:
 
     def holdings(self, worker):
         heads = self.heads().items()
-        return {unit for unit, head in heads if head.owner.split()[1] == b"%d" % worker.pid}
+        return {task for task, head in heads if head.owner.split()[1] == b"%d" % worker.pid}
 
     def wait(self, condition):
         deadline = time.monotonic() + PATIENCE_S
@@ -221,7 +221,7 @@ class Rig:
         return result
 
     def wait_for_work(self, worker, stage):
-        """Until the worker holds a unit of the stage and has committed to it again."""
+        """Until the worker holds a task of the stage and has committed to it again."""
 
         def commits():
             heads, held = self.heads(), self.holdings(worker)
@@ -236,7 +236,7 @@ class Rig:
             ends = topics.ends(events.name, range(events.partitions))
 
         def read():
-            offsets = {unit: head.offset for unit, head in self.heads().items()}
+            offsets = {task: head.offset for task, head in self.heads().items()}
             return all(offsets.get(f"route:{p}", -1) >= end for p, end in ends.items())
 
         self.wait(read)

@@ -30,8 +30,8 @@ def arrival(values):
     return Arrival(read_records(values, SETTINGS)[0])
 
 
-def stored(units):
-    return [codec.decode(codec.encode(unit), type(unit)) for unit in units]
+def stored(states):
+    return [codec.decode(codec.encode(state), type(state)) for state in states]
 
 
 def test_splitting_and_joining_change_nothing():
@@ -40,8 +40,8 @@ def test_splitting_and_joining_change_nothing():
         whole.router.parts = count
         trackers = stored(split_tracker(whole.tracker, count))
         forecasters = stored(split_forecaster(whole.forecaster, 2, count))
-        parcels = whole.router.handle(arrival(values), SETTINGS)
-        for tracker, batch in zip(trackers, parcels, strict=True):
+        batches = whole.router.handle(arrival(values), SETTINGS)
+        for tracker, batch in zip(trackers, batches, strict=True):
             for tally in tracker.handle(batch, SETTINGS):
                 records += forecasters[forecaster_of(tally.stream.site, 2)].handle(tally, SETTINGS)
         whole.forecaster = join_forecasters(forecasters)

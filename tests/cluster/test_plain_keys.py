@@ -30,7 +30,7 @@ SITE = traffic.SITES[0]
 
 async def claim(store):
     """What a worker that now holds the task confirms it with."""
-    return partial(store.confirm, "unit", (await store.claim("unit", "first")).head)
+    return partial(store.confirm, "task", (await store.claim("task", "first")).head)
 
 
 def views(minute, *pages, visitor=None):

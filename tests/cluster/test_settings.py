@@ -14,6 +14,8 @@ from pagecast.state.connection import Connection
         ({"output_topic": "pagecast.events"}, "of their own"),
         ({"redis": "user:hunter2@host"}, "redis://HOST:PORT"),
         ({"redis": "redis://user:hunter2"}, "redis://HOST:PORT"),
+        ({"redis_sentinels": "redis://:hunter2@host"}, "HOST:PORT"),
+        ({"redis_sentinels": "host:26379", "redis_cluster": True}, "no sentinels"),
         ({}, "--redis URL"),
     ],
 )

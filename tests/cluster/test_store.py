@@ -41,56 +41,56 @@ async def connection(settings):
 @pytest.fixture
 async def store(connection):
     store = RedisStore(connection, "me")
-    await store.commit("unit", await store.create("unit", "first", 0), Change(b"start"), b"")
+    await store.commit("task", await store.create("task", "first", 0), Change(b"start"), b"")
     return store
 
 
 async def test_a_claim_fences_off_the_last_holder(store):
-    zombie = (await store.claim("unit", "first")).head
-    successor = (await store.claim("unit", "first")).head
+    zombie = (await store.claim("task", "first")).head
+    successor = (await store.claim("task", "first")).head
     with pytest.raises(Refused):
-        await store.commit("unit", zombie, Change(b"stale", [b"stale"]), b"stale")
-    await store.commit("unit", replace(successor, offset=7), Change(entries=[b"a"]), b"out")
-    saved = await store.load("unit")
+        await store.commit("task", zombie, Change(b"stale", [b"stale"]), b"stale")
+    await store.commit("task", replace(successor, offset=7), Change(entries=[b"a"]), b"out")
+    saved = await store.load("task")
     assert (saved.head.offset, saved.state, saved.outbox) == (7, Change(b"start", [b"a"]), b"out")
 
 
 async def test_a_commit_cannot_be_made_twice(store):
-    head = (await store.claim("unit", "first")).head
-    await store.commit("unit", replace(head), Change(entries=[b"a"]), b"")
+    head = (await store.claim("task", "first")).head
+    await store.commit("task", replace(head), Change(entries=[b"a"]), b"")
     with pytest.raises(Refused):
-        await store.commit("unit", head, Change(entries=[b"a"]), b"")
+        await store.commit("task", head, Change(entries=[b"a"]), b"")
 
 
 async def test_a_large_snapshot_replaces_the_journal_and_never_expires(store, connection):
-    head, snapshot = (await store.claim("unit", "first")).head, os.urandom(2 * PIECE_BYTES + 1)
-    await store.commit("unit", head, Change(entries=[b"a"]), b"")
-    await store.commit("unit", head, Change(snapshot), b"")
-    assert (await store.load("unit")).state == Change(snapshot)
+    head, snapshot = (await store.claim("task", "first")).head, os.urandom(2 * PIECE_BYTES + 1)
+    await store.commit("task", head, Change(entries=[b"a"]), b"")
+    await store.commit("task", head, Change(snapshot), b"")
+    assert (await store.load("task")).state == Change(snapshot)
     keys = [key async for key in connection.client.scan_iter(connection.prefix + "*")]
     assert [await connection.client.ttl(key) for key in keys] == [-1, -1, -1]
 
 
 @pytest.mark.parametrize("part", ["head", "snapshot", "journal", "outbox"])
 async def test_an_evicted_key_is_noticed(store, connection, part):
-    head = (await store.claim("unit", "first")).head
-    await store.commit("unit", head, Change(entries=[b"a"]), b"")
-    await connection.client.delete(f"{connection.prefix}{{unit}}:{part}")
+    head = (await store.claim("task", "first")).head
+    await store.commit("task", head, Change(entries=[b"a"]), b"")
+    await connection.client.delete(f"{connection.prefix}{{task}}:{part}")
     with pytest.raises(Lost):
-        await store.claim("unit", "first")
+        await store.claim("task", "first")
 
 
 async def test_a_worker_of_a_replaced_state_must_stop(store):
-    await store.commit("unit", await store.create("unit", "second", 0), Change(b"new"), b"")
+    await store.commit("task", await store.create("task", "second", 0), Change(b"new"), b"")
     with pytest.raises(PagecastError, match="replaced"):
-        await store.claim("unit", "first")
+        await store.claim("task", "first")
 
 
 async def test_only_commits_that_the_next_holder_found_are_vouched_for(store):
-    old = (await store.claim("unit", "first")).head
-    new = (await store.claim("unit", "first")).head
-    await store.commit("unit", new, Change(), b"")
-    (head,) = await store.heads(["unit"])
+    old = (await store.claim("task", "first")).head
+    new = (await store.claim("task", "first")).head
+    await store.commit("task", new, Change(), b"")
+    (head,) = await store.heads(["task"])
     assert head.vouches_for(old.epoch, 1)
     assert head.vouches_for(new.epoch, 2)
     assert not head.vouches_for(old.epoch, 2)
@@ -120,12 +120,12 @@ async def test_clearing_spares_other_installations(connection, settings):
 
 
 async def test_a_full_redis_takes_no_part_of_a_commit(store, settings):
-    head = (await store.claim("unit", "first")).head
+    head = (await store.claim("task", "first")).head
     with Client.from_url(settings.redis.get_secret_value()) as client:
         client.config_set("maxmemory", 1)
         try:
             with pytest.raises(PagecastError, match="maxmemory"):
-                await store.commit("unit", head, Change(b"new"), b"out")
+                await store.commit("task", head, Change(b"new"), b"out")
         finally:
             client.config_set("maxmemory", 0)
-    assert (await store.load("unit")).state == Change(b"start")
+    assert (await store.load("task")).state == Change(b"start")

@@ -25,10 +25,10 @@ async def until(condition, watch):
     watch.service_reset()
 
 
-async def rewrite(installation, layout, unit, **fields):
-    head = (await installation.store.claim(unit, layout.generation)).head
+async def rewrite(installation, layout, task, **fields):
+    head = (await installation.store.claim(task, layout.generation)).head
     vars(head).update(fields)
-    await installation.store.commit(unit, head, Change(), b"")
+    await installation.store.commit(task, head, Change(), b"")
 
 
 async def test_an_unreachable_broker_is_not_silence(installation, monkeypatch):

@@ -39,7 +39,7 @@ def test_frozen_past_its_timeout_and_resumed(rig):
         rig.wait_for_work(successor, "forecast")
         sleeper.send_signal(signal.SIGCONT)
     rig.wait_until_read()
-    successor.crash()  # the sleeper gets back units that it may still have in memory
+    successor.crash()  # the sleeper gets back tasks that it may still have in memory
     rig.send(third)
     rig.assert_as_undisturbed()
 

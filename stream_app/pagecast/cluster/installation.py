@@ -112,11 +112,11 @@ class Installation:
         await self.shared.clear()
         for name, note in archive.notes.items():
             await self.shared.remember(name, note)
-        for role, units in (track, trackers), (forecast, forecasters):
-            ends = await asyncio.to_thread(self.topics.ends, role.reads, range(len(units)))
-            for number, unit in enumerate(units):
+        for role, states in (track, trackers), (forecast, forecasters):
+            ends = await asyncio.to_thread(self.topics.ends, role.reads, range(len(states)))
+            for number, state in enumerate(states):
                 outbox = unsent if role is forecast and number == 0 else b""
-                await self._create(layout, role, number, unit, ends[number], outbox)
+                await self._create(layout, role, number, state, ends[number], outbox)
         for router, offset in zip(archive.routers, archive.offsets, strict=False):
             router.parts = layout.trackers
             await self._create(layout, route, router.source, router, offset)
@@ -157,10 +157,10 @@ class Installation:
         return layout
 
     async def _create(
-        self, layout: Layout, role: Role, number: int, unit: Any, offset: int, outbox: bytes = b""
+        self, layout: Layout, role: Role, number: int, state: Any, offset: int, outbox: bytes = b""
     ) -> None:
         head = await self.store.create(role.task(number), layout.generation, offset)
-        change = Durable(role.stage, unit, self.settings).change()
+        change = Durable(role.stage, state, self.settings).change()
         await self.store.commit(role.task(number), head, change, outbox)
 
     def _create_topics(self) -> Topic:

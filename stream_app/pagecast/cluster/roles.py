@@ -12,13 +12,13 @@ from pagecast.state.reshard import forecaster_of
 
 @dataclass(frozen=True)
 class Role:
-    """Unit N of a stage reads partition N of its topic."""
+    """Task N of a stage reads partition N of its topic."""
 
     stage: Stage[Any]
     group: str
     reads: str
     writes: str
-    # Pairs each output with the unit that gets it. None: the outputs are records, for users.
+    # Pairs each output with the task that gets it. None: the outputs are records, for users.
     address: Callable[[list[Any]], Iterable[tuple[int, Any]]] | None
 
     def task(self, number: int) -> str:
@@ -35,15 +35,15 @@ class Roles(NamedTuple):
 
     @classmethod
     def of(cls, settings: ClusterSettings, trackers: int, forecasters: int) -> "Roles":
-        def in_turn(parcels: list[Any]) -> Iterable[tuple[int, Any]]:
-            return zip(cycle(range(trackers)), parcels)
+        def in_turn(batches: list[Any]) -> Iterable[tuple[int, Any]]:
+            return zip(cycle(range(trackers)), batches)
 
         def by_site(tallies: list[Any]) -> Iterable[tuple[int, Any]]:
             return ((forecaster_of(tally.stream.site, forecasters), tally) for tally in tallies)
 
-        name, parcels, tallies = settings.name, settings.batches_topic, settings.tallies_topic
+        name, batches, tallies = settings.name, settings.batches_topic, settings.tallies_topic
         return cls(
-            Role(ROUTE, name, settings.events_topic, parcels, in_turn),
-            Role(TRACK, f"{name}.track", parcels, tallies, by_site),
+            Role(ROUTE, name, settings.events_topic, batches, in_turn),
+            Role(TRACK, f"{name}.track", batches, tallies, by_site),
             Role(FORECAST, f"{name}.forecast", tallies, settings.forecasts_topic, None),
         )

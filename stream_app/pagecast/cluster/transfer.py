@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 @dataclass
 class Stored:
-    """All units of one stage, as Redis holds them."""
+    """All tasks of one stage, as Redis holds them."""
 
     role: Role
     saved: list[Saved]
@@ -39,7 +39,7 @@ async def load(installation: Installation) -> list[Stored]:
     counts = layout.sources, layout.trackers, layout.forecasters
     # Receivers first, so that none has heard more than its senders have said.
     for role, count in reversed(list(zip(installation.roles(layout), counts, strict=True))):
-        saved = [await installation.store.load(unit) for unit in role.tasks(count)]
+        saved = [await installation.store.load(task) for task in role.tasks(count)]
         units = [Durable.load(role.stage, one.state, settings, notes).unit for one in saved]
         stages.append(Stored(role, saved, units))
     return stages[::-1]

@@ -1,5 +1,5 @@
--- Take a unit over: whoever held it before can no longer commit.
--- KEYS: head. ARGV: generation, owner. Returns the new epoch, or 0 if the unit is not there.
+-- Take a task over: whoever held it before can no longer commit.
+-- KEYS: head. ARGV: generation, owner. Returns the new epoch, or 0 if the task is not there.
 local head = redis.call('HMGET', KEYS[1], 'generation', 'epoch', 'commits', 'claims')
 if head[1] ~= ARGV[1] then return 0 end
 

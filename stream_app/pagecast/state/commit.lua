@@ -1,4 +1,4 @@
--- Write all that one batch did to a unit, or nothing. Returns 1 or 0.
+-- Write all that one batch did to a task, or nothing. Returns 1 or 0.
 -- KEYS: head, snapshot, journal, outbox, staged.
 -- ARGV: the writer's epoch, the commits it expects, next offset, progress, outbox,
 --       how many pieces of a snapshot are staged, its last piece, journal entries...
