@@ -47,7 +47,6 @@ PRIOR = {
 }
 GATED, GATES = 9, 2
 
-SURGE_FROM, SURGE_FULL = 2.5, 5.5  # typical rises
 OVERSHOOT = 1  # typical changes from step to step, beyond the highest or lowest feature
 OFFSET_GATE, OFFSET_GATE_FULL = 0.7, 4  # its size, and the typical offsets at which it levels off
 HABIT_WEIGHT = 0.85  # of earlier days, where they agree on a peak
@@ -62,7 +61,7 @@ class Features:
     inputs: Floats
     signs: dict[str, Floats]  # of doubt; see `doubts.py`
     habit: Floats  # the weight of a peak that earlier days agree on
-    surge: Floats  # how surely one is under way, from 0 to 1
+    rise: Floats  # of the last two minutes, beyond the habit of other days, in typical rises
     typical: Typical
     recent: Recent
     minutes: Floats  # [origin, minute]: the levels of the last hour, newest first
@@ -107,10 +106,10 @@ class Features:
         base = today.base + habit * known(peak + today.since[:, through(15), None])
         inputs = columns(named, PRIOR, base.shape) * (1 - habit[..., None])
         gated = (inputs[..., :GATED] * known(g)[:, None, None] for g in _gates(recent, typical))
-        surge = _surge(recent, days, typical)[:, None] * np.isfinite(base) * (1 - habit)
+        rise = _rise(recent, days, typical)[:, None] * np.isfinite(base) * (1 - habit)
         steps = levels.stretches(origins, STEP, HOUR // STEP)
         inputs = np.concatenate((*gated, inputs), -1)
-        return cls(base, inputs, signs, habit, surge, typical, recent, minutes, steps)
+        return cls(base, inputs, signs, habit, rise, typical, recent, minutes, steps)
 
     def middle(self, weights: Floats) -> Floats:
         """The level by the `weights` of each step, kept near what some feature says."""
@@ -163,11 +162,10 @@ def _gates(recent: Recent, typical: Typical) -> tuple[Floats, Floats]:
     return restless, OFFSET_GATE * np.tanh(recent.offset / (OFFSET_GATE_FULL * typical.offset))
 
 
-def _surge(recent: Recent, days: EarlierDays, typical: Typical) -> Floats:
+def _rise(recent: Recent, days: EarlierDays, typical: Typical) -> Floats:
     rises = recent.rises - days.habitual_rise()[:, None]
     poisson = np.exp(-recent.before / 2)[:, None]
-    rise = known(rises / np.maximum(typical.rises, poisson)).max(1)
-    return np.asarray(((rise - SURGE_FROM) / (SURGE_FULL - SURGE_FROM)).clip(0, 1))
+    return np.asarray(known(rises / np.maximum(typical.rises, poisson)).max(1))
 
 
 def columns(values: dict[str, Floats], names: Collection[str], shape: tuple[int, ...]) -> Floats:

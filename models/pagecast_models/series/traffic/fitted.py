@@ -60,7 +60,7 @@ class Fitted:
     weights: Floats  # [step, feature]
     doubt_weights: Floats  # [step, term]
     scores: Floats  # [step, level]
-    surge_shares: Floats  # [step, kind of rise]
+    surge_shares: Floats  # [step, ...]; see `SurgeTrust`
     skew: Floats  # [step]; see `MeanCalibration`
 
     @cached_property
@@ -95,8 +95,8 @@ class Fitted:
         doubts = doubts_of(features, middle)
         size = np.vecdot(doubts, self.doubt_weights[ahead])
         levels = middle[..., None] + size[..., None] * self.scores[ahead]
-        surges = SurgeForecast.of(features, ahead)
-        surges.blend(levels, self.surge_shares[ahead])
+        surges = SurgeForecast.of(features, ahead, levels, self.surge_shares[ahead])
+        levels[surges.origins] = surges.blended(self.surge_shares[ahead])
 
         recent, highest = features.recent, self.reference.highest
         busiest = np.fmax.reduce(recent.segments[:, LAST_STEP + 1 :], 1, initial=highest)

@@ -100,7 +100,9 @@ class TrafficModel(msgspec.Struct, tag="traffic", dict=True):
                 *(self.centre.weights, self.spread.weights, self.spread.scores()),
                 *(self.trust.shares(), self.mean.skew()),
             )
-            fitted = Fitted(self.time, due, history, local, *(TO_ALL_STEPS @ w for w in learned))
+            fitted = Fitted(
+                self.time, due, history, local, *(np.tensordot(TO_ALL_STEPS, w, 1) for w in learned)
+            )
             vars(self)["fitted"] = {(self.time, calendar): fitted}
         return fitted
 
@@ -123,5 +125,5 @@ class TrafficModel(msgspec.Struct, tag="traffic", dict=True):
         )
         self.centre.learn(features.inputs.swapaxes(0, 1), change, errors, traffic, kept)
         self.spread.learn(doubts.swapaxes(0, 1), errors, valid, kept)
-        self.trust.learn(surges, middle, errors, valid, kept)
+        self.trust.learn(surges, actual, valid, kept)
         self.mean.learn(quantiles, np.expm1(actual), valid, span_s)
