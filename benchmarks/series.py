@@ -6,6 +6,7 @@ import tempfile
 from dataclasses import dataclass
 from functools import cache
 from hashlib import sha256
+from pathlib import Path
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -56,10 +57,11 @@ def replayed(path, kind, step_s, steps):
     at = (events.time // step_s).astype(int)
     counts = np.bincount(at - at.min(), events.amount)
     forecasts, written = np.full((len(counts) + 1, steps, 3), np.nan), 0
-    with tempfile.NamedTemporaryFile() as out:
-        spent = cost([*PAGECAST, "replay", "--traffic", path, "--emit", kind, "--out", out.name])
-        for record in map(from_json, out):
-            if record.type == kind:
+    with tempfile.TemporaryDirectory() as folder:
+        out = Path(folder, "records.jsonl")
+        spent = cost([*PAGECAST, "replay", "--traffic", path, "--emit", kind, "--out", out])
+        with out.open("rb") as lines:
+            for record in (record for record in map(from_json, lines) if record.type == kind):
                 origin, written = int(record.time.timestamp()) // step_s - at.min(), written + 1
                 forecasts[origin] = [(s.median, s.low, s.high) for s in record.steps]
     return Replayed(counts, forecasts, spent.cpu_s / written), at.min()

@@ -22,7 +22,7 @@ from pagecast_models.series.forecast import (
 from pagecast_models.series.traffic.doubts import doubts_of
 from pagecast_models.series.traffic.features import Features
 from pagecast_models.series.traffic.levels import STEP, STEP_S
-from pagecast_models.series.traffic.mean import mean_of
+from pagecast_models.series.traffic.mean import tail_mean
 from pagecast_models.series.traffic.read_ahead import ReadAhead
 from pagecast_models.series.traffic.recent import LAST_STEP
 from pagecast_models.series.traffic.reference import HOUR, Reference
@@ -33,7 +33,7 @@ from pagecast_models.stats.series import SeriesHistory
 
 READY_HOURS, WEEK_READY_DAYS = 4, 7
 CEILING = 6  # times the busiest step yet: no quantile is higher
-# A surge's upper tail is mostly prior, so the mean is kept near the median; but a quiet site's
+# A wide range's upper tail is a guess, so the mean is kept near the median; but a quiet site's
 # median is far below its usual count, and its mean may be this many times that far above it.
 MOST_MEAN, QUIET_ROOM = 1.15, 5
 OUTAGE_SPREAD = 0.15 * np.log(LEVELS / (1 - LEVELS))  # of a level, around the profile's
@@ -47,6 +47,7 @@ class Prediction(NamedTuple):
     doubts: Floats
     surges: SurgeForecast
     quantiles: Floats  # of the count
+    tail: Floats  # see `tail_mean`
 
 
 @dataclass
@@ -70,13 +71,14 @@ class Fitted:
     def steps(self, threshold: float, read_ahead: ReadAhead) -> Forecast:
         time = self.history.end
         minutes = self.history.counts(self.time, time)
-        quantiles = read_ahead.get(time, minutes, self.due, self._quantiles)
+        made = read_ahead.get(time, minutes, self.due, self._quantiles)
+        quantiles, tail = made[:, :-1], known(made[:, -1])
         usual = self._usual[len(minutes) :: STEP][:STEPS]
         if np.isnan(quantiles[0, 0]):
             quantiles = known(usual)[:, None] * np.exp(OUTAGE_SPREAD)
         middle = quantiles[:, MEDIAN]
         most = MOST_MEAN * middle + QUIET_ROOM * (np.maximum(known(usual) - middle, 0) + 1)
-        mean = np.minimum(mean_of(quantiles, self.skew), most)
+        mean = (middle + tail).clip(0, most)
         return _forecast(time, STEP_S, self._ready, quantiles, mean, usual, threshold)
 
     def week(self, threshold: float) -> Forecast | None:
@@ -85,8 +87,17 @@ class Fitted:
         time, ready = self.history.hours_end, week.profile.days >= WEEK_READY_DAYS
         levels, usual = week.levels(time), week.usual(time + HOUR_S * HOURS)
         hourly = threshold * HOUR / STEP
-        quantiles, peaks = np.expm1(levels.clip(0, 40)), week.peaks(time, levels)
-        return _forecast(time, HOUR_S, ready, quantiles, mean_of(quantiles), usual, hourly, peaks)
+        quantiles, peaks = _counts(levels, np.inf), week.peaks(time, levels)
+        return _forecast(
+            time,
+            HOUR_S,
+            ready,
+            quantiles,
+            quantiles[:, MEDIAN] + tail_mean(quantiles),
+            usual,
+            hourly,
+            peaks,
+        )
 
     def predict(self, origins: Ints, ahead: Ints) -> Prediction:
         """From `origins`, which are indices into `reference.levels`, for the steps `ahead`."""
@@ -96,19 +107,23 @@ class Fitted:
         size = np.vecdot(doubts, self.doubt_weights[ahead])
         levels = middle[..., None] + size[..., None] * self.scores[ahead]
         surges = SurgeForecast.of(features, ahead, levels, self.surge_shares[ahead])
-        levels[surges.origins] = surges.blended(self.surge_shares[ahead])
 
         recent, highest = features.recent, self.reference.highest
         busiest = np.fmax.reduce(recent.segments[:, LAST_STEP + 1 :], 1, initial=highest)
         ceiling = CEILING * np.expm1(np.fmax(busiest, recent.since[:, LAST_STEP]))
-        quantiles = np.minimum(np.expm1(levels.clip(0, 40)), ceiling[:, None, None])
-        return Prediction(features, middle, doubts, surges, quantiles)
+        ceiling = ceiling[:, None, None]
+        quantiles = _counts(levels, ceiling)
+        tail = tail_mean(quantiles)  # before the curves: their upper tail is mostly prior
+        rows = surges.origins
+        quantiles[rows] = _counts(surges.blended(self.surge_shares[ahead]), ceiling[rows])
+        return Prediction(features, middle, doubts, surges, quantiles, tail)
 
     def _quantiles(self, minutes: Floats, times: Ints) -> Floats:
-        """Of forecasts at `times`, given the `minutes` since `time`."""
+        """At `times`, given the `minutes` since `time`. A last column has mean less median."""
         levels = self.reference.levels
         levels.write(self.time, minutes)
-        return self.predict((times - levels.start) // WINDOW_S, np.arange(STEPS)).quantiles
+        made = self.predict((times - levels.start) // WINDOW_S, np.arange(STEPS))
+        return np.dstack((made.quantiles, self.skew * made.tail))
 
     @cached_property
     def _ready(self) -> bool:
@@ -129,6 +144,10 @@ class Fitted:
         hours = np.arange(-1, len(minutes) // HOUR + 1)
         counts = self._week.usual(self.time + HOUR_S * hours) * STEP / HOUR
         return np.asarray(np.interp(minutes + STEP / 2, HOUR * (hours + 0.5), counts))
+
+
+def _counts(levels: Floats, ceiling: Floats | float) -> Floats:
+    return np.asarray(np.minimum(np.expm1(levels.clip(0, 40)), ceiling))
 
 
 def _forecast(

@@ -18,10 +18,9 @@ MOST_SKEW = 1.5
 HALF_LIFE_S = DAY_S
 
 
-def mean_of(quantiles: Floats, skew: Floats | float = 1) -> Floats:
-    """`skew` scales the distance by which the quantiles put the mean above the median."""
-    middle = quantiles[..., MEDIAN]
-    return np.asarray(np.maximum(middle + skew * (np.vecdot(quantiles, SHARES) - middle), 0))
+def tail_mean(quantiles: Floats) -> Floats:
+    """How far the quantiles put the mean above the median."""
+    return np.asarray(np.vecdot(quantiles, SHARES) - quantiles[..., MEDIAN])
 
 
 @dataclass
@@ -31,12 +30,14 @@ class MeanCalibration:
     # For each anchor, how far above the median the counts were, and the means; over the median.
     sums: Floats = field(default_factory=lambda: np.zeros((2, len(ANCHORS))))
 
-    def learn(self, quantiles: Floats, counts: Floats, valid: Floats, span_s: int) -> None:
-        """`quantiles` and `counts` are [origin, anchor, ...], and `valid` is [anchor, origin]."""
-        middle = quantiles[..., MEDIAN]
-        above = known((np.array([counts, mean_of(quantiles)]) - middle) / (middle + 1))
+    def learn(
+        self, middle: Floats, tail: Floats, counts: Floats, valid: Floats, span_s: int
+    ) -> None:
+        """`valid` is [anchor, origin], and the other arrays are the other way round."""
+        above = known(np.array([counts - middle, tail]) / (middle + 1))
         self.sums = self.sums * decay(span_s, HALF_LIFE_S) + (above * valid.T).sum(1)
 
     def skew(self) -> Floats:
+        """For each anchor, the factor on `tail_mean`."""
         counted, expected = np.maximum(self.sums, 0) + PRIOR
         return np.asarray(np.minimum(counted / expected, MOST_SKEW))

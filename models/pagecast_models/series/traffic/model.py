@@ -13,7 +13,7 @@ from pagecast_models.core.calendar import Calendar
 from pagecast_models.core.decay import decay
 from pagecast_models.core.units import DAY_S, HOUR_S, WINDOW_S
 from pagecast_models.series.clock import in_zone
-from pagecast_models.series.forecast import NO_SPIKES, STEPS, Forecast
+from pagecast_models.series.forecast import MEDIAN, NO_SPIKES, STEPS, Forecast
 from pagecast_models.series.horizons import ANCHORS, TO_ALL_STEPS
 from pagecast_models.series.traffic.centre import Centre
 from pagecast_models.series.traffic.fitted import Fitted
@@ -113,7 +113,7 @@ class TrafficModel(msgspec.Struct, tag="traffic", dict=True):
         origins = (
             levels.index(self.time) - STEP * STEPS + np.arange(0, span_s // WINDOW_S, EXAMPLE_EVERY)
         )
-        features, middle, doubts, surges, quantiles = fitted.predict(origins, ANCHORS)
+        features, middle, doubts, surges, quantiles, tail = fitted.predict(origins, ANCHORS)
         begins = origins[:, None] + STEP * ANCHORS
         actual = levels.between(begins, begins + STEP)
         # An origin with less than an hour behind it is unlike those to come.
@@ -126,4 +126,4 @@ class TrafficModel(msgspec.Struct, tag="traffic", dict=True):
         self.centre.learn(features.inputs.swapaxes(0, 1), change, errors, traffic, kept)
         self.spread.learn(doubts.swapaxes(0, 1), errors, valid, kept)
         self.trust.learn(surges, actual, valid, kept)
-        self.mean.learn(quantiles, np.expm1(actual), valid, span_s)
+        self.mean.learn(quantiles[..., MEDIAN], tail, np.expm1(actual), valid, span_s)
