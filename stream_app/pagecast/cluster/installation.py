@@ -119,7 +119,7 @@ class Installation:
                 await self._create(layout, role, number, state, ends[number], outbox)
         for router, offset in zip(archive.routers, archive.offsets, strict=False):
             router.parts = layout.trackers
-            await self._create(layout, route, router.source, router, offset)
+            await self._create(layout, route, router.partition, router, offset)
         return await self._add_routers(layout, archive.routers[0], events)
 
     @asynccontextmanager

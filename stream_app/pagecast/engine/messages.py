@@ -33,11 +33,11 @@ class Stream(NamedTuple):
 
 @dataclass
 class Arrival:
-    """A batch, and what the driver knows about its source."""
+    """A batch, and what the driver knows about the input."""
 
     batch: Batch
     read_at: float | None = None  # the wall clock; None in a replay
-    caught_up: bool = False  # the source held nothing more at `read_at`
+    caught_up: bool = False  # the input held nothing more at `read_at`
     ended: bool = False  # nothing will follow
 
 
@@ -138,7 +138,7 @@ class Reading(NamedTuple):
 class RoutedBatch:
     """From a router to a tracker. Every tracker gets every reading, with or without a load."""
 
-    source: int
+    partition: int  # the router's
     loads: dict[Stream, Load]
     readings: dict[Stream, Reading]  # of the streams that had events
     read_at: float | None

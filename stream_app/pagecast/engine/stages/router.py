@@ -34,7 +34,7 @@ class Router:
     """One for each input partition. Raw visitors go no further than `handle`."""
 
     key: bytes = field(repr=False)  # for hashing visitors; all routers must share it
-    source: int = 0  # the number of its partition
+    partition: int = 0
     parts: int = 1  # how many trackers there are
     lines: Lines = field(default_factory=Lines)
     sources: SourceClocks = field(default_factory=SourceClocks)
@@ -60,9 +60,10 @@ class Router:
                 final.add(stream)
 
         batches = [
-            RoutedBatch(self.source, {}, {}, now, False, arrival.ended) for _ in range(self.parts)
+            RoutedBatch(self.partition, {}, {}, now, False, arrival.ended)
+            for _ in range(self.parts)
         ]
-        own = batches[self.source % self.parts].loads  # counts add up anywhere, so they go to one
+        own = batches[self.partition % self.parts].loads  # counts add up anywhere, so go to one
         for stream, arrived in streams.items():
             rows = self._uncounted(stream, arrived)
             # The requests' clock does not wait for that of the uploads, so nor does this.

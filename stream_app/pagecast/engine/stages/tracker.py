@@ -35,9 +35,9 @@ class Tracker:
             self._stream(stream).take(load)
         for stream, reading in batch.readings.items():
             watermark = self.watermarks.setdefault(stream, Watermark(stream.kind))
-            watermark.hear(batch.source, reading, batch.read_at)
+            watermark.hear(batch.partition, reading, batch.read_at)
         if batch.caught_up and batch.read_at is not None:
-            self.caught_up_at[batch.source] = batch.read_at
+            self.caught_up_at[batch.partition] = batch.read_at
 
         caught_up_at, idle_s = self.all_caught_up_at, settings.forecast.idle_s
         now, tallies = min(caught_up_at), []

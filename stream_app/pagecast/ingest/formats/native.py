@@ -168,7 +168,8 @@ def _times(times: list[Any]) -> Floats:
 def _add_origins(parsed: Parsed, events: Sequence[Native]) -> None:
     parsed.source = np.fromiter([event.shipper for event in events], object)
     parsed.position[:] = [event.shipper_position for event in events]
-    for row, event in enumerate(events):
+    ids = [event.id for event in events]
+    for row, event in enumerate(events) if ids.count(None) < len(ids) else ():
         if event.id is not None and event.id != "":
             # Not the time: a webhook that gives none has a new one each time it is posted.
             same = event.kind, event.site, event.page, getattr(event, "visitor", ""), str(event.id)

@@ -49,7 +49,7 @@ class Share(Stored):
 class Batch(Stored):
     """From a router to a tracker."""
 
-    source: int = field(name="router")
+    partition: int = field(name="router")
     loads: dict[Stream, Share] = field(name="shares")
     readings: dict[Stream, Reading]
     read_at: float | None

@@ -74,7 +74,7 @@ class Clock(Stored):
 
 class Router(Stored):
     key: bytes
-    source: int = field(name="partition")
+    partition: int
     parts: int = field(name="trackers")
     lines: Lines
     sources: Sources
