@@ -6,12 +6,12 @@ from contextlib import suppress
 from urllib.request import Request, urlopen
 
 from kafka import KafkaAdminClient
-from lz4.block import decompress
 
 from pagecast.cluster.places import Cluster
 from pagecast.demo.simulate import NewsSite, combined_log
 from tests.cluster import traffic
 from tests.services.server import free_ports
+from tests.state.helper import readable
 
 
 def test_shipped_files_give_the_records_of_replay(rig, tmp_path):
@@ -45,7 +45,7 @@ def test_shipped_files_give_the_records_of_replay(rig, tmp_path):
 
     saved = [one for stage in Cluster(rig.settings).load() for one in stage.saved]
     stored = b"".join(
-        b"".join([s.state.snapshot, *map(decompress, s.state.entries), s.outbox]) for s in saved
+        b"".join([s.state.snapshot, *map(readable, s.state.entries), s.outbox]) for s in saved
     )
     assert b"/science/" in stored
     assert b"2001:db8" not in stored

@@ -5,10 +5,12 @@ import tarfile
 from functools import cache
 from pathlib import Path
 
-from pagecast.engine.messages import Arrival
+from pagecast.engine.messages import Arrival, RoutedBatch, Tally
 from pagecast.engine.pipeline import Pipeline
 from pagecast.events import Batch
 from pagecast.state.sqlite import SqliteStore, load_units
+from pagecast.state.version import holds, unseal
+from pagecast.support import codec
 
 
 class Run:
@@ -42,6 +44,12 @@ class Run:
             for change in changes.values()
         )
         return messages
+
+
+def readable(entry):
+    """A journal entry without its compression."""
+    kind = next((kind for kind in (RoutedBatch, Tally) if holds(entry, kind)), None)
+    return codec.encode(unseal(entry, kind)) if kind else entry
 
 
 @cache

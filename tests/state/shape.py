@@ -9,10 +9,14 @@ from typing import get_args, get_origin
 import msgspec
 import numpy as np
 
+from pagecast.cluster.installation import Layout
+from pagecast.cluster.task import Progress
+from pagecast.cluster.writer import Post
 from pagecast.engine.stages.router import Router
 from pagecast.events import Kind
 from pagecast.ingest.files.positions import SAMPLE_BYTES
 from pagecast.ingest.parsed import Reason
+from pagecast.state.redis import Head
 from pagecast.state.reshard import forecaster_of
 from pagecast.state.schema import DOCUMENTS, Stored
 from pagecast.state.version import FORMAT
@@ -21,6 +25,7 @@ from pagecast_models.core import units
 from pagecast_models.stats import cold_start, series, tally, trails
 
 PINNED = Path(__file__).with_name(f"format_{FORMAT}")
+IN_REDIS = Head, Progress, Post, Layout  # beside each task's snapshot and journal
 
 
 def structs(kind, found):
@@ -51,6 +56,7 @@ def meanings():
     kinds = {name: value for name, value in vars(Kind).items() if name.isupper()}
     return {
         "documents": sorted(schema.__name__ for schema in DOCUMENTS.values()),
+        "in Redis": {kind.__name__: list(kind.__annotations__) for kind in IN_REDIS},
         "an array": codec.encode(np.array([[1, 2]], np.int16)).hex(),
         "the id of a page": trails.page_id("/news/"),
         "the id of a visitor": Router(b"key")._hashed(np.array(["a"], object)).tolist(),

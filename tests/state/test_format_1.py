@@ -71,6 +71,17 @@ def test_the_next_page_weights_are_carried_over():
         assert chances[candidate["page"]] == pytest.approx(candidate["probability"], rel=0.3)
 
 
+def test_a_series_that_no_record_needed_comes_from_the_charts():
+    old = msgspec.msgpack.decode(released("engine"))
+    old[2]["forecaster"]["requests"]["news.example.org"]["traffic"]["model"] = None
+    charted, whole = (
+        Engine.load(state)._pipeline.forecaster.requests["news.example.org"].traffic.history
+        for state in (msgspec.msgpack.encode(old), released("engine"))
+    )
+    span = whole.end - 12 * 3600, whole.end
+    assert charted.counts(*span).tolist() == whole.counts(*span).tolist()
+
+
 def test_the_run_was_killed_with_both_journals_pending(tmp_path):
     with closing(SqliteStore(released_folder(tmp_path))) as store:
         saved = store.load()

@@ -1,1 +1,1 @@
-"""Durable state: a snapshot and a journal for each unit, in SQLite or Redis."""
+"""Durable state: a snapshot and a journal for each task, in SQLite or Redis."""

@@ -66,8 +66,8 @@ class Archive:
         """Prepare for other input, which may overlap with the old: time says what is new."""
         for router in self.routers:
             router.parts = 1
-            (parcel,) = router.handle(Arrival(Batch.of(), ended=True), settings)
-            for tally in self.tracker.handle(replace(parcel, ended=False), settings):
+            (batch,) = router.handle(Arrival(Batch.of(), ended=True), settings)
+            for tally in self.tracker.handle(replace(batch, ended=False), settings):
                 self.owe(self.forecaster.handle(tally, settings))
         counted = self.tracker.forget_input()
         self.routers = [Router(self.routers[0].key, lines=self._lines(), counted_through=counted)]

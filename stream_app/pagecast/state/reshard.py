@@ -1,4 +1,4 @@
-"""Join the units of a stage into one, and split one into many. Results stay the same."""
+"""Join the tasks of a stage into one, and split one into many. Results stay the same."""
 
 from dataclasses import replace
 from typing import Any

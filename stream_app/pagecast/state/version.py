@@ -32,7 +32,7 @@ class Damaged(PagecastError):
     def __init__(self, cause: object, what: str = "the state") -> None:
         super().__init__(
             f"{what} is damaged ({cause}), and was left as it is. "
-            "Restore an export with `pagecast state import FILE --replace`"
+            "Restore an export with `pagecast state import FILE --replace`, or see docs/state.md"
         )
 
 

@@ -39,7 +39,7 @@ def _requests(old: Raw) -> Raw:
             "estimated": {"by_name": {}, "origins": NO_ORIGINS},
         },
         "outage": kept(old["outage"], same, ongoing="dark"),
-        "series": {"traffic": series(old["traffic"], old["history"])},
+        "series": {"traffic": series(old["traffic"], old["history"], old["time"])},
         "alerts": _alerts(old, "requests"),
     }
 
@@ -48,7 +48,7 @@ def _uploads(old: Raw) -> Raw:
     return kept(old, "site time") | {
         "charts": old["history"] | {"origins": NO_ORIGINS},
         "trailing_s": LATENESS_S,
-        "series": {"uploads": series(old["series"], old["history"])},
+        "series": {"uploads": series(old["series"], old["history"], old["time"])},
         "alerts": _alerts(old, "uploads"),
     }
 

@@ -7,20 +7,21 @@ from pagecast.support.codec import array
 from pagecast_models.core.arrays import Ints
 
 GAP = -1
+DORMANT_AFTER_S = 2 * 86_400
 MINUTES_KEPT = 30 * 1440
 
 
-def series(old: Raw, charts: Raw) -> Raw:
+def series(old: Raw, charts: Raw, time: int) -> Raw:
+    """`time` is the stream's. If no record needed the series, only the charts have counted it."""
+    if old["model"] is None and charts["counts"]:
+        old = old | {"time": time // 60 * 60, "dormant_at": charts["heard_until"] + DORMANT_AFTER_S}
     updates = {old["time"] // 3600 * 3600: old["updates"]} if old["updates"] else {}
+    minutes = _minutes(old, charts["counts"]) if old["model"] else _charted(charts, old["time"])
     fields = kept(old, "dormant_at latest revised_at", name="kind")
-    return fields | {"history": _history(old, charts), "updates": updates}
+    return fields | {"history": _history(minutes, old["time"]), "updates": updates}
 
 
-def _history(old: Raw, charts: Raw) -> Raw:
-    if old["model"] is None:
-        none = np.zeros(0, np.int64)
-        return {"end": 0, "hours": none, "minutes": none, "open": []}
-    end, minutes = old["time"], _minutes(old, charts["counts"])
+def _history(minutes: Ints, end: int) -> Raw:
     open_minutes = end % 3600 // 60
     minutes = np.concatenate([np.full((open_minutes - len(minutes)) % 60, GAP), minutes])
     whole = minutes[: len(minutes) - open_minutes]
@@ -42,8 +43,16 @@ def _minutes(old: Raw, charted: dict[int, int]) -> Ints:
     starts = range(steps["end"] - len(totals) * steps["step_s"], steps["end"], 60)
     exact = np.array([charted.get(start, 0) for start in starts], np.int64).reshape(spread.shape)
     minutes = np.where((exact.sum(1) == totals)[:, None], exact, spread)
-    minutes[~array(steps["seen"])] = GAP
+    minutes = np.where(array(steps["seen"])[:, None], minutes, np.where(exact, exact, GAP))
 
     unseen = GAP if old["missed"] else 0
     under_way = [old["minutes"].get(t, unseen) for t in range(steps["end"], old["time"], 60)]
     return np.concatenate([minutes.ravel(), np.array(under_way, np.int64)])
+
+
+def _charted(charts: Raw, end: int) -> Ints:
+    starts = np.arange(min(charts["counts"], default=end), end, 60)
+    minutes = np.array([charts["counts"].get(start, 0) for start in starts.tolist()], np.int64)
+    for back, gone in charts["outages"].items():
+        minutes[(gone <= starts) & (starts < back)] = GAP
+    return minutes

@@ -12,6 +12,7 @@ PHASES_S = [25, 100, 500]
 LOW_BITS = 36  # a key packed two numbers
 SECTIONS = 509  # sections were hashed into this many; this number itself meant the whole site
 SLOT_S, SLOT_EPOCH = 10, 1 << 34
+TINY = 1e-30  # the least that a decayed count can be
 RECENT_WINDOWS = 8
 SECTION = re.compile(r"(?:/[^/\d?]+(?=/[^?])){0,2}")
 
@@ -36,12 +37,20 @@ def site_stats(stream: Raw) -> Raw:
 
 
 def _pages(counts: Raw, public: dict[int, str]) -> Raw:
-    pages, uptime_s = counts["pages"], 60 * (counts["windows"] + counts["silent"])
-    ids = array(pages["ids"])
-    return kept(pages, "names ids windows views entries departures stays undecided") | {
-        "public": np.isin(ids, np.array(list(public), np.uint64)),
-        "first_seen": np.zeros(len(ids), np.int64),
-        "last_seen": np.full(len(ids), uptime_s),
+    pages = kept(counts["pages"], "names ids windows views entries departures stays undecided")
+    if not pages["names"]:  # no record needed the visit model, so only the public ones are known
+        known = sorted(public)
+        pages = {
+            "names": [public[page] for page in known],
+            "ids": np.array(known, np.uint64),
+            "windows": np.ones(len(known), np.int64),
+            **{name: np.full((6, len(known)), TINY) for name in ("views", "entries", "departures")},
+            **{name: np.full((3, len(known)), TINY) for name in ("stays", "undecided")},
+        }
+    return pages | {
+        "public": np.fromiter(map(set(public.values()).__contains__, pages["names"]), bool),
+        "first_seen": np.zeros(len(pages["names"]), np.int64),
+        "last_seen": np.full(len(pages["names"]), 60 * (counts["windows"] + counts["silent"])),
     }
 
 
