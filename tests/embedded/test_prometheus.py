@@ -81,19 +81,21 @@ def test_a_password_is_not_shown():
 def test_run_reads_the_history_and_goes_on_live_after_a_kill(prometheus, tmp_path):
     (tmp_path / "pagecast.toml").write_text(
         f"[prometheus]\nurl = '{prometheus.url}'\nquery = '{QUERY}'\nhistory_days = 1\n"
-        "errors_query = 'rate(requests_total{code=\"503\"}[1m])'\ndelay_s = 0\n"
+        "errors_query = 'rate(requests_total{code=\"503\"}[1m])'\n"
     )
     (port,), out = free_ports(1), tmp_path / "out.jsonl"
     arguments = "run", "--port", port, "--out", out, "--emit", "traffic,traffic_revision,alert"
 
     def newest():
-        return max((r["id"].split(":")[-1] for r in records(out).values()), default="0")
+        return max((int(r["id"].split(":")[2]) for r in records(out).values()), default=0)
 
     for _ in range(2):
         with started(*arguments, cwd=tmp_path):
-            seen = max(int(newest()), time.time() - 120)
-            wait_for(lambda: int(newest()) > seen)  # noqa: B023
-    last = [record for record in records(out).values() if record["site"] == "shop"][-10:]
+            seen = max(newest(), time.time() - 120)
+            wait_for(lambda: newest() > seen)  # noqa: B023
+    last = [record for record in records(out).values() if record["site"] == "shop"]
+    assert [record["subject"] for record in last if record["type"] == "alert"] == ["errors"]
+    last = last[-10:]
     assert [record["steps"][0]["mean"] for record in last] == pytest.approx([3000] * 10, rel=0.02)
     shown = json.loads(command("state", "show", "--state", tmp_path / "pagecast-state"))
     counted = {stream["site"]: stream["events"] for stream in shown["streams"]}
