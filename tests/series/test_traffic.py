@@ -102,6 +102,15 @@ def test_a_new_plateau_is_followed(factor):
         assert series.forecast(DEFAULTS).median[0] == pytest.approx(5000 * factor, rel=0.25)
 
 
+def test_a_surge_that_has_faded_is_not_forecast_to_come_back():
+    series, time = having_seen(clumped([500] * 1440)), np.arange(90)
+    rates = 500 + 4000 * np.minimum(time / 10, 1) * 0.5 ** (np.maximum(time - 20, 0) / 6)
+    feed(series, clumped(rates[:45], seed=1))
+    for minute in range(45, 85, 5):
+        assert series.forecast(DEFAULTS).median[0] < 1.3 * rates[minute : minute + 5].sum()
+        feed(series, clumped(rates[minute : minute + 5], seed=minute))
+
+
 def test_a_daily_step_is_no_surge():
     rates = np.where(np.arange(4 * 1440) % 1440 // 60 // 8 == 1, 900, 30)  # from 08:00 to 16:00
     minutes, eight = clumped(rates), 3 * 1440 + 8 * 60

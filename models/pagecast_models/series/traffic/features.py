@@ -73,7 +73,7 @@ class Features:
         levels, calendar, typical = reference.levels, reference.calendar, reference.typical
         times, recent = levels.start + WINDOW_S * origins, Recent.of(levels, origins)
         minutes = levels.stretches(origins, 1, HOUR)
-        today = Today.of(recent, minutes, typical.jumps)
+        today = Today.of(recent, minutes, typical.jumps, typical.rises[1])
         days = EarlierDays.of(levels, origins, ahead, calendar)
         analogs = reference.analogs.forecast(keys_of(recent.segments, calendar.wall(times)), ahead)
         similar = days.similar(recent.segments, recent.since)

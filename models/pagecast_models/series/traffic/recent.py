@@ -14,6 +14,8 @@ BEFORE, LATELY = slice(through(30), through(90) + 1), slice(through(10), through
 BREAK_JUMPS = 14  # a break is a jump of this many times the typical one,
 LEAST_BREAK = np.log(2)  # and at least this,
 RISE_MINUTES, FALL_MINUTES = 30, 5  # that has lasted this long
+# A peak was a surge if it is this far above both the present and what came before it.
+PASSED_RISES, PASSED = 10, np.log(1.5)  # in typical rises, and at least
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ class Recent:
 @dataclass(frozen=True)
 class Today:
     """The recent levels, relative to `base`. What came before a break says little of what follows,
-    so the level since the break stands in for it."""
+    so the level since the break stands in for it. Nor will a surge that has passed come back."""
 
     base: Floats  # [origin, 1]: the level of the last five minutes; NaN in an outage
     segments: Floats
@@ -66,11 +68,16 @@ class Today:
     unbroken: Bools  # [origin, 1]
 
     @classmethod
-    def of(cls, recent: Recent, minutes: Floats, typical_jumps: Floats) -> Self:
-        oldest = recent.since_break(typical_jumps)
+    def of(cls, recent: Recent, minutes: Floats, jumps: Floats, rise: float) -> Self:
+        """`jumps` and `rise` are the typical ones."""
+        oldest = recent.since_break(jumps)
         age, after = AGES[oldest, None], recent.since[np.arange(len(oldest)), oldest, None]
         since = np.where(age < AGES, after, recent.since)
         base = np.where(np.isnan(recent.segments[:, :1]), np.nan, since[:, LAST_STEP, None])
         segments = np.where(age < AGES, after, known(recent.segments, after))
         minutes = np.where(np.arange(minutes.shape[1]) < age, known(minutes, base), after)
-        return cls(base, segments - base, since - base, minutes - base, age == AGES[-1])
+        highest = np.fmax.reduce(recent.segments[:, : through(240)], 1, keepdims=True)
+        passed = highest - np.fmax(base, recent.segments[:, -1:]) > max(PASSED_RISES * rise, PASSED)
+        most = np.where(passed, 0, np.inf)
+        capped = (np.minimum(levels - base, most) for levels in (segments, since, minutes))
+        return cls(base, next(capped), next(capped), next(capped), (age == AGES[-1]) & ~passed)
