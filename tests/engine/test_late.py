@@ -122,7 +122,8 @@ def visits(rng, minutes):
         for second in seconds[seconds < 60 * minutes].round(1):
             source = f"web{rng.integers(3)}#0"
             events.append(view(second, f"/{rng.integers(6)}", str(visitor), source=source))
-            events += [Event(NOON + second, Kind.NOISE, source=source)] * rng.integers(6)
+            for kind in Kind.NOISE, Kind.ERROR:
+                events += [Event(NOON + second, kind, source=source)] * rng.integers(5)
     return Events.of(sorted(events))
 
 
@@ -167,7 +168,8 @@ def test_any_delay_order_and_resend_gives_the_counts_of_a_clean_run(seed, longes
             start: dict(zip(views.pages.tolist(), views.views.tolist(), strict=True))
             for start, views in site.history.views.items()
         }
-        series = np.nan_to_num(site.traffic.history.counts(NOON, NOON + 2400)).tolist()
+        histories = (one.history.counts(NOON, NOON + 2400) for one in site.all_series.values())
+        series = [np.nan_to_num(counts).tolist() for counts in histories]
         return cluster.views, series, site.history.counts, by_page
 
     assert observed(troubled) == observed(clean)

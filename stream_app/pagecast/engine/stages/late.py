@@ -31,7 +31,9 @@ class _SortedViews(Table):
         known = np.arange(TRAIL_LENGTH) < trails.depth[:, None]
         ago_s = trails.waits_s.cumsum(1, float) - trails.waits_s
         visitor = trails.visitor.repeat(known.sum(1))
-        time = (trails.time[:, None] - ago_s)[known]
+        # Waits are kept in single precision, which must not move a view out of its minute.
+        time = trails.time[:, None] - ago_s
+        time = np.where(ago_s > 0, time.round(3), time)[known]
         return cls(time, visitor, trails.pages[known], np.zeros(len(time), bool)).sorted()
 
     def sorted(self) -> Self:

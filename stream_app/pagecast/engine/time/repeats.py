@@ -33,8 +33,9 @@ class SeenPositions:
             reached, latest = int(position[-1]), max(latest, float(time.max()))
         else:
             for row, (at, moment) in enumerate(zip(position.tolist(), time.tolist(), strict=True)):
-                if at <= reached and moment > latest:
-                    reached = 0  # no repeat can be later than all before it: the log began anew
+                # No repeat is of a later second than all before it, so then the log began anew.
+                if at <= reached and moment // 1 > latest:
+                    reached = 0
                 new[row] = at - reached
                 reached, latest = max(reached, at), max(latest, moment)
         self.reached[key] = reached, latest
