@@ -14,7 +14,7 @@ import pytest
 from pagecast.demo.simulate import NewsSite, combined_log
 from pagecast.engine.messages import RoutedBatch, Tally
 from pagecast.settings import Settings
-from pagecast.state.sqlite import SqliteStore, load_units
+from pagecast.state.sqlite import SqliteStore, load_tasks
 from pagecast.state.version import holds, unseal
 from pagecast.support import codec
 from tests.embedded.process import fetch, pagecast, records, started, wait_for
@@ -84,7 +84,7 @@ def test_it_serves_keeps_what_was_posted_and_stops_cleanly(tmp_path, lines, monk
 
     stored = b"".join(path.read_bytes() for path in state.iterdir())
     with closing(SqliteStore(state)) as store:
-        entries = [entry for unit in store.load().values() for entry in unit.entries]
+        entries = [entry for saved in store.load().values() for entry in saved.entries]
     for kind in RoutedBatch, Tally:
         stored += b"".join(codec.encode(unseal(one, kind)) for one in entries if holds(one, kind))
     assert b"/world/" in stored
@@ -104,7 +104,7 @@ def test_a_feed_is_polled_and_counts_once_across_a_restart(tmp_path):
     def uploads():
         with closing(SqliteStore(tmp_path / "pagecast-state", write=False)) as store:
             note = store.recall("feeds")
-            router, tracker, _ = (unit.unit for unit in load_units(store, Settings()))
+            router, tracker, _ = (task.operator for task in load_tasks(store, Settings()))
         waiting = sum(sum(t.counts.events.values()) + t.events for t in tracker.streams.values())
         return waiting if note and router.checks else None
 

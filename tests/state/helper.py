@@ -8,7 +8,7 @@ from pathlib import Path
 from pagecast.engine.messages import Arrival, RoutedBatch, Tally
 from pagecast.engine.pipeline import Pipeline
 from pagecast.events import Batch
-from pagecast.state.sqlite import SqliteStore, load_units
+from pagecast.state.sqlite import SqliteStore, load_tasks
 from pagecast.state.version import holds, unseal
 from pagecast.support import codec
 
@@ -19,7 +19,7 @@ class Run:
         self.restart(settings)
 
     def restart(self, settings):
-        self.tasks = load_units(self.store, settings)
+        self.tasks = load_tasks(self.store, settings)
 
     def configure(self, settings):
         for task in self.tasks:
@@ -27,7 +27,7 @@ class Run:
 
     @property
     def pipeline(self):
-        return Pipeline(*(task.unit for task in self.tasks))
+        return Pipeline(*(task.operator for task in self.tasks))
 
     def site(self, name="default"):
         return self.pipeline.forecaster.requests[name]

@@ -35,7 +35,7 @@ def page_alerts(records):
 
 
 def contents(run):
-    return [seal(unseal(seal(task.unit), task.stage.unit)) for task in run.tasks[1:]]
+    return [seal(unseal(seal(task.operator), task.stage.operator)) for task in run.tasks[1:]]
 
 
 def test_loading_at_any_point_changes_no_record():
@@ -136,7 +136,7 @@ def test_a_commit_costs_what_changed_not_what_is_held():
     for second in range(1801, 1861):
         run.step(site.until(site.start + second))
         written.append(run.written)
-    assert sum(written) / len(written) < sum(len(seal(task.unit)) for task in run.tasks) / 20
+    assert sum(written) / len(written) < sum(len(seal(task.operator)) for task in run.tasks) / 20
 
 
 def test_a_failed_commit_writes_nothing():

@@ -9,6 +9,7 @@ import msgspec
 import numpy as np
 import pytest
 
+from pagecast import Engine
 from pagecast.alerts.outbox import Outbox
 from pagecast.cluster.envelopes import Chunk
 from pagecast.engine.messages import Arrival, RoutedBatch, Tally
@@ -23,6 +24,7 @@ from pagecast.state.schema import DOCUMENTS, Stored, Weights
 from pagecast.state.version import FORMAT, seal, unseal
 from pagecast.support import codec
 from tests.engine.drive import EVERYTHING, by_id, replay, simulated
+from tests.state.helper import released
 from tests.state.shape import PINNED, dtype_of, shape
 
 
@@ -148,6 +150,16 @@ def test_saving_and_loading_after_every_batch_changes_no_record():
     records += pipeline.handle(Arrival(Batch.of(), ended=True), EVERYTHING)
     assert {"alert", "visits", "warm", "next_page"} <= {record.type for record in records}
     assert by_id(records) == by_id(replay(events)[0])
+
+
+def test_so_it_is_with_days_of_history():
+    engine, lines = Engine.load(released("engine")), released("following.jsonl").splitlines()
+    lines = [line for line in lines if b"news.example.org" in line]
+    engine.feed(lines[:1500])
+    restarted = Engine.load(engine.save())
+    records = engine.feed(lines[1500:])
+    assert {"traffic", "uploads"} <= {record.type for record in records}
+    assert by_id(restarted.feed(lines[1500:])) == by_id(records)
 
 
 def test_another_process_reads_the_same_weights(traffic, tmp_path):

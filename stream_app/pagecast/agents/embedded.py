@@ -22,7 +22,7 @@ from pagecast.host import Published, Status
 from pagecast.ingest.records import read_records
 from pagecast.records import Record
 from pagecast.settings import Settings, changed
-from pagecast.state.sqlite import SqliteStore, load_units
+from pagecast.state.sqlite import SqliteStore, load_tasks
 from pagecast.state.version import seal
 from pagecast.support import codec
 from pagecast.support.service import Service
@@ -92,9 +92,9 @@ class Embedded(Service):
         self.add_dependency(app)
 
     async def on_start(self) -> None:
-        self._stages = await asyncio.to_thread(load_units, self._store, self.settings)
+        self._stages = await asyncio.to_thread(load_tasks, self._store, self.settings)
         self._router, self._tracker, self._forecaster = self._stages
-        self.status.lines = self._router.unit.lines.copy()
+        self.status.lines = self._router.operator.lines.copy()
 
     async def on_started(self) -> None:
         self.status.ready = True
@@ -140,7 +140,7 @@ class Embedded(Service):
         async for step in steps:
             step.messages = await self._engine.apply(self._tracker, step.messages)
             if self._following:
-                self._watchdog.check([self._router.unit], [self._tracker.unit], self.now())
+                self._watchdog.check([self._router.operator], [self._tracker.operator], self.now())
             yield step
 
     async def _forecast(self, steps: StreamT[Step]) -> None:
@@ -159,7 +159,7 @@ class Embedded(Service):
                 await self.sleep(POLL_S)
 
     def _published(self) -> dict[str, Published]:
-        return updated(self.sites, self._copier.copies(self._forecaster.unit))
+        return updated(self.sites, self._copier.copies(self._forecaster.operator))
 
     async def _poll(self) -> None:
         async with self._turn:
@@ -175,10 +175,10 @@ class Embedded(Service):
             if caught_up and not self._following:
                 self._following = True
                 log.info("Caught up; following.")
-                describe_lines(self._router.unit.lines)
+                describe_lines(self._router.operator.lines)
             elif not self._following and time.monotonic() >= self._progress_at:
                 self._progress_at = time.monotonic() + PROGRESS_EVERY_S
-                describe_backlog(self._router.unit.lines, self._tracker.unit)
+                describe_backlog(self._router.operator.lines, self._tracker.operator)
 
     async def _accept(self, batch: Batch, notes: dict[str, bytes]) -> None:
         async with self._turn:
@@ -197,7 +197,7 @@ class Embedded(Service):
         if self._write:
             self._write(records)
         self._store.commit({one.stage.name: one.change() for one in self._stages}, notes)
-        self.status.lines = self._router.unit.lines.copy()
+        self.status.lines = self._router.operator.lines.copy()
 
 
 def _sparing(settings: Settings) -> Settings:

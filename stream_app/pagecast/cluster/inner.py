@@ -61,7 +61,7 @@ class Track(InnerStage):
     async def agent(self, batches: StreamT[Fetched]) -> None:
         async for batch in batches:
             with self.holding(batch) as task:
-                tracker = task.state.unit
+                tracker = task.state.operator
                 if tracker.sources < self.watch.layout.sources:  # this needs a new snapshot
                     tracker.sources = self.watch.layout.sources
                     task.state = Durable(self.role.stage, tracker, self.link.settings)
@@ -74,7 +74,7 @@ class Track(InnerStage):
 
     def _advise(self, task: Task) -> None:
         settings, progress = self.link.settings, task.progress
-        progress.waiting, ahead = waiting_views(task.state.unit, settings.forecast.idle_s)
+        progress.waiting, ahead = waiting_views(task.state.operator, settings.forecast.idle_s)
         progress.ahead = ahead if progress.waiting > settings.cluster.max_waiting_views else []
 
 

@@ -92,7 +92,7 @@ class Installation:
                 return layout
             log.info("%s has grown to %d partitions.", events.name, events.partitions)
             saved = await self.store.load(self.roles(layout).route.task(0))
-            first = Durable.load(ROUTE, saved.state, self.settings).unit
+            first = Durable.load(ROUTE, saved.state, self.settings).operator
             return await self._add_routers(layout, first, events)
 
     async def install(self, archive: Archive) -> Layout:

@@ -17,7 +17,7 @@ from pagecast.state.inspection import Inspection, Row
 from pagecast.state.journal import Durable
 from pagecast.state.regroup import regroup_sites
 from pagecast.state.reshard import join_forecasters
-from pagecast.state.sqlite import SqliteStore, load_units
+from pagecast.state.sqlite import SqliteStore, load_tasks
 
 T = TypeVar("T")
 
@@ -40,8 +40,8 @@ class Folder:
         with closing(SqliteStore(self.path, write=False)) as store:
             notes = None
             while notes != (notes := store.notes()):  # `run` may commit between the two reads
-                tasks = load_units(store, self.settings, as_saved=True)
-        router, tracker, forecaster = (task.unit for task in tasks)
+                tasks = load_tasks(store, self.settings, as_saved=True)
+        router, tracker, forecaster = (task.operator for task in tasks)
         return Archive([router], tracker, forecaster, FILES, notes=notes)
 
     def restore(self, archive: Archive, replace: bool) -> None:
@@ -50,10 +50,10 @@ class Folder:
                 raise PagecastError(OCCUPIED)
             if archive.input != FILES:
                 archive.hand_over(FILES, self.settings)
-            units = archive.routers[0], archive.tracker, archive.forecaster
+            operators = archive.routers[0], archive.tracker, archive.forecaster
             changes = {
-                stage.name: Durable(stage, unit, self.settings).change()
-                for stage, unit in zip(STAGES, units, strict=True)
+                stage.name: Durable(stage, operator, self.settings).change()
+                for stage, operator in zip(STAGES, operators, strict=True)
             }
             store.commit(changes, dict.fromkeys(store.notes(), b"") | archive.notes)
 
@@ -67,9 +67,9 @@ class Cluster:
 
     def inspect(self) -> Inspection:
         stages = route, track, forecast = self.load()
-        units: list[Row] = [
+        tasks: list[Row] = [
             {
-                "unit": stage.role.task(number),
+                "task": stage.role.task(number),
                 "owner": saved.head.owner.decode(),
                 "offset": saved.head.offset,
                 "bytes": sum(map(len, [saved.state.snapshot or b"", *saved.state.entries])),
@@ -77,7 +77,9 @@ class Cluster:
             for stage in stages
             for number, saved in enumerate(stage.saved)
         ]
-        return Inspection(route.units, track.units, join_forecasters(forecast.units), units)
+        return Inspection(
+            route.operators, track.operators, join_forecasters(forecast.operators), tasks
+        )
 
     def export(self) -> Archive:
         return self._run(transfer.export)

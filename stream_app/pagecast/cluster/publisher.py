@@ -37,7 +37,7 @@ class Publisher:
             self._backlog_at = now
         if now - self._backlog_at < BACKLOG_ENDS_S and now - self._published_at < BACKLOG_PUBLISH_S:
             return
-        copies = await self._link.engine.call(self._copier.copies, task.state.unit)
+        copies = await self._link.engine.call(self._copier.copies, task.state.operator)
         for stream, model in copies.items():
             await self._installation.shared.publish(stream, model)
         if not self._forbidden:
@@ -51,7 +51,7 @@ class Publisher:
     async def _write_keys(self, task: Task) -> None:
         link, horizons_s = self._link, self._link.settings.forecast.horizons_s
         confirm = partial(link.store.confirm, self._name, task.head)
-        for name, site in task.state.unit.requests.items():
+        for name, site in task.state.operator.requests.items():
             if self._minutes.get(name, 0) != site.stats.time:
                 if name not in self._keys:
                     self._keys[name] = PlainKeys(self._installation.redis, name)

@@ -47,7 +47,7 @@ class Route(StageService):
         """Call it on the engine's thread."""
         lines = Lines()
         for task in list(self.tasks.values()):
-            lines.add(task.state.unit.lines)
+            lines.add(task.state.operator.lines)
         return lines
 
     async def agent(self, batches: StreamT[Fetched]) -> None:

@@ -82,7 +82,7 @@ class Task:
         saved = await link.store.claim(role.task(number), generation)
         notes = await _outboxes(link.host) if is_format_1(saved.state.snapshot or b"") else {}
         state = await asyncio.to_thread(Durable.load, role.stage, saved.state, link.settings, notes)
-        await asyncio.to_thread(_follow_names, state.unit, link.settings)
+        await asyncio.to_thread(_follow_names, state.operator, link.settings)
         task = cls(link, role, number, saved.head, state)
         await task._send(outbox_of(saved))
         return task

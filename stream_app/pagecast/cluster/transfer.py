@@ -29,7 +29,7 @@ class Stored:
 
     role: Role
     saved: list[Saved]
-    units: list[Any]
+    operators: list[Any]
 
 
 async def load(installation: Installation) -> list[Stored]:
@@ -40,8 +40,8 @@ async def load(installation: Installation) -> list[Stored]:
     # Receivers first, so that none has heard more than its senders have said.
     for role, count in reversed(list(zip(installation.roles(layout), counts, strict=True))):
         saved = [await installation.store.load(task) for task in role.tasks(count)]
-        units = [Durable.load(role.stage, one.state, settings, notes).unit for one in saved]
-        stages.append(Stored(role, saved, units))
+        operators = [Durable.load(role.stage, one.state, settings, notes).operator for one in saved]
+        stages.append(Stored(role, saved, operators))
     return stages[::-1]
 
 
@@ -52,17 +52,17 @@ async def export(installation: Installation) -> Archive:
     del notes[LAYOUT]
     route, track, forecast = await load(installation)
 
-    forecaster, records = join_forecasters(forecast.units), []
+    forecaster, records = join_forecasters(forecast.operators), []
     for _, tally in _under_way(installation, track, forecast):
         records += forecaster.handle(tally, settings)
     for number, batch in _under_way(installation, route, track):
-        for tally in track.units[number].handle(batch, settings):
+        for tally in track.operators[number].handle(batch, settings):
             records += forecaster.handle(tally, settings)
-    tracker, last = join_trackers(track.units, forecaster, settings)
+    tracker, last = join_trackers(track.operators, forecaster, settings)
 
     offsets = [one.head.offset for one in route.saved]
     unsent = [post.value for one in forecast.saved for post in outbox_of(one)]
-    archive = Archive(route.units, tracker, forecaster, layout.input, offsets, notes, unsent)
+    archive = Archive(route.operators, tracker, forecaster, layout.input, offsets, notes, unsent)
     archive.owe(records + last)
     return archive
 

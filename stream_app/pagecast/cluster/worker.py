@@ -128,7 +128,7 @@ class Worker(Service):
     async def _report(self) -> None:
         route = self._route
         routers, trackers = (
-            [task.state.unit for task in stage.tasks.values()] for stage in (route, self._track)
+            [task.state.operator for task in stage.tasks.values()] for stage in (route, self._track)
         )
         await self._engine.call(self._watchdog.check, routers, trackers, self.now())
         lines = await self._engine.call(route.lines)

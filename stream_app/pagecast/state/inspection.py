@@ -27,7 +27,7 @@ class Inspection:
     routers: list[Router]
     trackers: list[Tracker]
     forecaster: Forecaster
-    units: list[Row] = field(default_factory=list)  # who holds what, in a cluster
+    tasks: list[Row] = field(default_factory=list)  # who holds what, in a cluster
 
     def overview(self) -> Row:
         lines = Lines()
@@ -39,7 +39,7 @@ class Inspection:
             "skipped": lines.skipped,
             "streams": [self._stream(stream) for stream in streams],
             "sources": self._sources(),
-            "units": self.units,
+            "tasks": self.tasks,
         }
 
     def sessions(self, site: str | None, top: int) -> Iterator[Row]:

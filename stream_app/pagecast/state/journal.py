@@ -50,8 +50,8 @@ class Durable(Generic[U]):
     `settings` may be replaced between calls.
     """
 
-    def __init__(self, stage: Stage[U], unit: U, settings: Settings) -> None:
-        self.stage, self.unit, self.settings = stage, unit, settings
+    def __init__(self, stage: Stage[U], operator: U, settings: Settings) -> None:
+        self.stage, self.operator, self.settings = stage, operator, settings
         self.size = 0  # of the last snapshot, in bytes
         self._entries: list[bytes] = []
         self._journalled: Settings | None = None  # the latest settings in the journal
@@ -68,8 +68,8 @@ class Durable(Generic[U]):
     ) -> Self:
         """From a snapshot and all the entries written after it. Only format 1 needs `notes`."""
         snapshot, entries = saved.snapshot or b"", saved.entries
-        unit: Any = unseal(snapshot, stage.unit)
-        announced = Announced.firing_in(unit) if stage is FORECAST else Announced([])
+        operator: Any = unseal(snapshot, stage.operator)
+        announced = Announced.firing_in(operator) if stage is FORECAST else Announced([])
         if is_format_1(snapshot) and entries:
             from pagecast.state import format_1
 
@@ -85,13 +85,13 @@ class Durable(Generic[U]):
             elif holds(entry, Closed):
                 closed = unseal(entry, Closed)
             elif stage is TRACK:
-                unit.handle(unseal(entry, RoutedBatch), then, closed.through)
+                operator.handle(unseal(entry, RoutedBatch), then, closed.through)
                 closed = Closed({})
             else:
-                unit.handle(unseal(entry, Tally), then)
+                operator.handle(unseal(entry, Tally), then)
         if stage is FORECAST:
-            announced.impose(unit, is_all=not is_format_1(snapshot))
-        return cls(stage, unit, settings)
+            announced.impose(operator, is_all=not is_format_1(snapshot))
+        return cls(stage, operator, settings)
 
     def apply(self, messages: Iterable[Any], packed: Sequence[bytes] = ()) -> list[Any]:
         """Handle messages and return their outputs. `packed` saves sealing them again."""
@@ -101,7 +101,7 @@ class Durable(Generic[U]):
             self._note(seal(JournalSettings.of(settings)))
             self._journalled = settings
         for number, message in enumerate(messages):
-            outputs += (found := self.unit.handle(message, settings))
+            outputs += (found := self.operator.handle(message, settings))
             if self._is_journalled:
                 if found and self.stage is TRACK:
                     self._note(seal(Closed({tally.stream: tally.through for tally in found})))
@@ -116,7 +116,7 @@ class Durable(Generic[U]):
         entries, self._entries = self._entries, []
         if self._is_journalled and self._spent_s < LONGEST_RECOVERY_S:
             return Change(entries=entries)
-        snapshot = sealed(self.unit)
+        snapshot = sealed(self.operator)
         self.size, self._spent_s, self._journalled = len(snapshot), 0, None
         self._room = max(self.size, SMALLEST_JOURNAL)
         return Change(snapshot)

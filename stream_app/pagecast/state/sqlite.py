@@ -1,19 +1,15 @@
-"""The state of `pagecast run`: one SQLite file, written one transaction a batch.
-
-SQLite notices little damage by itself, so each commit also stores a checksum of all the rows.
-"""
+"""The state of `pagecast run`: one SQLite file, written one transaction a batch."""
 
 import logging
 import sqlite3
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
-
-from xxhash import xxh3_64_intdigest as digest
 
 from pagecast.engine.pipeline import Pipeline
 from pagecast.engine.stages import STAGES
@@ -21,7 +17,8 @@ from pagecast.errors import PagecastError
 from pagecast.settings import Settings
 from pagecast.state.journal import Change, Durable
 from pagecast.state.regroup import regroup
-from pagecast.state.version import FORMAT, Damaged, is_current
+from pagecast.state.sqlite_checksum import Checksum
+from pagecast.state.version import Damaged, is_current
 
 log = logging.getLogger(__name__)
 
@@ -52,8 +49,7 @@ class SqliteStore:
         """
         self._folder, self._mutex = folder, threading.Lock()
         self._owner: sqlite3.Connection | None = None
-        self._digests: dict[str, int] = {}  # of each note, and of each stage's rows in order
-        self._commits = 0  # those with a checksum, which format 1 did not have
+        self._checksum = Checksum()
         if folder is None:
             self._db = _connect(":memory:")
             self._db.executescript(_SCHEMA)
@@ -71,14 +67,14 @@ class SqliteStore:
 
     def load(self) -> dict[str, Change]:
         """Each stage's snapshot and journal, as of one moment."""
-        units: dict[str, Change] = defaultdict(lambda: Change(bytearray()))
+        saved: dict[str, Change] = defaultdict(lambda: Change(bytearray()))
         with self._transaction() as db:
             for stage, entry, data in db.execute("SELECT * FROM units ORDER BY rowid"):
                 if entry:
-                    units[stage].entries.append(data)
+                    saved[stage].entries.append(data)
                 else:
-                    units[stage].snapshot += data
-        return dict(units)
+                    saved[stage].snapshot += data
+        return dict(saved)
 
     def recall(self, name: str) -> bytes | None:
         with self._transaction() as db:
@@ -92,27 +88,26 @@ class SqliteStore:
     def commit(self, changes: Mapping[str, Change], notes: Mapping[str, bytes]) -> None:
         """Write all of it or none."""
         with self._mutex, self._errors():
-            digests, db = dict(self._digests), self._db
+            checksum, db = deepcopy(self._checksum), self._db
             with db:
                 db.execute("BEGIN")
                 rows: list[tuple[str, int, Any]] = []
                 for stage, change in changes.items():
                     if change.snapshot is not None:
                         db.execute("DELETE FROM units WHERE stage = ?", (stage,))
-                        digests.pop(stage, None)
+                        checksum.digests.pop(stage, None)
                     rows += [(stage, 0, piece) for piece in change.pieces()]
                     rows += [(stage, 1, entry) for entry in change.entries]
                 db.executemany("INSERT INTO units VALUES (?, ?, ?)", rows)
                 db.executemany("REPLACE INTO notes VALUES (?, ?)", notes.items())
-                _add(digests, rows, notes.items())
+                checksum.add(rows, notes.items())
                 # Until something in today's format is written, the last release may come back.
-                counted = bool(self._commits or changes or any(map(is_current, notes.values())))
-                if counted:
-                    self._write_checksum(digests)
-            self._digests, self._commits = digests, self._commits + counted
+                if checksum.commits or changes or any(map(is_current, notes.values())):
+                    checksum.write(db)
+            self._checksum = checksum
             if self._folder is not None:
                 with suppress(OSError):  # the commit stands, also on a disk that is now full
-                    (self._folder / COMMITS).write_text(str(self._commits))
+                    (self._folder / COMMITS).write_text(str(checksum.commits))
 
     def close(self) -> None:
         with self._mutex:
@@ -135,7 +130,7 @@ class SqliteStore:
             for file in list(folder.glob(f"{FILE_NAME}*")):
                 file.rename(aside / file.name)
             log.warning("Moved the damaged state to %s.", aside)
-            self._digests, self._commits = {}, 0
+            self._checksum = Checksum()
         with self._errors():
             if not path.exists():
                 _create(path)
@@ -151,26 +146,10 @@ class SqliteStore:
             counter = path.with_name(COMMITS).read_bytes()
         with self._errors(), closing(_connect(f"{path.as_uri()}?mode=ro")) as db:
             db.execute("BEGIN")
-            (problem,) = db.execute("PRAGMA integrity_check(1)").fetchone()
-            if problem != "ok":
-                raise Damaged(problem.splitlines()[-1], what)
-            rows = db.execute("SELECT stage, entry, data FROM units ORDER BY rowid")
-            _add(self._digests, rows, db.execute("SELECT name, data FROM notes"))
-            if db.execute("PRAGMA user_version").fetchone()[0] or _has_checksum(db):
-                stored = db.execute("SELECT commits, checksum FROM checksum").fetchall()
-                if not stored or stored[0][1] != _checksum(self._digests, stored[0][0]):
-                    raise Damaged("its checksum does not match", what)
-                self._commits = stored[0][0]
-        if counter.isdigit() and (lost := int(counter) - self._commits) > 0:
+            self._checksum = Checksum.verified(db)
+        if counter.isdigit() and (lost := int(counter) - self._checksum.commits) > 0:
             cure = f"to go on from before them, delete {COMMITS}"
             raise Damaged(f"its last {lost} commits are missing; {cure}", what)
-
-    def _write_checksum(self, digests: dict[str, int]) -> None:
-        if not self._commits:
-            self._db.execute("CREATE TABLE checksum (commits INTEGER, checksum TEXT)")
-            self._db.execute(f"PRAGMA user_version = {FORMAT}")
-        row = self._commits + 1, _checksum(digests, self._commits + 1)
-        self._db.execute("REPLACE INTO checksum (rowid, commits, checksum) VALUES (1, ?, ?)", row)
 
     def _unlock(self) -> None:
         if self._owner is not None:
@@ -187,7 +166,7 @@ class SqliteStore:
         try:
             yield
         except (sqlite3.Error, UnicodeDecodeError) as error:
-            # An error without a code is Python's own: it met a name that is not text.
+            # An error without a code is the checksum's, or Python's at a name that is not text.
             if getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & 0xFF in _DAMAGE:
                 cause = ascii(str(error)[:80])[1:-1]
                 raise Damaged(cause, f"the state in {self._folder}") from error
@@ -195,7 +174,7 @@ class SqliteStore:
             raise PagecastError(f"cannot use the state in {path}: {error}") from error
 
 
-def load_units(
+def load_tasks(
     store: SqliteStore, settings: Settings, as_saved: bool = False
 ) -> list[Durable[Any]]:
     """The router, tracker and forecaster. Unless `as_saved`, their names follow the settings."""
@@ -203,28 +182,12 @@ def load_units(
         notes = store.notes()
         tasks = [Durable.load(stage, saved.pop(stage.name), settings, notes) for stage in STAGES]
         if not as_saved:
-            regroup(Pipeline(*(task.unit for task in tasks)), settings)
+            regroup(Pipeline(*(task.operator for task in tasks)), settings)
         return tasks
     fresh = vars(Pipeline()).values()
-    return [Durable(stage, unit, settings) for stage, unit in zip(STAGES, fresh, strict=True)]
-
-
-def _add(digests: dict[str, int], rows: Iterable[Any], notes: Iterable[Any]) -> None:
-    def of(data: object, seed: int) -> int:
-        return digest(data, seed) if isinstance(data, bytes | memoryview) else 0
-
-    for stage, entry, data in rows:
-        digests[str(stage)] = of(data, digests.get(stage, 0) ^ digest(repr(entry).encode()))
-    for name, data in notes:
-        digests[f"note {name}"] = of(data, 0)
-
-
-def _checksum(digests: dict[str, int], commits: int) -> str:
-    return f"{digest(repr((commits, sorted(digests.items()))).encode()):016x}"
-
-
-def _has_checksum(db: sqlite3.Connection) -> bool:
-    return bool(db.execute("SELECT 1 FROM sqlite_master WHERE name = 'checksum'").fetchone())
+    return [
+        Durable(stage, operator, settings) for stage, operator in zip(STAGES, fresh, strict=True)
+    ]
 
 
 def _connect(address: str) -> sqlite3.Connection:

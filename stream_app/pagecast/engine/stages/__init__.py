@@ -10,19 +10,19 @@ from pagecast.engine.stages.tracker import Tracker
 from pagecast.settings import Settings
 
 
-class Unit(Protocol):
+class Operator(Protocol):
     """Storable state whose outputs depend only on the messages it has handled."""
 
     def handle(self, message: Any, settings: Settings, /) -> list[Any]: ...
 
 
-U = TypeVar("U", bound=Unit)
+U = TypeVar("U", bound=Operator)
 
 
 @dataclass(frozen=True)
 class Stage(Generic[U]):
     name: str
-    unit: type[U]
+    operator: type[U]
     message: type | None  # None if messages must not be stored: they hold raw visitors
 
 
