@@ -42,6 +42,7 @@ class Event(NamedTuple):
     position: int = 0
     id: int = 0
     origin: str = ""
+    cache: int = 0
 
 
 @dataclass
@@ -61,18 +62,20 @@ class Events(Table):
     position: Ints = field(default_factory=lambda: np.zeros(0, np.int64))  # in a shipper's log
     id: Ids = field(default_factory=lambda: np.zeros(0, np.uint64))  # a digest of the event's own
     origin: Texts = field(default_factory=lambda: np.zeros(0, object))  # see `BOT`
+    cache: Ints = field(default_factory=lambda: np.zeros(0, np.int8))  # a view's `CacheStatus`
 
     def __post_init__(self) -> None:
         if len(self.source) != (rows := len(self.time)):
             self.source = np.empty(rows, object)
             self.source.fill("")
-            self.origin = self.source.copy()
+            self.origin, self.cache = self.source.copy(), np.zeros(rows, np.int8)
             self.position, self.id = np.zeros(rows, np.int64), np.zeros(rows, np.uint64)
 
     @classmethod
     def of(cls, events: Iterable[Event]) -> Self:
         columns = list(zip(*events, strict=True)) or [()] * len(Event._fields)
-        types = {"time": float, "kind": int, "amount": int, "position": int, "id": np.uint64}
+        types: dict[str, type] = {"time": float, "kind": int, "amount": int, "position": int}
+        types |= {"id": np.uint64, "cache": np.int8}
         named = zip(Event._fields, columns, strict=True)
         return cls(*(np.array(column, types.get(name, object)) for name, column in named))
 

@@ -80,6 +80,9 @@ class StubHost:
         while True:
             yield await self.queue.get()
 
+    async def recall(self, name):
+        return self.notes.get(name)
+
     async def remember(self, name, note):
         self.notes[name] = note
 

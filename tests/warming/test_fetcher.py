@@ -61,22 +61,52 @@ async def test_a_target_that_is_down_is_an_outcome():
 @pytest.mark.parametrize(
     ("name", "value", "status"),
     [
-        ("x-cache-status", "EXPIRED", "miss"),
+        ("x-cache-status", "EXPIRED", "expired"),
+        ("x-cache-status", "STALE", "stale"),
+        ("x-varnish", "32770", "miss"),
+        ("x-varnish", "7, 32770 3", "hit"),
+        ("cache-status", "Edge; hit; ttl=-4", "stale"),
         ("x-cache-status", "BYPASS", "bypass"),
         ("cf-cache-status", "HIT", "hit"),
         ("x-cache", "MISS, HIT", "hit"),
         ("x-cache", "HIT, MISS", "miss"),
-        ("x-cache", "RefreshHit from cloudfront", "miss"),
+        ("x-cache", "RefreshHit from cloudfront", "expired"),
         ("x-cache", "HIT from compass.example.org", "hit"),
         ("cache-status", 'Origin; hit, "Edge, hit"; fwd=uri-miss; stored', "miss"),
         ("cache-status", "Edge; hit; ttl=30", "hit"),
         ("cache-status", "Edge; fwd=bypass", "bypass"),
         ("age", "12", "hit"),
-        ("age", "0", None),
+        ("age", "0", "unknown"),
     ],
 )
 def test_cache_status(name, value, status):
-    assert answers.cache_status({name: value}) == status
+    assert answers.cache_status({name: value}).name.lower() == status
+
+
+@pytest.mark.parametrize(
+    ("headers", "status"),
+    [
+        ({"x-cache": "MISS", "x-cache-status": "HIT"}, "HIT"),
+        ({"x-cache-status": "HIT", "x-varnish": "5", "age": "0"}, "MISS"),
+        ({"x-varnish": "5 3", "age": "9", "x-cache-status": "MISS"}, "MISS"),
+        ({"cf-cache-status": "HIT", "x-cache": "MISS"}, "HIT"),
+    ],
+)
+def test_the_nearest_cache_is_believed(headers, status):
+    assert answers.cache_status(headers).name == status
+
+
+@pytest.mark.parametrize(
+    ("control", "declared"),
+    [
+        ("max-age=10, s-maxage=300, stale-while-revalidate=60", (300, 60)),
+        ("public, Max-Age=120", (120, None)),
+        ("max-age=0", (None, None)),
+        ("max-age=soon", (None, None)),
+    ],
+)
+def test_declared_lifetimes(control, declared):
+    assert answers.sighting(answers.Answer(200, {"cache-control": control})).declared == declared
 
 
 @pytest.mark.parametrize(

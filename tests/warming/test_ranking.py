@@ -62,11 +62,13 @@ def test_records_come_every_tick_with_traffic_and_stop_in_an_outage():
     assert times[-1] > 9100
 
 
-def test_lesser_pages_take_turns_so_that_short_records_cover_more():
-    pages = [f"/{number}" for number in range(160)]
-    views = [view(at / 2, f"v{at}", pages[at % 160]) for at in range(2400)]
-    records = replay(views)[-8:-4]
-    assert {len(one.pages) for one in records} == {100} and len(listed(records)) > 140
+def test_pages_beyond_the_top_take_turns_so_that_two_minutes_cover_them_all():
+    pages = [f"/{number}" for number in range(400)]
+    views = [view(at / 4, f"v{at}", pages[at % 400]) for at in range(4800)]
+    records = replay(views)[-12:-4]
+    assert {len(one.pages) for one in records} == {100}
+    assert max(len(one.more) for one in records) < 60
+    assert len(listed(records).union(*(one.more for one in records))) > 380
 
 
 def test_probabilities_are_calibrated():

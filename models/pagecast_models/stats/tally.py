@@ -123,5 +123,23 @@ class TickTally(Table):
         )
 
 
+@dataclass
+class CacheTally(Table):
+    """What a cache did with the views of each page in one tick, in order of page."""
+
+    page: Ids
+    status: AnyInts  # the highest
+    time: Floats  # of the latest view that had it
+    renders: Ints  # views that reached the origin
+
+    def summed(self) -> Self:
+        """The canonical form of rows that may repeat."""
+        rows = self[np.lexsort((self.time, self.status, self.page))]
+        heads = run_starts(rows.page)
+        highest = rows[np.append(heads[1:], len(rows)) - 1]
+        highest.renders = np.add.reduceat(rows.renders, heads)
+        return highest
+
+
 EMPTY_TICK = TickTally.count(np.zeros(0, np.uint64), np.zeros(0))
 NO_VIEWS = ViewTally.count(0, Trails.empty())

@@ -4,57 +4,116 @@ from collections import Counter, deque
 from dataclasses import dataclass, field
 
 import numpy as np
+from msgspec.structs import replace
 
+from pagecast.cache_status import CacheStatus
 from pagecast.records import Warm
+from pagecast.records.warm import Logged
+from pagecast.warming.cache_model import EXPIRED, HIT, MISS, STALE, Sighting
 from pagecast.warming.chooser import Chooser
 from pagecast_models.core.arrays import Floats
 from pagecast_models.core.decay import decay
+from pagecast_models.core.units import TICK_S
 from pagecast_models.stats.trails import page_id
 
 POPULARITY_HALF_LIFE_S = 6 * 3600
+_LOGGED: dict[CacheStatus, Logged] = {HIT: "hit", STALE: "stale", EXPIRED: "expired", MISS: "miss"}
+
+View = tuple[float, int]  # its time, and its page
 
 
 @dataclass
 class Cache:
-    """Requests must come in order of time."""
+    """As nginx's, a copy lasts to the end of a whole second. Requests come in order of time."""
 
     ttl_s: int
+    stale_s: int = 0  # for so long after that it is served, and renewed in the background
     expires: dict[int, float] = field(default_factory=dict)
 
-    def request(self, time: float, page: int) -> bool:
-        """Whether it is a miss."""
-        miss = self.expires.get(page, 0) <= time
-        if miss:
-            self.expires[page] = time + self.ttl_s
-        return miss
+    def request(self, time: float, page: int) -> CacheStatus:
+        if (overdue_s := time - self.expires.get(page, 0)) < 0:
+            return HIT
+        self.expires[page] = time // 1 + 1 + self.ttl_s
+        return STALE if overdue_s < self.stale_s else MISS
+
+
+@dataclass
+class Counted:
+    """What happened at a cache."""
+
+    misses: int = 0  # views that waited for the origin
+    renders: int = 0
+    fetches: int = 0
 
 
 @dataclass
 class Warmed:
-    """A cache with a warmer beside it. Only scored minutes are counted."""
+    """A cache with the warmer's chooser beside it, which reads the cache's status in the log."""
 
     cache: Cache
-    due: deque[tuple[float, int]] = field(default_factory=deque)  # fetches, in order of time
-    fetches: int = 0
-    misses: int = 0
+    chooser: Chooser
+    delay_s: int  # by which records trail the clock
+    records: deque[tuple[float, Warm, dict[str, float]]] = field(default_factory=deque)
+    moments: deque[float] = field(default_factory=deque)  # at which a planned page falls due
 
-    def serve(self, views: list[tuple[float, int]], end: int, scored: bool) -> None:
+    def tick(
+        self,
+        end: int,
+        views: list[View],
+        record: Warm | None,
+        rates: dict[str, float],
+        counted: Counted,
+    ) -> None:
         """Let the views and fetches before `end` happen. At the same instant, fetches go first."""
-        due, request, waiting, misses = self.due, self.cache.request, len(self.due), 0
+        logged: dict[int, tuple[CacheStatus, float]] = {}
+        renders = 0
         for time, page in views:
-            while due and due[0][0] <= time:
-                request(*due.popleft())
-            misses += request(time, page)
-        while due and due[0][0] < end:
-            request(*due.popleft())
-        self.fetches += scored * (waiting - len(due))
-        self.misses += scored * misses
+            self._warm_until(time, counted)
+            status = self.cache.request(time, page)
+            logged[page] = max(logged.get(page, (HIT, 0)), (status, time))
+            renders += status >= STALE
+            counted.misses += status >= EXPIRED
+        self._warm_until(end - 1e-3, counted)
+        counted.renders += renders
+        if record:
+            found = ((page, logged.get(page_id(page))) for page in record.viewed_s_ago)
+            statuses = {page: (_LOGGED[one[0]], end - one[1]) for page, one in found if one}
+            record = replace(record, renders=renders, cache_status=statuses)
+            self.records.append((end + self.delay_s, record, rates))
 
-    def follow(self, chooser: Chooser, record: Warm, delay_s: int) -> None:
-        """Fetch what the warmer would, which knows nothing of this cache but the records."""
-        chooser.offer(record)
-        now = chooser.time + delay_s
-        self.due.extend((now, page_id(page)) for page in chooser.choose(now))
+    def _warm_until(self, time: float, counted: Counted) -> None:
+        chooser, records = self.chooser, self.records
+        while True:
+            offer_at = records[0][0] if records else np.inf
+            if self.moments and self.moments[0] <= time and self.moments[0] < offer_at:
+                now = self.moments.popleft()
+                for page in chooser.due(now):
+                    chooser.take(page, now)
+                    status = self.cache.request(now, page_id(page))
+                    chooser.cache.fetched(page, now, Sighting(status))
+                    counted.fetches += 1
+                    counted.renders += status >= STALE
+            elif offer_at <= time:
+                chooser.offer(*records.popleft()[1:])
+                moments = {max(planned.due_at, offer_at) for planned in chooser.plan}
+                self.moments = deque(sorted(at for at in moments if at < offer_at + TICK_S))
+            else:
+                return
+
+
+@dataclass
+class OnPublish:
+    """A cache into which each upload is fetched once."""
+
+    cache: Cache
+    counted: Counted = field(default_factory=Counted)
+
+    def serve(self, views: list[View], uploads: list[View], scored: bool) -> None:
+        requests = [(*upload, False) for upload in uploads] + [(*view, True) for view in views]
+        for time, page, is_view in sorted(requests):
+            status = self.cache.request(time, page)
+            self.counted.misses += scored and is_view and status >= EXPIRED
+        self.counted.fetches += scored * len(uploads)
 
 
 @dataclass
@@ -80,25 +139,42 @@ class Popularity:
 class Unwarmed:
     """A cache that visitors alone fill, and what keeping the top N pages warm would make of it.
 
-    Those pages are refetched the instant they expire, so they never miss and cost N requests a
-    lifetime, while the others miss as they do here. That gives the result for every N at once.
+    Those pages are refetched the instant they expire, so they never miss and cost N renders a
+    lifetime, while the others fare as they do here. That gives the result for every N at once.
     """
 
     cache: Cache
-    misses_by_rank: Counter[float] = field(default_factory=Counter)
+    renders_by_rank: Counter[float] = field(default_factory=Counter)
+    missed: list[tuple[int, float]] = field(default_factory=list)  # the minute, and the rank
 
     @property
-    def misses(self) -> int:
-        return self.misses_by_rank.total()
+    def renders(self) -> int:
+        return self.renders_by_rank.total()
 
-    def serve(self, views: list[tuple[float, int]], ranks: list[float], scored: bool) -> None:
+    def serve(self, views: list[View], ranks: list[float], minute: int | None) -> None:
+        """`minute` numbers the scored minutes, and is None for the rest."""
         for view, rank in zip(views, ranks, strict=True):
-            if self.cache.request(*view) and scored:
-                self.misses_by_rank[rank] += 1
+            if (status := self.cache.request(*view)) >= STALE and minute is not None:
+                self.renders_by_rank[rank] += 1
+                if status >= EXPIRED:
+                    self.missed.append((minute, rank))
 
-    def avoided_by_top(self, pages: float) -> float:
-        """A fraction of a page is that page, kept warm for that share of the time."""
-        return sum(
-            misses * min(max(pages - rank + 1, 0), 1)
-            for rank, misses in self.misses_by_rank.items()
-        )
+    def top_n_adding(self, renders: float, scored_s: int) -> float:
+        """The N at which it adds so many renders. A fraction is a page that is warmed part time."""
+        per_page = scored_s / (self.cache.ttl_s + 1)
+        ranks, spared = np.transpose([*self.renders_by_rank.items()])
+        low, high = 0.0, (renders + self.renders) / per_page
+        for _ in range(40):
+            pages = (low + high) / 2
+            added = pages * per_page - spared @ _kept(ranks, pages)
+            low, high = (pages, high) if added <= renders else (low, pages)
+        return low
+
+    def misses_with_top(self, pages: float, minutes: int) -> Floats:
+        """By scored minute."""
+        minute, ranks = np.transpose(self.missed)
+        return np.bincount(minute.astype(int), 1 - _kept(ranks, pages), minutes).astype(float)
+
+
+def _kept(ranks: Floats, pages: float) -> Floats:
+    return np.clip(pages - ranks + 1, 0, 1)

@@ -6,6 +6,7 @@ from typing import Self
 
 from pagecast.backtest.alerts import AlertsSection
 from pagecast.backtest.next_page import NextPageSection
+from pagecast.backtest.prefetch import PrefetchSection
 from pagecast.backtest.run import SiteRun, run
 from pagecast.backtest.scaling import ScalingSection
 from pagecast.backtest.section import Contest, Section
@@ -25,13 +26,18 @@ _KINDS = (
     VisitsSection,
     NextPageSection,
     WarmingSection,
+    PrefetchSection,
     TrafficSection,
     ScalingSection,
     UploadsSection,
     AlertsSection,
 )
 SECTIONS: dict[str, type[Section]] = {kind.key: kind for kind in _KINDS}
-UNSCORED: dict[str, object] = dict.fromkeys(SECTIONS) | {"visits": [], "warming": []}
+UNSCORED: dict[str, object] = dict.fromkeys(SECTIONS) | {
+    "visits": [],
+    "warming": [],
+    "prefetch": [],
+}
 NAMED_SITES = 20  # of those that are left out
 
 

@@ -1,74 +1,105 @@
-"""Cache warming against no warming, top N and warm-on-publish, at equal numbers of requests."""
+"""Cache warming against no warming, top N and warm-on-publish, at equal load on the origin."""
 
 from dataclasses import dataclass
 from itertools import product
 
-from pagecast.backtest.caches import Cache, Popularity, Unwarmed, Warmed
-from pagecast.backtest.section import Minute, Section
+import numpy as np
+
+from pagecast.backtest.baselines import PRODUCT
+from pagecast.backtest.caches import Cache, Counted, OnPublish, Popularity, Unwarmed, View, Warmed
+from pagecast.backtest.section import WARM_UP_S, Minute, Section
+from pagecast.backtest.verdicts import Comparison
 from pagecast.engine.messages import TickCounts
 from pagecast.engine.outputs.url_policy import may_fetch
 from pagecast.records import Warm
 from pagecast.report.blocks import Block, Cell, Grid, Text, percent, span
 from pagecast.settings import Settings
-from pagecast.warming.chooser import FIRST_CREDIT, Chooser
-from pagecast_models.core.units import WINDOW_S
+from pagecast.warming.cache_model import CacheModel, view_times
+from pagecast.warming.chooser import Chooser, Forecasts
+from pagecast_models.core.arrays import Floats
+from pagecast_models.core.units import TICK_S, WINDOW_S
 from pagecast_models.stats.trails import page_id
 
 LIVE_DELAY_S = 5  # by which live records trail the clock, if the input is in order
 TTLS_S = (60, 300)
-BUDGETS = (0.5, 1.0, 2.0)
+SCALES = (0.5, 1.0, 2.0)  # of both budgets in the settings
+STALE_S = 3600  # as with the `inactive` time that the manual advises
+# Warming is said not to pay if it spares a smaller share of the views a wait, or if it adds more
+# renders for each miss that it spares.
+LEAST_SPARED, MOST_RENDERS = 0.01, 10
 
 
-@dataclass(frozen=True)
-class Row:
-    """Avoided misses are shares of `misses`, those of a cache that nobody warms."""
+@dataclass(frozen=True, kw_only=True)
+class Case:
+    """Shares are of `misses` and `renders`, those of a cache that nobody warms."""
 
-    ttl_s: int
-    budget: float
-    views: int
     misses: int
-    requests_per_view: float  # as spent; top N makes as many
+    renders: int
+    requests_per_view: float  # as spent
+    renders_added: float  # top N adds as many
     misses_avoided: float
     top_n: float
     top_n_misses_avoided: float
-    delay_s: int  # by which live records trail the clock
+    pays: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Row(Case):
+    """A cache that serves no stale page."""
+
+    ttl_s: int
+    budget: float
+    origin_budget: float
+    views: int
+    delay_s: int  # by which live records trail the clock; every figure allows for it
     delayed_requests_per_view: float
     delayed_misses_avoided: float
     delayed_top_n_misses_avoided: float
     on_publish_requests_per_view: float
     on_publish_misses_avoided: float
+    serving_stale: Case | None  # only under the budgets in the settings
 
 
 class Trial:
-    """One lifetime and budget."""
+    """One cache, and one size of budget."""
 
-    def __init__(self, ttl_s: int, budget: float, delay_s: int) -> None:
-        self.ttl_s, self.budget, self.delay_s = ttl_s, budget, delay_s
-        self.prompt, self.delayed, self.on_publish = (Warmed(Cache(ttl_s)) for _ in range(3))
-        self._choosers = Chooser(ttl_s, budget), Chooser(ttl_s, budget)
-        self._publish_credit = 0.0
+    def __init__(self, unwarmed: Unwarmed, scale: float, settings: Settings) -> None:
+        self.unwarmed, cache, config = unwarmed, unwarmed.cache, settings.warming
+        self.origin_budget, self.budget = scale * config.origin_budget, scale * config.budget
+        model = CacheModel(cache.ttl_s, cache.stale_s)
+        self.warmed = Warmed(
+            Cache(cache.ttl_s, cache.stale_s),
+            Chooser.of(model, self.origin_budget, self.budget),
+            delay_s=max(settings.forecast.lateness_s or 0, LIVE_DELAY_S),
+        )
+        self.minutes: list[Counted] = []  # the scored ones
 
-    def forgo_savings(self) -> None:
-        for chooser in self._choosers:
-            chooser.credit = min(chooser.credit, FIRST_CREDIT)
+    @property
+    def added(self) -> int:
+        return sum(minute.renders for minute in self.minutes) - self.unwarmed.renders
 
-    def on_minute(
-        self,
-        end: int,
-        views: list[tuple[float, int]],
-        count: int,
-        records: list[Warm],
-        uploads: list[tuple[float, int]],
-        scored: bool,
-    ) -> None:
-        for record in records:
-            self.prompt.follow(self._choosers[0], record, 0)
-            self.delayed.follow(self._choosers[1], record, self.delay_s)
-        afforded = uploads[: int(self._publish_credit)]
-        self._publish_credit += self.budget * count - len(afforded)
-        self.on_publish.due.extend(afforded)
-        for warmed in self.prompt, self.delayed, self.on_publish:
-            warmed.serve(views, end, scored)
+    @property
+    def top_n(self) -> float:
+        return self.unwarmed.top_n_adding(self.added, len(self.minutes) * WINDOW_S)
+
+    def misses(self) -> dict[str, Floats]:
+        """By minute, under each policy."""
+        own = np.array([minute.misses for minute in self.minutes], float)
+        return {PRODUCT: own, "top N": self.unwarmed.misses_with_top(self.top_n, len(own))}
+
+    def case(self, views: int) -> Case:
+        misses, renders = len(self.unwarmed.missed), self.unwarmed.renders
+        spared, top_n_spared = (misses - float(left.sum()) for left in self.misses().values())
+        return Case(
+            misses=misses,
+            renders=renders,
+            requests_per_view=round(sum(minute.fetches for minute in self.minutes) / views, 4),
+            renders_added=round(self.added / renders, 4),
+            misses_avoided=round(spared / misses, 4),
+            top_n=round(self.top_n, 1),
+            top_n_misses_avoided=round(top_n_spared / misses, 4),
+            pays=spared >= LEAST_SPARED * views and self.added <= MOST_RENDERS * spared,
+        )
 
 
 class WarmingSection(Section):
@@ -79,98 +110,137 @@ class WarmingSection(Section):
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
         ttls_s = sorted({*TTLS_S, settings.warming.ttl_s})
-        delay_s = max(settings.forecast.lateness_s or 0, LIVE_DELAY_S)
-        self._trials = [Trial(*pair, delay_s) for pair in product(ttls_s, BUDGETS)]
-        self._unwarmed = {ttl_s: Unwarmed(Cache(ttl_s)) for ttl_s in ttls_s}
-        self._popularity = Popularity()
-        self._views = self._scored_s = 0
+        self._unwarmed = {kind: Unwarmed(Cache(*kind)) for kind in product(ttls_s, (0, STALE_S))}
+        self._trials = {
+            (ttl_s, stale_s, scale): Trial(unwarmed, scale, settings)
+            for (ttl_s, stale_s), unwarmed in self._unwarmed.items()
+            for scale in ((1.0,) if stale_s else SCALES)
+        }
+        self._on_publish = {ttl_s: OnPublish(Cache(ttl_s)) for ttl_s in ttls_s}
+        self._popularity, self._forecasts = Popularity(), Forecasts()
+        self._views = self._minutes = 0
         self._settled = False
 
     def on_minute(self, minute: Minute) -> None:
         scored, self._settled = self._settled and not minute.in_outage, minute.settled
-        views, count = _views(minute.ticks)
-        if views:
+        ticks = {tick.start + TICK_S: _views(tick) for tick in minute.ticks}
+        records = {r.time.timestamp(): r for r in minute.records if isinstance(r, Warm)}
+        # Nobody would charge top N for hours in which the site has no visitor.
+        scored &= bool(ticks or records)
+        if views := [view for end in sorted(ticks) for view in ticks[end]]:
             ranks = self._popularity.rank_then_learn([page for _, page in views], WINDOW_S)
             for unwarmed in self._unwarmed.values():
-                unwarmed.serve(views, ranks, scored)
+                unwarmed.serve(views, ranks, self._minutes if scored else None)
 
-        records = [record for record in minute.records if isinstance(record, Warm)]
         policy = self.settings.warming
-        uploads = sorted((at, page_id(p)) for at, p in minute.announced if may_fetch(p, policy))
-        for trial in self._trials:
-            if not self._scored_s:  # what the warm-up saved would be requests beyond the budget
-                trial.forgo_savings()
-            trial.on_minute(minute.end, views, count, records, uploads, scored)
-        self._views += scored * count
-        # Nobody would charge top N for hours in which the site has no visitor.
-        self._scored_s += scored * bool(views or records) * WINDOW_S
+        uploads = [(at, page_id(page)) for at, page in minute.announced if may_fetch(page, policy)]
+        for on_publish in self._on_publish.values():
+            on_publish.serve(views, uploads, scored)
+
+        trials = [(trial, Counted()) for trial in self._trials.values()]
+        for end in range(minute.start + TICK_S, minute.end + 1, TICK_S):
+            if record := records.get(end):
+                self._forecasts.take(record)
+            for trial, counted in trials:
+                trial.warmed.tick(end, ticks.get(end, []), record, self._forecasts.rates, counted)
+        for trial, counted in trials:
+            if scored:
+                trial.minutes.append(counted)
+            elif self._settled and not self._minutes:  # the warm-up's savings would be extra load
+                trial.warmed.chooser.budget.keep(0)
+        self._views += scored * sum(int(tick.tally.views.sum()) for tick in minute.ticks)
+        self._minutes += scored
 
     def result(self) -> list[Row]:
-        return [self._row(t) for t in self._trials if self._unwarmed[t.ttl_s].misses]
+        return [
+            self._row(ttl_s, scale, trial)
+            for (ttl_s, stale_s, scale), trial in self._trials.items()
+            if not stale_s and trial.unwarmed.missed
+        ]
 
-    def _row(self, trial: Trial) -> Row:
-        unwarmed = self._unwarmed[trial.ttl_s]
+    def why_unscored(self) -> str:
+        return f"no view missed the cache after the first {span(WARM_UP_S)}"
 
-        def own(warmed: Warmed) -> tuple[float, float]:
-            avoided = 1 - warmed.misses / unwarmed.misses
-            return round(warmed.fetches / self._views, 4), round(avoided, 4)
-
-        def top_n(warmed: Warmed) -> tuple[float, float]:
-            pages = warmed.fetches * trial.ttl_s / self._scored_s
-            return round(pages, 1), round(unwarmed.avoided_by_top(pages) / unwarmed.misses, 4)
-
+    def _row(self, ttl_s: int, scale: float, trial: Trial) -> Row:
+        case, on_publish = trial.case(self._views), self._on_publish[ttl_s].counted
+        stale = self._trials.get((ttl_s, STALE_S, scale))
         return Row(
-            trial.ttl_s,
-            trial.budget,
-            self._views,
-            unwarmed.misses,
-            *own(trial.prompt),
-            *top_n(trial.prompt),
-            trial.delay_s,
-            *own(trial.delayed),
-            top_n(trial.delayed)[1],
-            *own(trial.on_publish),
+            **vars(case),
+            ttl_s=ttl_s,
+            budget=trial.budget,
+            origin_budget=trial.origin_budget,
+            views=self._views,
+            delay_s=trial.warmed.delay_s,
+            delayed_requests_per_view=case.requests_per_view,
+            delayed_misses_avoided=case.misses_avoided,
+            delayed_top_n_misses_avoided=case.top_n_misses_avoided,
+            on_publish_requests_per_view=round(on_publish.fetches / self._views, 4),
+            on_publish_misses_avoided=round(1 - on_publish.misses / case.misses, 4),
+            serving_stale=stale.case(self._views) if stale and stale.unwarmed.missed else None,
         )
 
-    def blocks(self) -> list[Block]:
-        rows = self.result()
-        delay = span(rows[0].delay_s)
-        columns = ["Lifetime", "Budget", "Unwarmed misses", "Spent", "Forecast", "Top N"]
-        columns += [f"{delay} late", "Its top N", "On publish"]
+    def comparisons(self) -> list[Comparison]:
+        names = {0: "misses", STALE_S: "misses when stale pages are served"}
+        trials = {
+            name: self._trials[self.settings.warming.ttl_s, s, 1] for s, name in names.items()
+        }
         return [
-            Grid(
-                "Visitors' misses avoided, in a simulated cache", columns, list(map(_cells, rows))
-            ),
+            Comparison(self.title, name, trial.misses(), len(trial.unwarmed.missed), "misses")
+            for name, trial in trials.items()
+            if trial.unwarmed.missed
+        ]
+
+    def blocks(self) -> list[Block]:
+        rows, config = self.result(), self.settings.warming
+        own = [r for r in rows if (r.ttl_s, r.budget) == (config.ttl_s, config.budget)]
+        plain = [_cells(row, row, row in own, row.on_publish_misses_avoided) for row in rows]
+        stale = [_cells(row, row.serving_stale, row in own) for row in rows if row.serving_stale]
+        columns = [
+            "Lifetime",
+            "Origin budget",
+            "Views that miss",
+            "Renders added",
+            PRODUCT,
+            "Top N",
+        ]
+        title = "Misses avoided in a simulated cache that {} (higher is better)"
+        return [
+            *(text for row in own for text in _advice(row)),
+            Grid(title.format("serves no stale page"), [*columns, "On publish"], plain),
+            *([Grid(title.format("serves stale pages"), columns, stale)] if stale else []),
             Text(
-                "Budget and Spent are warming requests for each view; top N makes as many as the "
-                f"forecast beside it. Live records trail the clock a little, so expect the "
-                f'"{delay} late" column.'
+                "Views that miss are those of a cache that nobody warms, and renders added are a "
+                "share of its renders: for both, lower is better. Top N adds as many renders as "
+                f"pagecast, whose records trail the clock by {span(rows[0].delay_s)}."
             ),
         ]
 
 
-def _views(ticks: list[TickCounts]) -> tuple[list[tuple[float, int]], int]:
-    """The (time, page) of views in order, and how many there were in all.
-
-    Of a page's views in one tick only the first and last are known. At most one of them can miss.
-    """
-    views, count = [], 0
-    for tick in ticks:
-        tally = tick.tally
-        columns = (tally.page, tally.first, tally.last, tally.views)
-        for page, first, last, alike in zip(*(c.tolist() for c in columns), strict=True):
-            views += [(first, page), (last, page)][:alike]
-            count += alike
-    return sorted(views), count
+def _views(tick: TickCounts) -> list[View]:
+    """In order of time. Only a page's first and last view in a tick have a known one."""
+    tally = tick.tally
+    columns = (column.tolist() for column in (tally.page, tally.first, tally.last, tally.views))
+    pages = zip(*columns, strict=True)
+    return sorted((time, page) for page, *views in pages for time in view_times(*views))
 
 
-def _cells(row: Row) -> list[Cell]:
-    shares = (
-        row.misses_avoided,
-        row.top_n_misses_avoided,
-        row.delayed_misses_avoided,
-        row.delayed_top_n_misses_avoided,
-        row.on_publish_misses_avoided,
-    )
-    setting = span(row.ttl_s), f"{row.budget:g}", percent(row.misses / row.views)
-    return [*setting, row.requests_per_view, *map(percent, shares)]
+def _cells(row: Row, case: Case, is_default: bool, *more: float) -> list[Cell]:
+    budget = f"+{row.origin_budget * 100:g}%" + " (default)" * is_default
+    shares = case.misses / row.views, case.renders_added, case.misses_avoided
+    return [span(row.ttl_s), budget, *map(percent, (*shares, case.top_n_misses_avoided, *more))]
+
+
+def _advice(row: Row) -> list[Text]:
+    stale = row.serving_stale
+    cases = {"Without stale serving": row} | ({"With stale serving": stale} if stale else {})
+    texts = []
+    alone = 1 - (stale.misses if stale else 0) / row.misses
+    if alone > row.misses_avoided and alone * row.misses >= LEAST_SPARED * row.views:
+        text = f"Serve stale pages first: that avoids {percent(alone)} of the misses"
+        texts.append(Text(f"{text}, and adds no render."))
+    for name, case in cases.items():
+        spared = percent(case.misses_avoided * case.misses / row.views)
+        added = percent(case.renders_added)
+        text = f"it spares {spared} of the views a wait, for {added} more renders"
+        texts.append(Text(f"{name}, warming {'pays' if case.pays else 'will not pay'}: {text}."))
+    return texts

@@ -30,7 +30,7 @@ def backtest(
         str | None,
         typer.Option(
             metavar="PARTS",
-            help="Of visits, next_page, warming, traffic, scaling, uploads, alerts.",
+            help="Of visits, next_page, warming, prefetch, traffic, scaling, uploads, alerts.",
         ),
     ] = None,
 ) -> None:

@@ -9,7 +9,7 @@ from pagecast_models.core.table import Table
 from pagecast_models.core.units import DAY_S, WINDOW_S
 from pagecast_models.stats.origins import Origins
 from pagecast_models.stats.public import DistinctVisitors
-from pagecast_models.stats.tally import TickTally, ViewTally
+from pagecast_models.stats.tally import CacheTally, TickTally, ViewTally
 from pagecast_models.stats.trails import Trails
 
 LATEST_S = DAY_S  # an event that is later than this is skipped
@@ -53,6 +53,7 @@ class Rows(Table):
     referrer: Ids
     source: Ids
     origin: Ids  # 0 if it has none
+    cache: Ints  # a view's `CacheStatus`
     tick: Ints  # when it is due: its own tick, or the first that was still open when it came
 
     @property
@@ -178,6 +179,7 @@ class TickCounts:
 
     start: int
     tally: TickTally
+    cache: CacheTally | None = None  # if the log gives the cache's status
 
 
 @dataclass

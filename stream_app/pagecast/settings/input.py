@@ -30,6 +30,7 @@ Role = Literal[
     "referrer",
     "purpose",
     "content_type",
+    "cache",
 ]
 
 

@@ -16,7 +16,8 @@ class WarmingSettings(Section):
     host: str | None = None  # the Host header, if not the target's
     site: str | None = None
     dry_run: bool = False
-    ttl_s: int = Field(60, ge=15, le=86_400)
+    ttl_s: int = Field(60, ge=15, le=86_400)  # assumed until the cache shows its own
+    origin_budget: float = Field(0.25, gt=0, le=1000)  # renders added for each of the visitors'
     budget: float = Field(1.0, gt=0, le=1000)  # requests for each page view
     rate_per_s: float = Field(2.0, ge=0.01, le=1000)
     concurrency: int = Field(2, ge=1, le=64)
@@ -24,6 +25,8 @@ class WarmingSettings(Section):
     slow_s: float = Field(2.0, gt=0)
     max_body_bytes: int = Field(10 * 2**20, ge=1024)
     accept_encoding: str = Field(BROWSER_ENCODINGS, pattern=r"^[ -~]+$")
+    max_pages: int = Field(2000, ge=0, le=50_000)  # that are candidates, beyond `forecast.top`
+    prefetch_waste: float = Field(3.0, gt=0, le=100)  # wasted prefetches that a click is worth
     min_visitors: int = Field(3, ge=2, le=20)
     deny: tuple[str, ...] = ()
     allow: tuple[str, ...] = ()

@@ -3,29 +3,28 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from email.utils import parsedate_to_datetime
+from typing import TypeAlias
 
+from pagecast.cache_status import CacheStatus, read_status
 from pagecast.settings.warming import BROWSER_ENCODINGS, WarmingSettings
+from pagecast.warming.cache_model import Sighting
 from pagecast.warming.report import Outcome
 
-CacheStatus: TypeAlias = Literal["hit", "miss", "bypass"]
-Headers: TypeAlias = Mapping[str, str]  # lower-case names; repeated fields joined by commas
+# Lower-case names, in the order in which each last came; repeated fields are joined by commas.
+Headers: TypeAlias = Mapping[str, str]
 
-STATUS_HEADERS = (
+EDGE_HEADERS = (
     "cf-cache-status",
     "x-vercel-cache",
-    "x-cache",
-    "x-cache-status",
-    "x-proxy-cache",
-    "x-fastcgi-cache",
-    "x-litespeed-cache",
+)  # of networks that no other cache stands before
+NGINX_HEADERS = ("x-cache-status", "x-proxy-cache", "x-fastcgi-cache")  # it passes Age on unchanged
+STATUS_HEADERS = (
+    *EDGE_HEADERS,
+    *NGINX_HEADERS,
+    *("cache-status", "x-cache", "x-varnish", "x-litespeed-cache"),
 )
-# A stale or revalidated copy is renewed by the request, as a missing one is.
-_WORDS: dict[CacheStatus, str] = {
-    "bypass": "pass|dynamic|uncacheable",
-    "miss": "miss|expired|stale|updating|revalidated|refresh",
-    "hit": "hit",
-}
+_SECONDS = r"(\d{1,9})"
 
 
 @dataclass(frozen=True)
@@ -48,11 +47,13 @@ def outcome(answer: Answer) -> tuple[Outcome, str]:
     if answer.too_large:
         return "refused", "the body is larger than warming.max_body_bytes"
     match cache_status(answer.headers):
-        case "hit":
+        case CacheStatus.HIT:
             return "already_cached", ""
-        case "miss":
+        case CacheStatus.STALE:
+            return "refreshed", ""
+        case CacheStatus.EXPIRED | CacheStatus.MISS:
             return "filled", ""
-        case "bypass":
+        case CacheStatus.BYPASS:
             return "uncacheable", obstacle(answer.headers) or "the cache passes them through"
     reason = obstacle(answer.headers)
     return "uncacheable" if reason else "unknown", reason
@@ -66,20 +67,65 @@ def why_missed(answer: Answer, settings: WarmingSettings) -> str:
     return obstacle(answer.headers) or "a second request was a miss too"
 
 
-def cache_status(headers: Headers) -> CacheStatus | None:
-    """Of the cache nearest to us, which is the last in a list."""
-    if standard := headers.get("cache-status"):  # RFC 9211
-        nearest = re.sub(r'"(\\.|[^"\\])*"', "", standard).rpartition(",")[2]
-        parameters = {part.strip() for part in nearest.split(";")[1:]}
-        if parameters & {"hit", "hit=?1"}:
-            return "hit"
-        return "bypass" if parameters & {"fwd=bypass", "stored=?0"} else "miss"
-    for name in STATUS_HEADERS:
-        nearest = headers.get(name, "").rpartition(",")[2].lower().partition(" from ")[0]
-        for status, words in _WORDS.items():
-            if re.search(words, nearest):
-                return status
-    return "hit" if re.fullmatch(r"0*[1-9]\d*", headers.get("age", "")) else None
+def cache_status(headers: Headers) -> CacheStatus:
+    return _nearest(headers)[1]
+
+
+def sighting(answer: Answer) -> Sighting:
+    """All that a good answer shows of the cache."""
+    headers = answer.headers
+    name, status = _nearest(headers)
+    age = None if name in NGINX_HEADERS else re.fullmatch(_SECONDS, headers.get("age", ""))
+    declared = _declared_lifetime_s(headers), _directive(headers, "stale-while-revalidate")
+    hides_stale = "x-varnish" in headers and name not in (*NGINX_HEADERS, *EDGE_HEADERS)
+    return Sighting(status, float(age[0]) if age else None, declared, hides_stale)
+
+
+def _nearest(headers: Headers) -> tuple[str, CacheStatus]:
+    """The header of the cache nearest to us, and what it says. Each cache adds its own last."""
+    last_first = [name for name in headers if name in STATUS_HEADERS][::-1]
+    for name in sorted(last_first, key=lambda name: name not in EDGE_HEADERS):
+        if status := _status(name, headers[name]):
+            return name, status
+    has_aged = re.fullmatch(r"0*[1-9]\d*", headers.get("age", ""))
+    return "", CacheStatus.HIT if has_aged else CacheStatus.UNKNOWN
+
+
+def _status(name: str, value: str) -> CacheStatus:
+    if name == "x-varnish":  # this request's number and, on a hit, that of the one that filled
+        numbers = value.rpartition(",")[2].split()
+        return CacheStatus.HIT if len(numbers) > 1 else CacheStatus.MISS
+    if name != "cache-status":
+        return read_status(value)
+    nearest = re.sub(r'"(\\.|[^"\\])*"', "", value).rpartition(",")[2]  # RFC 9211
+    parameters = {part.strip() for part in nearest.split(";")[1:]}
+    if parameters & {"hit", "hit=?1"}:
+        is_stale = any(one.startswith("ttl=-") for one in parameters)
+        return CacheStatus.STALE if is_stale else CacheStatus.HIT
+    if parameters & {"fwd=bypass", "stored=?0"}:
+        return CacheStatus.BYPASS
+    return CacheStatus.EXPIRED if "fwd=stale" in parameters else CacheStatus.MISS
+
+
+def _directive(headers: Headers, name: str) -> float | None:
+    found = re.search(rf'\b{name}="?{_SECONDS}', headers.get("cache-control", ""), re.I)
+    return float(found[1]) if found else None
+
+
+def _declared_lifetime_s(headers: Headers) -> float | None:
+    """In the order of RFC 9111, section 4.2.1. A cache may have been told to ignore it."""
+    for name in "s-maxage", "max-age":
+        if (seconds := _directive(headers, name)) is not None:
+            return seconds or None
+    if "age" not in headers:  # then Date may be the cache's own, and not the time of the render
+        return None
+    try:
+        expires, date = (
+            parsedate_to_datetime(headers.get(name, "")) for name in ("expires", "date")
+        )
+        return max((expires - date).total_seconds(), 0) or None
+    except (ValueError, TypeError, OverflowError):
+        return None
 
 
 def obstacle(headers: Headers) -> str:

@@ -1,90 +1,153 @@
-"""Which listed page to fetch next. The warmer and the backtest both ask this, with their clocks."""
+"""Which page to request next. The warmer and the backtest both ask this, with their clocks."""
 
-from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from math import exp, inf, log
-from operator import attrgetter
+from math import exp, inf, log1p
+from typing import NamedTuple
 
 from pagecast.records import Warm
-from pagecast.records.warm import HORIZON_S, WarmPage
+from pagecast.records.warm import HORIZON_S, TURN_S
+from pagecast.warming.budget import ADVANCE, LEAST_VIEWS, PRICE_SWING, Budget
+from pagecast.warming.cache_model import CacheModel, Copy
+from pagecast_models.core.units import TICK_S
+from pagecast_models.warming.lifetime import CONFIRMED_WITHIN, SLACK_S
 
-LEAST_CHANCE = 0.005  # a page that is less likely to be viewed soon is never fetched
-FIRST_CREDIT = 10.0
-SAVED_SHARE = 0.015  # of about a day's earnings, for each e-fold drop in the chance that is asked
-EARNINGS_FADE_S = 86_400
-_probability = attrgetter("probability")
+PLANNED_S = 60  # beyond a record's time
+SUREST = 0.999  # records round their probabilities
+MOST_UNSEEN_VIEWS = 1.5  # expected since a copy went: with more, a visitor has refilled it
+QUIET_RATE = 1 / 60  # views a second, below which a page makes a good probe
+
+
+class Planned(NamedTuple):
+    views: float  # expected while the copy would last
+    due_at: float
+    too_late_at: float
+    page: str
+
+
+def rate(probability: float) -> float:
+    """The views a second that give this chance of one within the records' horizon."""
+    return -log1p(-min(probability, SUREST)) / HORIZON_S
+
+
+@dataclass
+class Forecasts:
+    """Each page's views a second, from the latest record and from the turns before it."""
+
+    rates: dict[str, float] = field(default_factory=dict)
+    turns: dict[float, dict[str, float]] = field(default_factory=dict)  # by the record's time
+
+    def take(self, record: Warm) -> None:
+        time = record.time.timestamp()
+        self.turns = {at: more for at, more in self.turns.items() if at > time - TURN_S}
+        self.turns[time] = {page: rate(chance) for page, chance in record.more.items()}
+        self.rates = rates = {}
+        for more in self.turns.values():
+            rates.update(more)
+        rates.update({entry.page: rate(entry.probability) for entry in record.pages})
+        for page, count in record.view_counts.items():
+            if rates.get(page, 0) >= rate(SUREST):
+                rates[page] = max(rates[page], count / TICK_S)
 
 
 @dataclass
 class Chooser:
-    """Each view earns `budget` requests. The less credit is left, the likelier a page must be.
+    """A page is fetched at the moment when its next visitor would have to wait.
 
-    So requests are saved while nothing is promising, and spent when something is.
+    That adds a render only until a visitor would have caused one, so the misses spared for each
+    added render are about the page's views while its copy lasts. Pages are ranked by those.
     """
 
-    ttl_s: float
-    budget: float
-    credit: float = FIRST_CREDIT
-    earned: float = 0
-    time: float = -inf  # of the latest record: what visitors did since then is not known yet
-    candidates: list[WarmPage] = field(default_factory=list)  # likeliest first
-    expires: dict[str, float] = field(default_factory=dict)  # as of `time`
-    fetches: deque[tuple[float, str]] = field(default_factory=deque)  # ours, since `time`
+    cache: CacheModel
+    budget: Budget
+    rates: dict[str, float] = field(default_factory=dict)
+    plan: list[Planned] = field(default_factory=list)  # best first
+    asked: dict[str, float] = field(default_factory=dict)  # when; no record has covered it yet
     barred: dict[str, float] = field(default_factory=dict)  # until when a page is not chosen
-    swept_at: float = -inf
+    is_budgeted: bool = True  # another program's records give no views, so only the rate limits
+    _purges: int = 0  # that the plan allows for
 
-    def offer(self, record: Warm) -> None:
-        """A newer record replaces the candidates of the one before."""
-        time = record.time.timestamp()
-        self.candidates = sorted(record.pages, key=_probability, reverse=True)
-        if record.views is None:  # written by another program: only the rate limits it
-            self.credit = inf
-        else:
-            income = self.budget * record.views
-            self.earned = self.earned * exp((self.time - time) / EARNINGS_FADE_S) + income
-            self.credit = min(self.credit, -log(LEAST_CHANCE) * self._savings()) + income
-        self.time = time
+    @classmethod
+    def of(cls, cache: CacheModel, origin_share: float, requests_a_view: float) -> "Chooser":
+        return cls(cache, Budget(origin_share, requests_a_view, cache.effect))
 
-        # A request fills an expired entry, and leaves a live one as it is.
-        requests = [
-            (time - ago, page) for page, agos in record.viewed_s_ago.items() for ago in agos
-        ]
-        while self.fetches and self.fetches[0][0] < time:
-            requests.append(self.fetches.popleft())
-        for at, page in sorted(requests):
-            if self.expires.get(page, 0) <= at:
-                self.expires[page] = at + self.ttl_s
-        if time - self.swept_at > 600:
-            self.expires = {page: at for page, at in self.expires.items() if at > time}
-            self.barred = {page: at for page, at in self.barred.items() if at > time}
-            self.swept_at = time
+    def offer(self, record: Warm, rates: dict[str, float]) -> None:
+        """A newer record replaces the plan of the one before."""
+        cache, budget = self.cache, self.budget
+        before, assumed_s = cache.time, cache.usual.lifetime.seconds
+        cache.follow(record)
+        lifetime_s = cache.usual.lifetime.seconds
+        budget.earn(record.views or 0, cache.time - before, lifetime_s, cache.renders_owed())
+        if lifetime_s > assumed_s and not cache.status_logged:  # it earned by hits
+            budget.keep(max(budget.renders * assumed_s / lifetime_s, ADVANCE))
+        self.asked = {page: at for page, at in self.asked.items() if at >= cache.time}
+        self.barred = {page: at for page, at in self.barred.items() if at > cache.time}
+        self.rates, self.is_budgeted = rates, record.views is not None
+        self.make_plan()
 
-    def choose(self, now: float) -> Iterator[str]:
-        """Pages that are worth a request now. Each one taken is paid for, and counts as fetched."""
-        for page in self.due(now):
-            self.credit -= 1
-            self.fetches.append((now, page))
-            self.barred[page] = now + self.ttl_s
-            yield page
+    def make_plan(self) -> None:
+        cache, plan = self.cache, []
+        least = self.budget.price / PRICE_SWING if self.is_budgeted else 0
+        least_rate = max(least, LEAST_VIEWS) / cache.longest_s
+        for page, per_s in self.rates.items():
+            if per_s < least_rate or page in self.asked or page in self.barred:
+                continue
+            copy = cache.copies.get(page)
+            lifetime_s, stale_s = cache.durations(copy)
+            views, due_at = per_s * (lifetime_s + stale_s), cache.time
+            if copy:
+                due_at = max(copy.filled // 1 + 1 + lifetime_s + stale_s, due_at)
+            elif stale_s:  # a visit before the first record may have left a stale copy
+                views *= exp(-per_s * max(cache.watched_from + lifetime_s + stale_s - due_at, 0))
+            if due_at < cache.time + PLANNED_S:
+                too_late_at = due_at + MOST_UNSEEN_VIEWS / per_s if self.is_budgeted else inf
+                plan.append(Planned(views, due_at, too_late_at, page))
+        self.plan = sorted(plan, key=lambda planned: -planned.views)
+        self._purges = cache.purges.count
 
     def due(self, now: float) -> Iterator[str]:
-        expires, barred, needed = self.expires, self.barred, self._needed()
-        for entry in self.candidates:
-            page, chance = entry.page, entry.probability
-            if chance < needed:
-                return
-            if barred.get(page, 0) > now or (expired := expires.get(page, 0)) > now:
-                continue
-            # Records trail the clock, and a visitor may have refilled the page meanwhile.
-            unseen_s = max(now - max(expired, self.time), 0)
-            if chance * (1 - min(chance, 0.99)) ** (unseen_s / HORIZON_S) >= needed:
+        """Pages that are worth a request now, and can be afforded."""
+        if self._purges != self.cache.purges.count:
+            self.make_plan()
+        for views, due_at, too_late_at, page in self.plan:
+            if due_at <= now < too_late_at and page not in self.asked and page not in self.barred:
+                if self.is_budgeted and not (
+                    self.budget.affords and views >= self.budget.least_views
+                ):
+                    return
                 yield page
-                needed = self._needed()
 
-    def _needed(self) -> float:
-        """The chance of a view at which a page is worth a request."""
-        return max(exp(-self.credit / self._savings()), LEAST_CHANCE) if self.credit >= 1 else inf
+    def take(self, page: str, now: float) -> None:
+        """Pay for a request. `cache.fetched` must be told what came of it."""
+        self.budget.spend()
+        self.asked[page] = now
 
-    def _savings(self) -> float:
-        return max(SAVED_SHARE * self.earned, FIRST_CREDIT / -log(LEAST_CHANCE))
+    def probe(self, now: float) -> str | None:
+        """A page whose answer would say most about the cache. It should be a hit, and so free.
+
+        The oldest fresh copy tests both the lifetime and whether the cache was emptied. If one is
+        gone, the youngest tells the two apart. Until the lifetime has been seen to end, a copy
+        that should just have expired is tried first.
+        """
+        if not (self.is_budgeted and self.budget.affords):
+            return None
+        cache, purges = self.cache, self.cache.purges
+        unconfirmed = not purges.losses and not cache.usual.lifetime.is_confirmed
+
+        def merit(page: str, copy: Copy) -> tuple[bool, bool, float] | None:
+            lifetime_s, quiet = cache.durations(copy)[0], self.rates.get(page, 0) < QUIET_RATE
+            if now - copy.filled < lifetime_s - SLACK_S:
+                if copy.latest > purges.sound_at:
+                    return None
+                return False, quiet, copy.filled if purges.losses else -copy.filled
+            just_expired = (
+                lifetime_s + 2 * SLACK_S < now - copy.latest < (CONFIRMED_WITHIN * lifetime_s)
+            )
+            return (True, quiet, copy.earliest) if unconfirmed and just_expired else None
+
+        merits = {
+            page: found
+            for page, copy in cache.copies.items()
+            if page not in self.asked and page not in self.barred and (found := merit(page, copy))
+        }
+        return max(merits, key=merits.__getitem__, default=None)

@@ -65,7 +65,10 @@ async def fetcher(settings: WarmingSettings) -> AsyncIterator[Fetch]:
 
 async def _read(response: aiohttp.ClientResponse, max_bytes: int) -> Answer:
     """A cache may drop what its client did not wait for, so the body is read, then discarded."""
-    headers = {name.lower(): ", ".join(response.headers.getall(name)) for name in response.headers}
+    headers: dict[str, str] = {}
+    for name, value in response.headers.items():
+        earlier = headers.pop(name.lower(), None)
+        headers[name.lower()] = value if earlier is None else f"{earlier}, {value}"
     size = 0
     async for chunk in response.content.iter_any():
         size += len(chunk)

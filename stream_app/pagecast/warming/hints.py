@@ -8,10 +8,12 @@ from urllib.parse import quote
 
 from pagecast.engine.outputs.url_policy import fetchable
 from pagecast.records import Warm
+from pagecast.records.next_page import Candidate
 from pagecast.settings.warming import WarmingSettings
 
 MEDIA_TYPE = "application/speculationrules+json"
 MAX_RULE_URLS = 50
+MOST_EAGER = 3  # pages that a browser is told to prefetch at once
 
 
 def as_url(page: str) -> str:
@@ -24,11 +26,29 @@ def likeliest(record: Warm) -> list[str]:
     return [entry.page for entry in sorted(record.pages, key=lambda entry: -entry.probability)]
 
 
-def speculation_rules(pages: Iterable[str], settings: WarmingSettings) -> dict[str, object]:
-    """A list rule would fetch every URL at once; `moderate` waits for a hover over its link."""
-    urls = _urls(pages, settings)[:MAX_RULE_URLS]
-    rule = {"source": "list", "urls": urls, "relative_to": "document", "eagerness": "moderate"}
-    return {"prefetch": [rule] if urls else []}
+def least_probability(waste: float) -> float:
+    """Above it, a prefetch is expected to gain, if serving a click is worth `waste` wasted ones."""
+    return 1 / (1 + waste)
+
+
+def worth_prefetching(candidates: Iterable[Candidate], settings: WarmingSettings) -> list[str]:
+    least = least_probability(settings.prefetch_waste)
+    return [candidate.page for candidate in candidates if candidate.probability >= least]
+
+
+def speculation_rules(
+    pages: Iterable[str], settings: WarmingSettings, eager: Iterable[str] = ()
+) -> dict[str, object]:
+    """`eager` pages are prefetched at once, and the rest when their link is hovered over."""
+    at_once = _urls(eager, settings)[:MOST_EAGER]
+    on_hover = [url for url in _urls(dict.fromkeys(pages), settings) if url not in at_once]
+    lists = {"immediate": at_once, "moderate": on_hover[:MAX_RULE_URLS]}
+    rules = [
+        {"source": "list", "urls": urls, "relative_to": "document", "eagerness": eagerness}
+        for eagerness, urls in lists.items()
+        if urls
+    ]
+    return {"prefetch": rules}
 
 
 def url_list(pages: Iterable[str], settings: WarmingSettings) -> str:

@@ -17,13 +17,13 @@ LEARNED_WAIT_S = 30  # the most of that wait that is allowed for, unless it is a
 class RecordFilter:
     """Without `warming.site`, the site is the one named as the target's host, or the unnamed."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, any_age: bool = False) -> None:
         warming = settings.warming
         host = urlsplit(f"//{warming.host}" if warming.host else warming.target or "").hostname
         self._sites = [warming.site] if warming.site else [host, settings.input.site]
         wait_s = settings.forecast.lateness_s
         self._max_age_s = (LEARNED_WAIT_S if wait_s is None else wait_s) + SLACK_S
-        self._time = -inf
+        self._time, self._any_age = -inf, any_age
         self._said: set[str] = set()
         self.complaint = ""  # why no record has passed so far
 
@@ -37,12 +37,14 @@ class RecordFilter:
                 del self._sites[1:]
             if record.site not in self._sites:
                 self._complain("Warm records are of another site; set warming.site or .host.")
-            elif abs(now - time) > self._max_age_s:
+            elif abs(now - time) > self._max_age_s and not self._any_age:
                 self._complain(
                     f"Warm records are over {self._max_age_s} s from the clock; "
                     "only current ones are acted on."
                 )
-            elif time > self._time and record.state != "stale":  # a topic may repeat records
+            elif record.state == "stale" and not self._any_age:
+                continue
+            elif time > self._time:  # a topic may repeat records
                 self._time, self.complaint = time, ""
                 passed.append(record)
         return passed

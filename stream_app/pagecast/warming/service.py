@@ -13,6 +13,7 @@ from pagecast.warming.record_filter import RecordFilter
 from pagecast.warming.warmer import Warmer
 
 LEAD_EVERY_S = 2
+REFILL = "refill"  # the note in which any worker leaves the time of a request for one
 
 
 class Warming(Service):
@@ -25,6 +26,7 @@ class Warming(Service):
             raise PagecastError("warming.target is set, but no warm records are emitted; add them")
         self._host, self._wanted = host, RecordFilter(settings)
         self._leading, self._stored = False, b""
+        self._refilled_at = host.now()
 
     async def on_start(self) -> None:
         if self.config.target is not None:
@@ -42,17 +44,22 @@ class Warming(Service):
 
     @Service.timer(LEAD_EVERY_S, exec_first=True)
     async def _lead(self) -> None:
-        """Keep the lead, and store the report for the API."""
+        """Keep the lead, take up a request for a refill, and store the report for the API."""
         if self.config.target is None:
             return
         report, self._leading = self._warmer.report, await self._host.leads("warming")
         if report.verdict == "waiting":
             report.detail = self._wanted.complaint or "No page has been due yet."
+        with suppress(PagecastError):  # the store is away: try again next time
+            asked_at = float(await self._host.recall(REFILL) or 0)
+            if asked_at > self._refilled_at:
+                self._refilled_at = asked_at
+                self._warmer.refill(asked_at)
         if not self._leading:
             self._warmer.drop()
         elif msgspec.json.encode(report) != self._stored:
             report.updated_at = self._host.now()
             note = msgspec.json.encode(report)
-            with suppress(PagecastError):  # the store is away: try again next time
+            with suppress(PagecastError):
                 await self._host.remember("warming", note)
                 self._stored = note

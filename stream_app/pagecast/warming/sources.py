@@ -21,6 +21,10 @@ log = logging.getLogger(__name__)
 MAX_RECORD_BYTES = 16 * 2**20
 RECONNECT_S = 3
 SILENCE_S = 60  # the server pings every 15 s
+NO_SERVER = (
+    "--from: no pagecast answers there; give the address of `pagecast run`, "
+    "as in http://127.0.0.1:8642"
+)
 
 
 class _Typed(msgspec.Struct):
@@ -73,19 +77,49 @@ async def from_file(path: Path) -> AsyncIterator[list[Record]]:
         yield item
 
 
+async def first(source: AsyncIterator[list[Record]]) -> AsyncIterator[list[Record]]:
+    """The first warm records of a source that has no end."""
+    async for records in source:
+        if any(isinstance(record, Warm) for record in records):
+            yield records
+            return
+
+
+async def every_page(url: str, token: str | None) -> AsyncIterator[list[Record]]:
+    """A server's latest records, with all the pages that otherwise take turns."""
+    try:
+        async with (
+            _session(token) as session,
+            session.get(f"{url.rstrip('/')}/v1/warm?every=true", allow_redirects=False) as response,
+        ):
+            _check_admitted(response)
+            records = msgspec.json.decode(await response.read(), type=list[Warm])
+    except (aiohttp.ClientError, TimeoutError, ValueError, msgspec.DecodeError):
+        raise PagecastError(NO_SERVER) from None
+    yield [*records]
+
+
+def _session(token: str | None) -> aiohttp.ClientSession:
+    return aiohttp.ClientSession(
+        headers={"Authorization": f"Bearer {token}"} if token else {},
+        timeout=aiohttp.ClientTimeout(sock_connect=10, sock_read=SILENCE_S),
+        read_bufsize=MAX_RECORD_BYTES,
+    )
+
+
+def _check_admitted(response: aiohttp.ClientResponse) -> None:
+    if response.status in (401, 403):
+        raise PagecastError("--from: the server refuses; set its web.token")
+
+
 async def from_server(url: str, token: str | None) -> AsyncIterator[list[Record]]:
     """Its event stream. A server that answered once is waited for when it goes away."""
-    headers = {"Authorization": f"Bearer {token}"} if token else {}
-    timeout = aiohttp.ClientTimeout(sock_connect=10, sock_read=SILENCE_S)
     stream, connected = f"{url.rstrip('/')}/v1/stream?types=warm", False
-    async with aiohttp.ClientSession(
-        headers=headers, timeout=timeout, read_bufsize=MAX_RECORD_BYTES
-    ) as session:
+    async with _session(token) as session:
         while True:
             try:
                 async with session.get(stream, allow_redirects=False) as response:
-                    if response.status in (401, 403):
-                        raise PagecastError("--from: the server refuses; set its web.token")
+                    _check_admitted(response)
                     if response.status == 200 and response.content_type == "text/event-stream":
                         connected = True
                         log.info("Following the server's warm records.")
@@ -95,9 +129,6 @@ async def from_server(url: str, token: str | None) -> AsyncIterator[list[Record]
             except (aiohttp.ClientError, TimeoutError, ValueError, msgspec.DecodeError):
                 pass
             if not connected:
-                raise PagecastError(
-                    "--from: no pagecast answers there; give the address of "
-                    "`pagecast run`, as in http://127.0.0.1:8642"
-                )
+                raise PagecastError(NO_SERVER)
             log.warning("Lost the server; trying again in %d s.", RECONNECT_S)
             await asyncio.sleep(RECONNECT_S)

@@ -7,7 +7,7 @@ from typing import TypeVar
 from pagecast.engine.messages import Amendment, Counts, Tally, TickCounts, Window
 from pagecast_models.core.units import WINDOW_S
 from pagecast_models.stats.public import DistinctVisitors
-from pagecast_models.stats.tally import TickTally, ViewTally
+from pagecast_models.stats.tally import CacheTally, TickTally, ViewTally
 from pagecast_models.stats.trails import Trails
 
 Timed = TypeVar("Timed", Window, TickCounts)
@@ -85,4 +85,6 @@ def _merge_windows(windows: list[Window]) -> Window:
 def _merge_ticks(ticks: list[TickCounts]) -> TickCounts:
     if len(ticks) == 1:
         return ticks[0]
-    return TickCounts(ticks[0].start, TickTally.concat([tick.tally for tick in ticks]).summed())
+    tally = TickTally.concat([tick.tally for tick in ticks]).summed()
+    logged = [tick.cache for tick in ticks if tick.cache is not None]
+    return TickCounts(ticks[0].start, tally, CacheTally.concat(logged).summed() if logged else None)

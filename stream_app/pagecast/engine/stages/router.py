@@ -125,7 +125,7 @@ class Router:
         for log, rows in grouped(events.source):
             source[rows] = named([source_name(log)])[0]
         ids = visitor, page, referrer, source, _ids(events.origin, named)
-        return Rows(events.time, events.kind, events.amount, *ids, tick)
+        return Rows(events.time, events.kind, events.amount, *ids, events.cache, tick)
 
     def _hashed(self, visitors: Texts) -> Ids:
         """Half of each digest's AES block: a keyed hash, at a third of the cost of BLAKE2."""

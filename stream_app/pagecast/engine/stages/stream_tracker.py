@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from pagecast.cache_status import CacheStatus
 from pagecast.engine.messages import (
     LATEST_S,
     Amendment,
@@ -24,7 +25,7 @@ from pagecast_models.core.sorting import distinct, run_starts
 from pagecast_models.core.units import HOUR_S, TICK_S, WINDOW_S
 from pagecast_models.next_page import sample
 from pagecast_models.stats.public import DistinctVisitors
-from pagecast_models.stats.tally import TickTally, ViewTally
+from pagecast_models.stats.tally import CacheTally, TickTally, ViewTally
 from pagecast_models.stats.trails import Trails
 
 MAX_ANNOUNCED = 10_000
@@ -183,7 +184,15 @@ class StreamTracker:
 def _ticks(views: Rows) -> list[TickCounts]:
     order = views.tick.argsort(kind="stable")
     start, page, time = views.tick[order] // TICK_S * TICK_S, views.page[order], views.time[order]
-    return [
+    bounds = list(pairwise([*run_starts(start).tolist(), len(start)]))
+    ticks = [
         TickCounts(int(start[low]), TickTally.count(page[low:high], time[low:high]))
-        for low, high in pairwise([*run_starts(start).tolist(), len(start)])
+        for low, high in bounds
     ]
+    if views.cache.any():
+        status = views.cache[order]
+        logged = CacheTally(page, status, time, (status != CacheStatus.HIT).astype(np.int64))
+        for tick, (low, high) in zip(ticks, bounds, strict=True):
+            if len(known := status[low:high].nonzero()[0]):
+                tick.cache = logged[low + known].summed()
+    return ticks

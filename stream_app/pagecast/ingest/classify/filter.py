@@ -9,6 +9,7 @@ from operator import contains
 
 import numpy as np
 
+from pagecast.cache_status import read_status
 from pagecast.events import Kind
 from pagecast.ingest.classify.agents import WARMER, judge_agent
 from pagecast.ingest.classify.origins import bot_origin, referrer_host
@@ -67,6 +68,7 @@ class Classifier:
         self.referrers = Referrers(self.pages)
         self.host = Memo(referrer_host)
         self.bot = Memo(partial(bot_origin, settings=settings.input))
+        self.cache_status: Memo[int] = Memo(read_status)
         self.tests = {
             "status": Memo(judge_status),
             "content_type": Memo(_judge_type),
@@ -104,6 +106,10 @@ class Classifier:
             self._describe(parsed, rows, _rows_of({**logged, "request": requests}, rows))
         if "referrer" in logged and len(rows := self.referrers.fill(parsed, logged, has_host)):
             self._hand_on_referrers(parsed, logged, rows)
+
+        if "cache" in logged:
+            rows = np.flatnonzero(parsed.kind == Kind.VIEW)
+            parsed.cache[rows] = self.cache_status.codes(pick(logged["cache"], rows.tolist()))
 
         agents = logged.get("agent", ())
         for role, memo, rows in (

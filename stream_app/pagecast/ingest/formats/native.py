@@ -12,6 +12,7 @@ import numpy as np
 from msgspec import Meta
 from xxhash import xxh3_64_intdigest
 
+from pagecast.cache_status import CacheStatus
 from pagecast.events import BOT, Event, Events, Kind, grouped, is_upload
 from pagecast.ingest.classify.agents import WARMER
 from pagecast.ingest.classify.filter import Classifier
@@ -51,6 +52,7 @@ class Request(msgspec.Struct, tag="request", omit_defaults=True, gc=False):
     shipper: Shipper = ""
     shipper_position: Position = 0
     referrer_host: str = ""  # if `referrer` does not give it
+    cache: str | None = ""  # what the cache did, such as HIT or MISS
 
 
 class Prefetch(Request, tag="prefetch", gc=False):
@@ -180,7 +182,9 @@ def _add_requests(
     parsed: Parsed, rows: Ints, requests: Sequence[Request], classifier: Classifier
 ) -> None:
     parsed.visitor[rows] = np.fromiter([request.visitor for request in requests], object)
-    says_more = any([r.referrer or r.user_agent or r.status or r.method for r in requests])  # noqa: C419
+    says_more = any(
+        [r.referrer or r.user_agent or r.status or r.method or r.cache for r in requests]  # noqa: C419
+    )
     if any(hosts := [request.referrer_host for request in requests]):
         parsed.origin[rows] = classifier.host.column([f"https://{host}" for host in hosts])
     if not says_more and (parsed.kind[rows] == Kind.VIEW).all() and parsed.page[rows].all():
@@ -189,6 +193,9 @@ def _add_requests(
         parsed.referrer[rows] = classifier.referrers.pages(referrers, parsed.site[rows])
         named = classifier.host.column(referrers)
         parsed.origin[rows] = np.where(named == "", parsed.origin[rows], named)
+
+    if any(statuses := [request.cache or "" for request in requests]):
+        parsed.cache[rows] = classifier.cache_status.codes(statuses)
 
     reason = np.where(parsed.page[rows] == "", int(Reason.BAD_URL), 0)
     if any(agents := [request.user_agent or "" for request in requests]):
@@ -234,12 +241,15 @@ def to_json(events: Events) -> list[bytes]:
         position,
         id_,
         origin,
+        cache,
     ) in zip(*(column.tolist() for column in columns), strict=True):
         moment = datetime.fromtimestamp(time, UTC)
         event: Native
         if kind <= Kind.PREFETCH:
             request = Request if kind == Kind.VIEW else Prefetch
             event = request(moment, visitor or "-", page, site, referrer, referrer_host=origin)
+            if cache:
+                event.cache = CacheStatus(cache).name
         elif kind == Kind.ERROR:
             event = TrafficEvent(moment, count, site=site, status=SERVER_ERRORS.start)
         else:

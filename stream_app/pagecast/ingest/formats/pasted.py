@@ -22,7 +22,7 @@ _APACHE = {
     "v": "server_name",
     "V": "host",
 }
-_APACHE_PREFIXES = {"i": "http_", "o": "sent_http_", "C": "cookie_"}
+_APACHE_PREFIXES = {"i": "http_", "o": "sent_http_", "C": "cookie_", "x": ""}  # x: varnishncsa
 _DIRECTIVE = re.compile(r"%[<>]?!?[\d,]*(?:\{([^}]*)\})?[<>]?(\^t[io]|[a-zA-Z%])")
 # The letters of strftime that stand for several others, and the variable for each of the rest.
 _STRFTIME_SHORTHANDS = {

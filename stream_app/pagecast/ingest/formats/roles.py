@@ -38,6 +38,9 @@ _NAMES = {
     "purpose": "{Sec-Purpose} {X-Sec-Purpose} {Purpose} {X-Purpose} {X-Moz}",
     "content_type": "sent_http_content_type resp_headers.Content-Type sc-content-type"
     " downstream_Content-Type EdgeResponseContentType",
+    # Not a CDN's own fields: they describe many caches, and the warmer follows one.
+    "cache": "upstream_cache_status cache_status Varnish:handling Varnish:hitmiss"
+    " sent_http_x_cache_status sent_http_x_cache",
 }
 _HEADER = r"http_\1 request.headers.\1 req.headers.\1 request_\1 RequestHeaders.\1 cs(\1) \1"
 _ID_COOKIE = re.compile(r"cookie_(.*(sess|visitor).*|(.*_)?(s|u|v|uu|user)?id|_ga)")

@@ -43,7 +43,7 @@ def closed(old: Raw, stream: tuple[str, str]) -> Raw:
 
 def events(old: Raw | None) -> Raw | None:
     unknown = np.zeros(len(array(old["time"])) if old else 0, np.uint64)
-    return old and old | {"source": unknown, "origin": unknown}
+    return old and old | {"source": unknown, "origin": unknown, "cache": unknown.astype(np.int8)}
 
 
 def counts(old: Raw, stream: tuple[str, str]) -> Raw:
@@ -66,4 +66,4 @@ def _tick(old: Raw) -> Raw:
         "first": np.minimum.reduceat(first, starts),
         "last": np.maximum.reduceat(last, starts),
     }
-    return {"start": old["start"], "views": by_page}
+    return {"start": old["start"], "views": by_page, "cache": None}

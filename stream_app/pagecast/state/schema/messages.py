@@ -16,6 +16,7 @@ class Events(Stored):
     referrer: Ids
     source: Ids  # a hash of its shipper's or file's name, or 0
     origin: Ids  # a hash of its referrer's host or its bot's name, or 0
+    cache: AnyInts  # a `CacheStatus`
     tick: Ints  # the start of the 15 seconds in which it is due
 
 
@@ -114,9 +115,17 @@ class TickViews(Stored):
     last: Floats
 
 
+class TickCache(Stored):
+    page: Ids
+    status: AnyInts  # the highest `CacheStatus` of the page's views in the tick
+    time: Floats  # of the latest view that had it
+    renders: Ints
+
+
 class Tick(Stored):
     start: int
     tally: TickViews = field(name="views")
+    cache: TickCache | None
 
 
 class Tally(Stored):

@@ -1,0 +1,308 @@
+"""What the cache holds, followed from visitors' views, logged statuses and the warmer's answers.
+
+Beside each page's copy it follows the copy that an unwarmed twin of the cache would hold. The
+difference between the two is the effect of warming.
+"""
+
+from collections import Counter, deque
+from dataclasses import dataclass, field
+from math import inf
+
+from pagecast.cache_status import CacheStatus
+from pagecast.records import Warm
+from pagecast.warming.purges import PurgeDetector
+from pagecast_models.core.units import HOUR_S, TICK_S, WINDOW_S
+from pagecast_models.warming.lifetime import SLACK_S, Duration, between
+
+UNKNOWN, BYPASS, HIT, STALE, EXPIRED, MISS = CacheStatus
+NEVER = 0.0
+STALE_GROWTH = 4  # each wrong guess at the stale period costs a render, so guesses grow fast
+MOST_POLICIES = 100
+SWEEP_S = 600
+FORGET_S = HOUR_S  # after a page's copy has gone
+
+Declared = tuple[float | None, float | None]  # by headers: the lifetime, and the stale period
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """What an answer showed of the cache."""
+
+    status: CacheStatus = UNKNOWN
+    age_s: float | None = None
+    declared: Declared = (None, None)
+    hides_stale: bool = False  # this cache calls a stale copy a hit, in its log too
+
+
+@dataclass
+class Policy:
+    """How the cache treats the pages whose headers declare the same."""
+
+    lifetime: Duration
+    stale: Duration  # for how long after that a copy is still served
+
+
+@dataclass(slots=True)
+class Copy:
+    """A page in the cache."""
+
+    latest: float  # it was last filled no later than this,
+    earliest: float = NEVER  # and no earlier than this;
+    filled: float = NEVER  # the best guess
+    twin: float | None = None  # when the unwarmed twin was filled, if that differs
+    policy: Policy | None = None  # None until the warmer has seen its headers
+    least_s: float = 0  # bounds on this page's own lifetime
+    most_s: float = inf
+    lost: bool = False  # it was missing too early, and has not been served since
+
+
+@dataclass
+class Effect:
+    """The misses and renders of the unwarmed twin, and what warming changed."""
+
+    unwarmed_misses: int = 0
+    unwarmed_renders: int = 0
+    misses_spared: int = 0
+    renders_added: int = 0
+
+
+def view_times(first: float, last: float, count: int) -> list[float]:
+    """A page's views in a tick, taken to be evenly spaced. More than one a second add nothing."""
+    if count <= 2:
+        return [first, last][:count]
+    gaps = min(count - 1, TICK_S)
+    return [first + (last - first) * step / gaps for step in range(gaps)] + [last]
+
+
+@dataclass
+class CacheModel:
+    lifetime_s: float  # until headers or behaviour show otherwise
+    stale_s: float = 0
+    time: float = NEVER  # of the latest record: what visitors did since then is not known yet
+    watched_from: float = inf  # a page that is not in `copies` has had no request since
+    copies: dict[str, Copy] = field(default_factory=dict)
+    effect: Effect = field(default_factory=Effect)
+    purges: PurgeDetector[tuple[Copy, float]] = field(default_factory=PurgeDetector)
+    status_logged: bool = False
+    hits: deque[tuple[float, str, float | None]] = field(default_factory=deque)  # ours, with Age
+
+    def __post_init__(self) -> None:
+        self._policies: dict[Declared, Policy] = {}
+        self._answers: Counter[Declared] = Counter()
+        self.usual = self._policy((None, None))
+        self._ahead: dict[str, Copy] = {}  # the twin has rendered, where a warmed copy was hit
+        self._hides_stale, self._swept_at = False, NEVER
+
+    @property
+    def longest_s(self) -> float:
+        """For how long any kind of page is served."""
+        return max(one.lifetime.seconds + one.stale.seconds for one in self._policies.values())
+
+    def durations(self, copy: Copy | None) -> tuple[float, float]:
+        """A page's lifetime, and its stale period."""
+        policy = (copy and copy.policy) or self.usual
+        lifetime_s = policy.lifetime.seconds
+        if copy and not copy.least_s - SLACK_S <= lifetime_s <= copy.most_s + SLACK_S:
+            lifetime_s = between(copy.least_s, copy.most_s)
+        return lifetime_s, policy.stale.seconds
+
+    def expiry(self, copy: Copy, filled: float) -> float:
+        """nginx keeps a copy to the end of a whole second. Others drop it up to a second sooner."""
+        return filled // 1 + 1 + self.durations(copy)[0]
+
+    def expected(self, copy: Copy, filled: float, time: float) -> CacheStatus:
+        lifetime_s, stale_s = self.durations(copy)
+        overdue_s = time - (filled // 1 + 1 + lifetime_s)
+        return HIT if overdue_s < 0 else STALE if overdue_s < stale_s else MISS
+
+    def renders_owed(self) -> int:
+        """Renders that may soon be added without a fetch: a warmed copy expires before its twin."""
+        self._ahead = {
+            page: copy
+            for page, copy in self._ahead.items()
+            if copy.twin and copy.filled < copy.twin and self.expiry(copy, copy.twin) > self.time
+        }
+        soon = self.time + WINDOW_S
+        return sum(self.expiry(copy, copy.filled) <= soon for copy in self._ahead.values())
+
+    def follow(self, record: Warm) -> None:
+        """Pass the views of a record, and the warmer's hits among them, in order of time."""
+        end = self.time = record.time.timestamp()
+        self.watched_from = min(self.watched_from, end - TICK_S)
+        for page in record.new:
+            self.copies.setdefault(page, Copy(NEVER))
+        requests = [one for page in record.viewed_s_ago for one in self._views(page, record)]
+        while self.hits and self.hits[0][0] < end:
+            time, page, age_s = self.hits.popleft()
+            requests.append((time, page, None, age_s))
+        for time, page, status, age_s in sorted(requests, key=lambda request: request[0]):
+            if status is None:
+                self._hit(self._copy(page), time, age_s)
+            else:
+                self._view(page, time, status)
+
+        if record.renders is not None:  # private pages are rendered too, and bypassed ones
+            self.status_logged = True
+            seen = sum(word not in ("hit", "bypass") for word, _ in record.cache_status.values())
+            self.effect.unwarmed_renders += max(record.renders - seen, 0)
+        self._learn_from_losses(self.purges.wait(end, self.usual.lifetime.seconds))
+        if end - self._swept_at > SWEEP_S:
+            self._swept_at = end
+            self.copies = {
+                page: copy
+                for page, copy in self.copies.items()
+                if end < copy.latest + sum(self.durations(copy)) + FORGET_S
+            }
+
+    def fetched(self, page: str, time: float, seen: Sighting) -> None:
+        """The warmer's own request. Its render has been counted in advance."""
+        copy, status = self._copy(page), seen.status
+        if status != UNKNOWN or seen.declared != (None, None):
+            copy.policy = self._policy(seen.declared)
+            self._answers[seen.declared] += 1
+            self.usual = self._policy(self._answers.most_common(1)[0][0])
+        self._hides_stale |= seen.hides_stale
+        if status == HIT:  # what it means depends on views that are not yet known
+            self.effect.renders_added -= 1
+            self.hits.append((time, page, seen.age_s))
+            return
+        if seen.age_s is not None and status == STALE:
+            copy.filled = copy.earliest = copy.latest = time - seen.age_s
+        twin = copy.filled if copy.twin is None else copy.twin
+        if status == STALE and copy.twin is None and self.expected(copy, twin, time) != STALE:
+            twin = time - self.durations(copy)[0] - 1
+        elif status >= EXPIRED:
+            twin = twin if self.expected(copy, copy.filled, time) == MISS else NEVER
+        self._render(copy, time, UNKNOWN if status == BYPASS else status)
+        copy.twin = twin
+
+    def empty(self, time: float) -> None:
+        """The cache lost everything at `time`, and so would its twin have."""
+        self.purges.start_over(time)
+        self.watched_from = NEVER
+        for copy in self.copies.values():
+            if copy.latest < time:
+                copy.filled, copy.earliest, copy.twin = NEVER, NEVER, None
+            elif copy.filled < time:  # a view that was taken for a hit has filled it
+                copy.filled, copy.twin = copy.latest, None
+            elif copy.twin is not None and copy.twin < time:
+                copy.twin = NEVER
+            copy.lost = False
+
+    def _copy(self, page: str) -> Copy:
+        if (copy := self.copies.get(page)) is None:
+            copy = self.copies[page] = Copy(latest=self.watched_from)
+        return copy
+
+    def _policy(self, declared: Declared) -> Policy:
+        if declared not in self._policies:
+            if len(self._policies) >= MOST_POLICIES:
+                return self.usual
+            lifetime = Duration(declared[0] or self.lifetime_s)
+            stale = Duration(declared[1] or self.stale_s, STALE_GROWTH)
+            self._policies[declared] = Policy(lifetime, stale)
+        return self._policies[declared]
+
+    def _views(
+        self, page: str, record: Warm
+    ) -> list[tuple[float, str, CacheStatus | None, float | None]]:
+        """Views whose own status the log does not give are marked `BYPASS`: they fill nothing."""
+        first, last = (self.time - ago_s for ago_s in record.viewed_s_ago[page])
+        times = view_times(first, last, record.view_counts.get(page, 1 + (last > first)))
+        if page not in record.cache_status:
+            return [(time, page, UNKNOWN, None) for time in times]
+        word, ago_s = record.cache_status[page]
+        if (status := CacheStatus[word.upper()]) == BYPASS:
+            return []
+        at, copy = self.time - ago_s, self._copy(page)
+        if status == HIT and self._hides_stale:
+            hidden = self.expected(copy, copy.filled, last) != HIT
+            return [(time, page, HIT, None) for time in (times if hidden or copy.twin else [at])]
+        others = [time for time in times if abs(time - at) > 0.1] if copy.twin is not None else []
+        return [(at, page, status, None), *((time, page, BYPASS, None) for time in others)]
+
+    def _view(self, page: str, time: float, logged: CacheStatus) -> None:
+        copy, effect = self._copy(page), self.effect
+        expected = self.expected(copy, copy.filled, time)
+        if logged == UNKNOWN:
+            status, copy.latest = expected, max(copy.latest, time)
+            if status != HIT:
+                copy.filled = time
+        elif logged == BYPASS:
+            status = expected = HIT
+        elif logged == HIT and self._hides_stale and expected != HIT:
+            status = STALE
+            self._served(copy, time, stale=True)
+            copy.filled = copy.latest = time
+        elif (status := logged) == HIT:
+            self._hit(copy, time, None)
+        else:
+            self._render(copy, time, status)
+
+        # A surprise, such as an eviction or a crawler's visit, would have met the twin as well.
+        if copy.twin is None or (status >= EXPIRED) != (expected >= EXPIRED):
+            twin, copy.twin = status, None
+        elif (twin := self.expected(copy, copy.twin, time)) != HIT:
+            copy.twin = time if status == HIT else None
+            self._ahead[page] = copy
+        effect.unwarmed_renders += twin >= STALE
+        effect.unwarmed_misses += twin >= EXPIRED
+        effect.renders_added += (status >= STALE) - (twin >= STALE)
+        effect.misses_spared += (twin >= EXPIRED) - (status >= EXPIRED)
+
+    def _hit(self, copy: Copy, time: float, age_s: float | None) -> None:
+        if time < copy.earliest:  # the warmer has renewed it since
+            return
+        if age_s is not None and abs(time - age_s - copy.filled) > SLACK_S:
+            copy.filled = copy.earliest = copy.latest = time - age_s - 0.5
+        self._served(copy, time, stale=False)
+        self._bound(copy, time - copy.latest if age_s is None else age_s, ended=False)
+        if self.expected(copy, copy.filled, time) != HIT:  # filled unseen, at a time unknown
+            overdue_s = time - self.expiry(copy, copy.filled)
+            lifetime_s = self.durations(copy)[0]
+            copy.filled = time - lifetime_s + min(max(overdue_s, 1), lifetime_s / 2)
+            copy.latest = max(copy.latest, copy.filled)
+
+    def _served(self, copy: Copy, time: float, stale: bool) -> None:
+        copy.lost = False
+        self._learn_from_losses(self.purges.kept(copy.latest, time))
+        if stale:
+            overdue_s = time - max(copy.latest, self.watched_from) - self.durations(copy)[0]
+            (copy.policy or self.usual).stale.observe(max(overdue_s, 2 * SLACK_S), ended=False)
+
+    def _render(self, copy: Copy, time: float, status: CacheStatus) -> None:
+        age_s = time - copy.earliest if copy.earliest else inf
+        too_early = status == MISS and self.expected(copy, copy.filled, time) != MISS
+        copy.filled = max(copy.filled, time)
+        if status == STALE:
+            self._bound(copy, age_s, ended=True)
+            self._served(copy, time, stale=True)
+        elif status != UNKNOWN and not too_early:
+            self._learn_from_losses([(copy, age_s)])
+        copy.latest = copy.filled
+        if status != UNKNOWN:
+            copy.earliest = copy.filled
+        if too_early and not copy.lost:  # a page that is never cached counts once
+            copy.lost = True
+            if (emptied_at := self.purges.lost(time, (copy, age_s))) is not None:
+                self.empty(emptied_at)
+
+    def _learn_from_losses(self, losses: list[tuple[Copy, float]]) -> None:
+        """Copies that were gone at these ages, and not by a purge."""
+        for copy, age_s in losses:
+            if 0 < age_s < inf:
+                self._bound(copy, age_s, ended=True)
+                if (overdue_s := age_s - self.durations(copy)[0]) > -SLACK_S:
+                    (copy.policy or self.usual).stale.observe(max(overdue_s, 0), ended=True)
+
+    def _bound(self, copy: Copy, age_s: float, ended: bool) -> None:
+        """At this age the copy was fresh, or was so no longer. The newer of two bounds holds."""
+        if not 0 < age_s < self.time - SLACK_S:
+            return
+        (copy.policy or self.usual).lifetime.observe(age_s, ended)
+        if ended:
+            copy.most_s = min(copy.most_s, age_s)
+            copy.least_s = copy.least_s if copy.least_s <= age_s + SLACK_S else 0
+        else:
+            copy.least_s = max(copy.least_s, age_s)
+            copy.most_s = copy.most_s if copy.most_s >= age_s - SLACK_S else inf
