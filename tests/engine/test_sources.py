@@ -5,7 +5,7 @@ import pytest
 
 from pagecast.agents.advice import Watchdog
 from pagecast.engine.messages import Stream
-from pagecast.events import Events, Kind
+from pagecast.events import Event, Events, Kind
 from pagecast.settings import Settings
 from pagecast.state.inspection import Inspection
 from tests.engine.drive import NOON, Cluster, replay, view
@@ -71,6 +71,17 @@ def test_so_does_a_site_with_a_view_every_few_minutes():
     events = Events.of(view(second) for second in (10, 200, 359, 700))
     live = Live(events, events.time - NOON, 900, step_s=1)
     assert max(live.closed_after_s[end] for end in range(60, 900, 60)) <= 5
+
+
+@pytest.mark.parametrize(("stamp_s", "within_s"), [(59, 25), (0, 85)])
+def test_a_count_that_is_reported_after_each_minute_is_waited_for(stamp_s, within_s):
+    """As Prometheus gives it, or a table that cron appends to."""
+    minutes = np.arange(12)
+    events = Events.of(Event(NOON + 60 * n + stamp_s, Kind.TRAFFIC, 500) for n in minutes)
+    delivered_s = 60 * minutes + 76 + np.random.default_rng(0).integers(0, 4, 12)
+    live = Live(events, delivered_s, 750, step_s=1)
+    assert live.trackers[0].streams[REQUESTS].amended == 0
+    assert all(live.closed_after_s[end] <= within_s for end in range(60, 720, 60))
 
 
 def test_a_wait_that_is_set_is_kept():

@@ -12,6 +12,8 @@ LIVE_WITHIN_S = {"requests": 900, "uploads": WEEK_S}  # of its time, an event wa
 USUAL_DELAY_S = {"requests": 0, "uploads": HOUR_S}  # feeds report uploads after the fact
 MISSED_EVENTS = 10  # a silence in which more were expected is a log that is held up
 LAST_MINUTE_S = 30  # of silence, after which the latest event's minute closes all the same
+PROMPT_S = 5  # input that is older than this when it is read was reported after the fact
+NEXT_REPORT_S = 90  # for so long after such input, silence closes no later minute
 BACKFILL_SKEW_S = 5  # how much later one partition may be given its share of a history
 LONGEST_DELAY_S = 2 * DAY_S
 LONGEST_LIVE_DELAY_S = 1800  # input that comes later is history, however regular it is
@@ -80,9 +82,13 @@ class Watermark:
 
     def by_the_wall_clock(self, now: float) -> float:
         """Where a silent stream would be, if the silence were the visitors' and not the log's."""
-        if now - self.heard_at < WINDOW_S:  # a backlog may be about to go on
-            now = min(now, self.latest + 1 + now - self.heard_at)
-        return now - self.wait_s - self._delay_s(now) if self.live else -inf
+        if not self.live:
+            return -inf
+        quiet_s, trailing_s = now - self.heard_at, self.wait_s + self._delay_s(now)
+        if self.heard_at - self.latest > PROMPT_S and quiet_s < NEXT_REPORT_S:
+            # A backlog may be about to go on, or the source reports each minute once it is over.
+            return min(self.latest + 1 + quiet_s - trailing_s, self.end)
+        return now - trailing_s
 
     def _in_silence(self, now: float, lateness_s: int | None) -> float:
         """Time moves only as far as the stream's pace makes a silence likely.
