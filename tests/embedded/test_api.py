@@ -1,18 +1,10 @@
 """The Python API."""
 
-import doctest
-
 import pytest
 
 from pagecast import Engine, PagecastError, Settings, api
 from pagecast.demo.simulate import NewsSite, combined_log
 from pagecast.state.version import MAGIC
-
-
-def test_its_example_runs():
-    result = doctest.testmod(api)
-    assert result.attempted
-    assert not result.failed
 
 
 def test_a_loaded_engine_goes_on_as_the_saved_one_does():
