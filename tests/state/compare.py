@@ -74,9 +74,10 @@ def assert_goes_on(records, firing, later):
     """Nothing goes back to `learning`, and each alert that was firing is resolved once."""
     assert {record["state"] for record in records if "state" in record} == {"ready"}
     alerts = [record for record in records if record["type"] == "alert"]
-    firing = firing + [alert for alert in alerts if alert["status"] == "firing"]
+    # An export also handles the messages under way, so it may hold an alert that is yet to be sent.
+    firing = {*identities(firing + [alert for alert in alerts if alert["status"] == "firing"])}
     resolved = [alert for alert in alerts if alert["status"] == "resolved"]
-    assert identities(resolved) == identities(firing)
+    assert identities(resolved) == sorted(firing)
     assert len(firing) <= len([one for one in later["alerts"] if one["status"] == "resolved"])
 
     by_id = {record["id"]: record for record in records}
