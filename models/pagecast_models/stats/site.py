@@ -96,7 +96,7 @@ class SiteStats:
             cold_start.follow(np.array(list(announced), np.uint64), self.pages)
         if len(tally.pages):
             self._count(tally)
-        else:
+        elif self.windows:  # before the first view, requests may be a history of bare counts
             self.silent += 1
         self.recent.add(tally.pages, tally.views)
         self.presence.expire(end, timeout_s)
