@@ -21,11 +21,11 @@ def story(*minutes):
 
 def test_a_spike_is_predicted_comes_eases_and_gives_its_peak():
     assert list(story((50, 200), (1400, 1600), (40, 30), (20, 20))) == [
-        "shop: spike of /a predicted. Now 50 views in 5 min, against a usual 15."
+        "shop: spike of /a predicted. Now at a rate of 50 views in 5 min, against a usual 15."
         " Expect 200 (100 to 400) next. Over 100 is 90% likely, at 12:02 UTC.",
-        "shop: spike of /a under way. Now 1,400 views in 5 min, against a usual 15."
+        "shop: spike of /a under way. Now at a rate of 1,400 views in 5 min, against a usual 15."
         " Expect 1,600 (800 to 3,200) next.",
-        "shop: spike of /a is easing. Now 40 views in 5 min, against a usual 15."
+        "shop: spike of /a is easing. Now at a rate of 40 views in 5 min, against a usual 15."
         " The peak was 1,400. Expect 30 (15 to 60) next.",
         "shop: spike of /a is over. It lasted 3 min, and peaked at 1,400 views in 5 min,"
         " against a usual 15.",

@@ -1,8 +1,11 @@
 import msgspec
 import pytest
+from playwright.sync_api import expect
 
 from pagecast.warming.report import Report
 from tests.web.helper import NOW, HandHost, news_events, serving
+
+expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="session")
@@ -24,3 +27,14 @@ def host(news):
 def client(host):
     with serving(host) as client:
         yield client
+
+
+@pytest.fixture
+def tab(browser):
+    """Fails the test if a script throws or breaks the content security policy."""
+    tab, faults = browser.new_page(timezone_id="UTC"), []
+    tab.on("pageerror", faults.append)
+    tab.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
+    yield tab
+    tab.close()
+    assert faults == []

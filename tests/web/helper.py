@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import requests
 
 from pagecast.agents.publish import Broadcast
-from pagecast.demo.simulate import NewsSite
+from pagecast.demo.simulate import REFERRERS, NewsSite
 from pagecast.engine.messages import Arrival
 from pagecast.engine.pipeline import Pipeline
 from pagecast.engine.stages.forecaster import Forecaster
@@ -26,10 +26,31 @@ TOKEN = "a-token-for-the-tests"
 AUTH = {"authorization": f"Bearer {TOKEN}"}
 
 
+def news_site():
+    return NewsSite(START, sessions_per_minute=15, surge_at=NOW - 600, surge_referrers=REFERRERS)
+
+
 def news_events():
     """Four simulated hours that end ten minutes into a surge, and with an upload."""
-    site = NewsSite(start=START, sessions_per_minute=15, surge_at=NOW - 600)
-    return Events.concat([site.until(NOW), Events.of([Event(NOW - 1, Kind.UPLOAD)])])
+    return Events.concat([news_site().until(NOW), Events.of([Event(NOW - 1, Kind.UPLOAD)])])
+
+
+def surge_goes_on(host, minutes, every=1):
+    """Feed a fork of `news` with what follows. Yields each time that it has been read to."""
+    site = news_site()
+    site.until(NOW)
+    for end in range(NOW + 60 * every, NOW + 60 * minutes + 1, 60 * every):
+        host.feed(site.until(end), end)
+        yield end
+
+
+def clicks(start, pages, site="default"):
+    """Twenty visitors walk through `pages` within a minute."""
+    return [
+        Event(start + 20 * step + n, site=site, visitor=f"{start}-{n}", page=page)
+        for step, page in enumerate(pages)
+        for n in range(20)
+    ]
 
 
 def copied(value):

@@ -6,13 +6,15 @@ import msgspec
 import pytest
 
 from pagecast.demo.simulate import NewsSite
-from pagecast.events import Event, Kind
+from pagecast.engine.messages import Arrival
+from pagecast.events import Batch, Event, Kind
 from pagecast.web.next_queue import NextQueue
 from pagecast.web.routes import pages
 from pagecast.web.site import Site
-from tests.web.helper import NOW, START, SURGE_PAGE, Client, HandHost, serving
+from tests.web.helper import NOW, START, SURGE_PAGE, Client, HandHost, serving, surge_goes_on
 
 LISTS = ["visits", "traffic", "uploads", "alerts", "alerts/history", "accuracy", "warm", "flows"]
+LISTS += ["traffic/now", "outlook"]
 
 
 def written(host, kind):
@@ -27,6 +29,26 @@ def test_the_api_gives_the_records_that_were_written(host, client):
     assert client.json("/v1/alerts/history") == written(host, "alert")
     assert SURGE_PAGE in [alert["page"] for alert in client.json("/v1/alerts")]
     assert "visits" in [score["forecast"] for score in client.json("/v1/accuracy")[0]["scores"]]
+
+
+def test_the_traffic_of_now_is_the_revision_that_would_be_written(news):
+    host = news.fork(forecast={"emit": ["traffic", "traffic_revision"]})
+    with serving(host) as client:
+        for end in surge_goes_on(host, minutes=4):
+            kind = "traffic_revision" if end % 300 else "traffic"
+            assert client.json("/v1/traffic/now") == written(host, kind)[-1:]
+
+
+def test_pages_are_listed_in_parts_with_an_exact_match_first(client):
+    everything = client.json("/v1/pages", top=1000)
+    assert everything["total"] == len(everything["pages"]) > 50
+    views = [match["views"] for match in everything["pages"]]
+    assert views == sorted(views, reverse=True)
+    assert client.json("/v1/pages", skip=5, top=3)["pages"] == everything["pages"][5:8]
+    found = client.json("/v1/pages", find="https://example.org/Science?utm_source=x")["pages"]
+    assert (found[0]["page"], found[0]["exact"]) == ("/science/", True)
+    assert SURGE_PAGE in [match["page"] for match in found if not match["exact"]]
+    assert client.json("/v1/pages", find="sighted comet")["total"] == 1
 
 
 def test_next_page_takes_the_path_and_the_wait_into_account(client):
@@ -167,3 +189,17 @@ def test_the_stream_sends_the_chosen_records_and_ends_with_the_server(host):
         received = [next(line for line in lines if line.startswith(b"data: ")) for _ in range(3)]
     assert [json.loads(line[6:]) for line in received] == written(host, "visits")[-3:]
     assert not any(lines)
+
+
+@pytest.mark.parametrize(("every_s", "amount"), [(2, 20), (60, 600), (300, 1)])
+def test_input_that_keeps_its_pace_is_never_overdue(every_s, amount):
+    """A busy log, counts that come once a minute, and a quiet log."""
+    host = HandHost()
+    for host.clock in range(START + 5, START + 1200, 2):
+        time = host.clock - 5
+        events = [Event(time - 60 * (every_s == 60), Kind.TRAFFIC, amount)] * (time % every_s == 0)
+        host.pipeline.handle(Arrival(Batch.of(events), host.clock, caught_up=True), host.settings)
+        if (stream := host.pipeline.forecaster.requests.get("default")) and time > START + 600:
+            assert not Site("default", host, stream, None).feed(stream).overdue, time - START
+    host.clock += 120
+    assert Site("default", host, stream, None).feed(stream).overdue

@@ -4,37 +4,14 @@ import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
-import pytest
 from playwright.sync_api import expect
 
 from pagecast.events import Event, Kind
 from pagecast.web import server
 from pagecast.web.app import create_app
-from tests.web.helper import NOW, START, SURGE_PAGE, TOKEN, HandHost, serving
+from tests.web.helper import NOW, START, SURGE_PAGE, TOKEN, HandHost, clicks, serving
 
 MARKUP = "/<img/src=x/onerror=\"document.title='ran'\"><b>bold</b>&amp;"
-
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture
-def tab(browser):
-    """Fails the test if a script throws or breaks the content security policy."""
-    tab, faults = browser.new_page(timezone_id="UTC"), []
-    tab.on("pageerror", faults.append)
-    tab.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
-    yield tab
-    tab.close()
-    assert faults == []
-
-
-def clicks(start, pages, site="default"):
-    """Twenty visitors walk through `pages` within a minute."""
-    return [
-        Event(start + 20 * step + n, site=site, visitor=f"{start}-{n}", page=page)
-        for step, page in enumerate(pages)
-        for n in range(20)
-    ]
 
 
 def test_it_shows_a_surge_and_opens_the_page(client, tab):

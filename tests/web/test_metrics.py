@@ -9,8 +9,9 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from pagecast.errors import PagecastError
 from pagecast.events import Event
+from pagecast.settings import changed
 from pagecast.web.metrics import HELP, PREFIX
-from tests.web.helper import START, HandHost, serving
+from tests.web.helper import START, SURGE_PAGE, HandHost, serving, surge_goes_on
 
 ROOT = Path(__file__).parents[2]
 DEPLOY = ROOT / "deploy"
@@ -47,6 +48,37 @@ def test_forecasts_are_the_records_numbers_for_a_capped_set_of_pages(host, clien
     assert pages == {row["page"]: row["mean"] for row in record["pages"][:20]}
 
 
+def values(samples, name, by, **labels):
+    ours = (s for s in samples if s.name == PREFIX + name and labels.items() <= s.labels.items())
+    return {sample.labels[by]: sample.value for sample in ours}
+
+
+@pytest.mark.parametrize("every_s", [60, 300])
+def test_every_minute_of_a_surge_has_one_set_of_numbers(news, every_s):
+    host, compared = news.fork(forecast={"every_s": every_s}, web={"metric_pages": 1000}), set()
+    with serving(host) as client:
+        for end in surge_goes_on(host, minutes=12):
+            samples, overview = scrape(client), client.json("/v1/overview")
+            requests = values(samples, "forecast_events", "bound", stream="requests")
+            views = values(samples, "forecast_views", "bound", horizon_seconds="300")
+            pages = values(samples, "forecast_page_views", "page", horizon_seconds="300")
+            assert sum(pages.values()) <= views["mean"] <= requests["mean"]
+
+            (record,) = client.json("/v1/traffic/now")
+            assert {bound: record["steps"][0][bound] for bound in requests} == requests
+            for name, numbers in ("traffic", requests), ("views", views):
+                line = overview[name]["timeline"]
+                assert overview[name]["forecast"] == numbers
+                assert line["forecast"][line["time"].index(end + 300)] == [*numbers.values()]
+            for alert in client.json("/v1/alerts"):
+                compared.add(alert["page"])
+                if alert["subject"] == "traffic":
+                    assert [alert["forecast"], alert["low"], alert["high"]] == [*requests.values()]
+                else:
+                    assert alert["forecast"] == pages[alert["page"]]
+    assert compared >= {None, SURGE_PAGE}
+
+
 def test_stale_forecasts_are_absent_not_zero(host, client):
     host.clock += 3600
     assert scrape(client, "pagecast_forecast_views") == scrape(client, "pagecast_visitors") == []
@@ -80,6 +112,7 @@ def test_the_rules_fire_when_they_should(promtool):
 def test_every_deployed_query_finds_real_series(host, client, promtool, tmp_path):
     """Prometheus evaluates each against a real scrape; a rule only in its selectors."""
     host.status.lines.skip("malformed")
+    host.settings = changed(host.settings, "scaling", replica_capacity=5)
     grafana = json.loads((DEPLOY / "grafana-dashboard.json").read_text())
     keda = yaml.safe_load((DEPLOY / "keda.yml").read_text())
     rules = (DEPLOY / "prometheus-rules.yml").read_text()

@@ -30,7 +30,7 @@ def test_each_point_is_the_count_and_the_forecast_of_its_period(host, client):
             start = end - line["period_s"]
             count = ours.amount[(start <= ours.time) & (ours.time < end)].sum()
             assert actual == (count if end <= NOW else None)
-            if made := forecasts.get(start):
+            if (made := forecasts.get(start)) and end <= NOW:  # later ones have been revised
                 assert band == [made.mean, made.low, made.high]
     assert overview["views"]["rising"][0]["page"] == SURGE_PAGE
 

@@ -35,6 +35,12 @@ class Forecast:
     def median(self) -> Floats:
         return self.quantiles[:, MEDIAN]
 
+    @property
+    def busiest_share(self) -> Floats:
+        """The share of each step's count that falls in its busiest minute. It needs `peak`."""
+        assert self.peak is not None
+        return np.asarray(self.peak / np.maximum(self.high, 1) + 1e-9)
+
     def quantile(self, level: float) -> Floats:
         """The count that each step stays at or below with probability `level`."""
         place = float(np.interp(level, LEVELS, range(len(LEVELS))))

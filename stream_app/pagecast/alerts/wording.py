@@ -1,9 +1,11 @@
 """An alert in a headline and a few sentences."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
 from pagecast.records import Alert
 from pagecast.records.alerts import Subject
+
+Stage: TypeAlias = Literal["under_way", "predicted", "easing", "resolved"]  # the most urgent first
 
 
 class Words(NamedTuple):
@@ -44,13 +46,20 @@ WORDS: dict[Subject, Words] = {
 }
 
 
-def headline(alert: Alert) -> str:
-    words = WORDS[alert.subject]
+def stage(alert: Alert) -> Stage:
     if alert.status == "resolved":
-        what = words.resolved
-    else:
-        what = words.easing if alert.easing else getattr(words, alert.phase)
-    return f"{alert.site}: {what.format(alert.page or alert.subject)}"
+        return "resolved"
+    return "easing" if alert.easing else alert.phase
+
+
+def summary(alert: Alert) -> str:
+    """What is happening, without the site."""
+    words: str = getattr(WORDS[alert.subject], stage(alert))
+    return words.format(alert.page or alert.subject)
+
+
+def headline(alert: Alert) -> str:
+    return f"{alert.site}: {summary(alert)}"
 
 
 def detail(alert: Alert) -> str:
@@ -61,7 +70,7 @@ def detail(alert: Alert) -> str:
         return f"Usually {alert.usual:,.0f} {per}. Forecasts are stale until they return."
     if alert.subject == "capacity":
         return _overload(alert, per)
-    now = "So far" if alert.subject == "uploads" else "Now"
+    now = "So far" if alert.subject == "uploads" else "Now at a rate of"
     sentences = [f"{now} {alert.current:,.0f} {per}, against a usual {alert.usual:,.0f}."]
     if alert.easing and alert.phase == "under_way" and alert.subject != "drop":
         sentences.append(f"The peak was {alert.peak:,.0f}.")

@@ -2,21 +2,26 @@
 
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
+from functools import partial
 
 from pagecast.agents.embedded import Embedded
 from pagecast.agents.services import run_with_services
-from pagecast.demo.simulate import NewsSite, upload_history
+from pagecast.alerts.wording import stage
+from pagecast.demo.simulate import REFERRERS, NewsSite, traffic_history, upload_history
 from pagecast.events import Batch, Events
-from pagecast.settings import Settings
+from pagecast.host import Host
+from pagecast.settings import Settings, changed
 from pagecast.state.sqlite import SqliteStore
 
 log = logging.getLogger(__name__)
 
-SPEED = 60
-HISTORY_S = 5 * 3600
-SURGE_AFTER_S = 1200
+SPEED = 30
+SPEED_WHILE_PREDICTED = 4  # that phase lasts a minute or two, and should be long enough to read
+HISTORY_S = 4 * 3600
+SURGE_AFTER_S = 300
+CAPACITY = 1500  # requests a minute
 
 
 class Simulation:
@@ -24,40 +29,49 @@ class Simulation:
 
     lag, positions = 0, None
 
-    def __init__(self, seed: int, present: int, speed: float) -> None:
-        self._speed, self._present = speed, present
-        self._started: float | None = None
-        start, surge_at = self._present - HISTORY_S, self._present + SURGE_AFTER_S
-        self._site = NewsSite(start // 60 * 60, seed, surge_at=surge_at)
-        self._history = [self._site.until(self._present)]
-        self._history.append(upload_history(self._site, days=14))
+    def __init__(self, seed: int, present: int) -> None:
+        self.speed: Callable[[], float] = lambda: 1
+        self._clock = float(present), 0.0, 0.0  # its time, when it was that, and its speed since
+        start, surge_at = (present - HISTORY_S) // 60 * 60, present + SURGE_AFTER_S
+        self._site = site = NewsSite(start, seed, surge_at=surge_at, surge_referrers=REFERRERS)
+        self._history = [site.until(present), traffic_history(site, 3), upload_history(site, 14)]
 
     def now(self) -> float:
         """The clock stands still until the history has been read."""
-        elapsed_s = 0 if self._started is None else time.monotonic() - self._started
-        return self._present + self._speed * elapsed_s
+        was, at, speed = self._clock
+        return was + speed * (time.monotonic() - at)
 
     def poll(self) -> tuple[Batch, bool]:
         if self._history:
             return Batch.of(self._history.pop()), False
-        self._started = self._started or time.monotonic()
+        (was, at, speed), now = self._clock, time.monotonic()
+        self._clock = was + speed * (now - at), now, self.speed()
         return Batch.of(self._site.until(self.now())), True
+
+
+def speed(host: Host) -> float:
+    streams = (site.requests for site in host.sites.values() if site.requests)
+    stages = (stage(alert) for stream in streams for alert in stream.alerts.firing)
+    return SPEED_WHILE_PREDICTED if "predicted" in stages else SPEED
 
 
 async def serve(seed: int, settings: Settings) -> None:
     log.info(
-        f"A simulated news site, {SPEED} times as fast as life. "
-        f"A surge begins in about {SURGE_AFTER_S // SPEED} s. Ctrl-C stops it."
+        f"A simulated news site, {SPEED} times as fast as life, and slower while a spike is "
+        f"predicted. A surge begins in about {SURGE_AFTER_S // SPEED} s. Ctrl-C stops it."
     )
-    simulation = Simulation(seed, NewsSite.start + 10 * 3600, SPEED)
+    traffic = settings.alerts.traffic.model_copy(update={"capacity": CAPACITY})
+    settings = changed(settings, "alerts", traffic=traffic)
+    simulation = Simulation(seed, NewsSite.start + 10 * 3600)
     with closing(SqliteStore(None)) as store:
         host = Embedded(simulation, store, settings, now=simulation.now)
+        simulation.speed = partial(speed, host)
         await run_with_services(host, host)
 
 
 def events(seed: int) -> Iterator[Events]:
     """In real time, for ever."""
-    simulation = Simulation(seed, int(time.time()), speed=1)
+    simulation = Simulation(seed, int(time.time()))
     while True:
         batch, caught_up = simulation.poll()
         yield batch.events

@@ -6,14 +6,16 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from pagecast.events import DEFAULT_SITE, Event, Events, Kind
+from pagecast.events import DEFAULT_SITE, Event, Events, Kind, Texts
 from pagecast_models.core.arrays import Floats, Ints
 
 SECTIONS = ("world", "business", "science", "sport", "culture")
 FRONTS = ("/", *(f"/{section}/" for section in SECTIONS))
 BLOCK_S = 600  # sessions are drawn a block at a time
 FADE_S = 3 * 3600  # of an article's appeal
+VIEWS_A_SESSION = 2.6  # what the walk of `_browse` comes to
 SURGE_DELAY_S = 1200  # from the story's upload to its surge
+REFERRERS = ("social.example",) * 7 + ("search.example",) * 2 + ("",)  # of the demos' surge
 ASSETS = ("/static/site.css", "/static/site.js", "/static/logo.png")
 AGENTS = tuple(
     f"Mozilla/5.0 ({system}) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/{v}.0.0.0 Safari/537.36"
@@ -45,6 +47,7 @@ class NewsSite:
     surge_page: str = "/science/comet-sighted"
     surge_shape: Callable[[Floats], Floats] = rise_and_fall  # share of its peak, by minute
     surge_size: float = 10  # its peak, as a multiple of `sessions_per_minute`
+    surge_referrers: tuple[str, ...] = ("",)  # its readers come from each in turn; "" is none
     _future: Events = field(default_factory=lambda: Events.of([]))
 
     def __post_init__(self) -> None:
@@ -77,6 +80,7 @@ class NewsSite:
         door = rng.random(count)
         page = np.where(door < 0.45, rng.integers(1, len(FRONTS), count), self._articles(time))
         page[door < 0.35] = 0
+        origin = np.full(count, "", object)
 
         if self.surge_at is not None:
             if start <= (born := self.surge_at - SURGE_DELAY_S) < start + BLOCK_S:
@@ -84,10 +88,12 @@ class NewsSite:
             if self.surge_page in self._pages:
                 rush = self._rush(start, self.surge_at)
                 time = np.concatenate([time, rush])
+                referrers = np.resize(np.array(self.surge_referrers, object), len(rush))
+                origin = np.concatenate([origin, referrers])
                 page = np.concatenate(
                     [page, np.full(len(rush), self._pages.index(self.surge_page))]
                 )
-        return [Events.of(uploads), *self._browse(time, page)]
+        return [Events.of(uploads), *self._browse(time, page, origin)]
 
     def _rush(self, start: int, surge_at: int) -> Floats:
         """The times at which the surge's sessions begin."""
@@ -122,7 +128,7 @@ class NewsSite:
         chosen: Ints = picks[fitting, np.arange(len(time))] + len(FRONTS)
         return chosen
 
-    def _browse(self, time: Floats, page: Ints) -> Iterator[Events]:
+    def _browse(self, time: Floats, page: Ints, origin: Texts) -> Iterator[Events]:
         """Walk each session from its entry page until it leaves."""
         rng, names = self._rng, np.array(self._pages, object)
         numbers = range(self._visitors, self._visitors + len(time))
@@ -130,7 +136,9 @@ class NewsSite:
         visitor = np.array([_address(number) for number in numbers], object)
         previous = np.zeros(len(time), np.int64)
         while len(time):
-            yield self._requests(np.floor(time), visitor, names[page])
+            requests = self._requests(np.floor(time), visitor, names[page])
+            requests.origin[: len(origin)], origin = origin, origin[:0]  # of entry views only
+            yield requests
             stays = rng.random(len(time)) < np.where(page < len(FRONTS), 0.8, 0.5)
             time, page, previous, visitor = (
                 time[stays],
@@ -170,6 +178,15 @@ def upload_history(site: NewsSite, days: int) -> Events:
     return Events.of(Event(hour, Kind.UPLOAD, count, site.site) for hour, count in rows)
 
 
+def traffic_history(site: NewsSite, days: int) -> Events:
+    """The site's requests by the minute, for the days before it starts."""
+    minutes = range(site.start - days * 86_400, site.start, 60)
+    views = [site.sessions_per_minute * VIEWS_A_SESSION * rhythm(minute) for minute in minutes]
+    counts = (1 + len(ASSETS)) * np.random.default_rng(site.seed).poisson(views)
+    rows = zip(minutes, counts.tolist(), strict=True)
+    return Events.of(Event(minute, Kind.TRAFFIC, count, site.site) for minute, count in rows)
+
+
 def _address(number: int) -> str:
     return f"2001:db8::{number >> 16:x}:{number & 0xFFFF:x}"
 
@@ -180,10 +197,11 @@ def combined_log(events: Events) -> Iterator[str]:
         time: datetime.fromtimestamp(time, UTC).strftime("%d/%b/%Y:%H:%M:%S +0000")
         for time in set(events.time.tolist())
     }
-    columns = (events.time, events.kind, events.visitor, events.page)
-    for time, kind, visitor, page in zip(*(column.tolist() for column in columns), strict=True):
+    columns = (events.time, events.kind, events.visitor, events.page, events.origin)
+    for time, kind, visitor, page, host in zip(*(one.tolist() for one in columns), strict=True):
         if kind <= Kind.NOISE:
             agent = AGENTS[int(visitor.rpartition(":")[2], 16) % len(AGENTS)]
+            referrer = f"https://{host}/" if host else "-"
             for path in (page,) if kind == Kind.VIEW else ASSETS:
                 request = f'"GET {path} HTTP/1.1" 200 {700 * len(path)}'
-                yield f'{visitor} - - [{stamps[time]}] {request} "-" "{agent}"\n'
+                yield f'{visitor} - - [{stamps[time]}] {request} "{referrer}" "{agent}"\n'

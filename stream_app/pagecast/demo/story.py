@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from pagecast.alerts.wording import detail, headline
-from pagecast.demo.simulate import NewsSite, upload_history
+from pagecast.demo.simulate import REFERRERS, NewsSite, upload_history
 from pagecast.engine.pipeline import Pipeline
 from pagecast.events import Batch, Kind
 from pagecast.records import Alert, Record, Uploads, Visits
@@ -35,7 +35,7 @@ class Story:
 
     @classmethod
     def run(cls, seed: int, progress: Callable[[float, float], None]) -> "Story":
-        site = NewsSite(seed=seed)
+        site = NewsSite(seed=seed, surge_referrers=REFERRERS)
         site.surge_at = site.start + SURGE_HOUR * 3600
         story = cls(site)
         for records in story.pipeline.replay(story._batches(progress), SETTINGS):

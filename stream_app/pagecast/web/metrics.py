@@ -14,9 +14,8 @@ from pagecast.records.base import State
 from pagecast.records.series import Step
 from pagecast.records.visits import Count
 from pagecast.warming.report import Report, Verdict
-from pagecast.web.site import Forecaster, Site, visitors
+from pagecast.web.site import Forecaster, Site, last_minute, visitors
 from pagecast.web.timeline import counted
-from pagecast_models.core.units import WINDOW_S
 
 PREFIX = "pagecast_"
 HELP = {
@@ -31,10 +30,10 @@ HELP = {
     "forecast_views": "Page views forecast for the coming horizon",
     "forecast_page_views": "Views forecast for each of the busiest pages",
     "observed_views": "Page views in the horizon just ended",
-    "forecast_events": "Requests or uploads forecast for the step under way",
-    "observed_events": "Requests or uploads in the last whole step",
+    "forecast_events": "Requests forecast for the next five minutes, or uploads for this hour",
+    "observed_events": "Requests in the last five minutes, or uploads in the last whole hour",
     "spike_threshold_events": "A step with more requests or uploads than this is a spike",
-    "spike_probability": "The chance that the step under way is a spike",
+    "spike_probability": "The chance that the step that is forecast is a spike",
     "planned_requests_per_second": "What to have capacity for, once what is ordered now starts",
     "planned_replicas": "That rate over scaling.replica_capacity, rounded up",
     "visitors": "Visitors who are expected to click again",
@@ -46,6 +45,14 @@ HELP = {
     "warming_requests_total": "Pages fetched by the warmer, by outcome",
     "warming_dropped_total": "Pages that were outdated before their turn to be warmed",
     "warming_checks_total": "Second requests for a warmed page, by what they found",
+    "warming_misses_spared": "Visitors' misses that warming spared, less those that it caused",
+    "warming_renders_added": "Renders that warming added at the origin, less those that it saved",
+    "warming_unwarmed_misses_total": "The misses that visitors would have had with no warming",
+    "warming_unwarmed_renders_total": "The renders that there would have been with no warming",
+    "warming_lifetime_seconds": "How long the cache is taken to keep a page",
+    "warming_stale_seconds": "How much longer it is taken to serve a stale one",
+    "warming_refills_total": "Refills of an emptied cache",
+    "warming_probes_total": "Requests that were made to learn how the cache behaves",
 }
 
 Sample = tuple[str, dict[str, str], float]
@@ -112,7 +119,7 @@ def _stream(site: Site, stream: Forecaster) -> Iterator[Sample]:
     yield "learned_through_timestamp_seconds", {}, stream.time
     if stream.history.heard_until:
         yield "last_event_timestamp_seconds", {}, stream.history.heard_until
-    if current != "stale" and (latest := site.series(stream)):
+    if current != "stale" and (latest := site.forecast(stream)):
         yield from _bounds("forecast_events", {}, latest.steps[0])
         yield "spike_threshold_events", {}, latest.spike_threshold
         yield "spike_probability", {}, latest.steps[0].spike_probability
@@ -122,12 +129,15 @@ def _stream(site: Site, stream: Forecaster) -> Iterator[Sample]:
 
 def _views(site: Site, stream: RequestForecaster) -> Iterator[Sample]:
     yield "visitors", {}, visitors(stream)
-    now, views = stream.time // WINDOW_S * WINDOW_S, stream.history.totals
-    for record in site.visits():
+    settings, now, views = site.host.settings, last_minute(stream), stream.history.totals
+    if not stream.visits.is_needed(settings):
+        return
+    horizons_s, top = settings.forecast.horizons_s, settings.web.metric_pages
+    for record in stream.visits.records(site.name, horizons_s, top):
         labels = {"horizon_seconds": str(record.horizon_s)}
         yield from _bounds("forecast_views", labels, record.total)
         yield "observed_views", labels, counted(views, now - record.horizon_s, now)
-        for row in record.pages[: site.host.settings.web.metric_pages]:
+        for row in record.pages:
             yield "forecast_page_views", {**labels, "page": row.page}, row.mean
 
 
@@ -144,3 +154,11 @@ def _warming(report: Report) -> Iterator[Sample]:
     yield "warming_dropped_total", {}, report.dropped
     yield "warming_checks_total", {"result": "hit"}, report.checks_hit
     yield "warming_checks_total", {"result": "miss"}, report.checks_missed
+    yield "warming_misses_spared", {}, report.misses_spared
+    yield "warming_renders_added", {}, report.renders_added
+    yield "warming_unwarmed_misses_total", {}, report.unwarmed_misses
+    yield "warming_unwarmed_renders_total", {}, report.unwarmed_renders
+    yield "warming_lifetime_seconds", {}, report.lifetime_s
+    yield "warming_stale_seconds", {}, report.stale_s
+    yield "warming_refills_total", {}, report.refills
+    yield "warming_probes_total", {}, report.probes

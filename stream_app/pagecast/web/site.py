@@ -10,20 +10,25 @@ from fastapi import HTTPException
 
 from pagecast.engine.outputs import series_records
 from pagecast.engine.outputs.next_page import NextPages, Question
+from pagecast.engine.outputs.planned import Plan
 from pagecast.engine.outputs.protocol import Span
+from pagecast.engine.outputs.series import Series
 from pagecast.engine.stages.requests import RequestForecaster
 from pagecast.engine.stages.uploads import UploadForecaster
 from pagecast.events import DEFAULT_SITE
 from pagecast.host import Host, Published
 from pagecast.records import Accuracy, Alert, NextPage, Record, Traffic, Uploads, Visits, Warm
 from pagecast.records.base import State, header, moment
-from pagecast.records.series import TrafficOutlook
+from pagecast.records.series import StepsRecord, TrafficOutlook
+from pagecast_models.core.units import WINDOW_S
 
 R = TypeVar("R", bound=Record)
 Forecaster: TypeAlias = RequestForecaster | UploadForecaster
 FeedState: TypeAlias = State | Literal["lagging"]
 
-FRESH_FOR_S = 300  # beyond the wait for late events
+# How far a stream may trail the clock, beyond its usual wait for late events:
+OVERDUE_AFTER_S = 100  # by then a minute has closed, even if input comes only once a minute
+STALE_AFTER_S = 300
 
 
 class Feed(msgspec.Struct, frozen=True):
@@ -32,11 +37,24 @@ class Feed(msgspec.Struct, frozen=True):
     state: FeedState
     through: datetime  # everything before it has been learned
     last_event: datetime | None  # the end of its minute
+    overdue: bool = False  # a minute should have closed since `through`; this comes before `stale`
+    maintenance_until: datetime | None = None
+    silent_sources: dict[str, datetime] = {}  # since when; the counts lack their requests
 
 
 def visitors(stream: RequestForecaster) -> float:
     """How many are expected to click again."""
     return float(stream.visits.model.estimates.readers.sum())
+
+
+def series_of(stream: Forecaster) -> Series:
+    """Its traffic, or its uploads."""
+    return stream.traffic if isinstance(stream, RequestForecaster) else stream.series
+
+
+def last_minute(stream: Forecaster) -> int:
+    """The end of the last closed minute, from which every forecast looks ahead."""
+    return stream.time // WINDOW_S * WINDOW_S
 
 
 @dataclass(frozen=True)
@@ -76,25 +94,51 @@ class Site:
 
     def feed(self, stream: Forecaster) -> Feed:
         state: FeedState
-        if self._behind(stream):
+        if self._behind(stream, STALE_AFTER_S):
             status = self.host.status
             state = "lagging" if status.ready and not status.caught_up else "stale"
-        elif isinstance(stream, RequestForecaster):
-            state = "stale" if stream.stats.in_outage else stream.visits.state
-        else:
-            state = stream.series.latest.state if stream.series.latest else "learning"
-        heard_until = stream.history.heard_until
-        return Feed(state, moment(stream.time), moment(heard_until) if heard_until else None)
+        elif self.stale(stream):
+            state = "stale"
+        elif isinstance(stream, RequestForecaster) and stream.stats.windows:
+            state = stream.visits.state
+        else:  # uploads, or counts of requests with no page views
+            latest = series_of(stream).latest
+            state = "ready" if latest and latest.state == "ready" else "learning"
+        heard = moment(stream.history.heard_until) if stream.history.heard_until else None
+        feed = Feed(state, moment(stream.time), heard, self._behind(stream, OVERDUE_AFTER_S))
+        if not isinstance(stream, RequestForecaster):
+            return feed
+        coverage, now = stream.coverage, self.host.now()
+        ends = (one.end for one in self.plan.maintenance if one.start <= now < one.end + WINDOW_S)
+        return msgspec.structs.replace(
+            feed,
+            maintenance_until=max(map(moment, ends), default=None),
+            silent_sources={
+                name: moment(coverage.sources[name].silent_since or stream.time)
+                for name in coverage.silent
+            },
+        )
+
+    @property
+    def plan(self) -> Plan:
+        return Plan().of(self.name, self.host.settings)
 
     def visits(self) -> list[Visits]:
         return self._aged(self.requests, self.requests.history.visits) if self.requests else []
 
-    def series(self, stream: Forecaster | None) -> Traffic | Uploads | None:
-        """The latest forecast of the stream's traffic or uploads."""
+    def written(self, stream: Forecaster | None) -> Traffic | Uploads | None:
+        """The record that was written as the step under way began."""
+        latest = series_of(stream).latest if stream else None
+        return self._aged(stream, [latest])[0] if stream and latest else None
+
+    def forecast(self, stream: Forecaster | None) -> StepsRecord | None:
+        """The last minute's, which its alerts quote. Call it through `Context.slowly`."""
         if stream is None:
             return None
-        latest = (stream.traffic if isinstance(stream, RequestForecaster) else stream.series).latest
-        return self._aged(stream, [latest])[0] if latest else None
+        record = series_records.newest(
+            series_of(stream), Span(self.name, stream.time), self.host.settings
+        )
+        return record and self._aged(stream, [record])[0]
 
     def week(self) -> TrafficOutlook | None:
         """It may run the model, so call it through `Context.slowly`."""
@@ -138,11 +182,11 @@ class Site:
         time = max(stream.time for stream in streams)
         return Accuracy(**header("accuracy", self.name, time), scores=scores)
 
-    def _behind(self, stream: Forecaster) -> bool:
-        return self.host.now() - stream.time > FRESH_FOR_S + stream.trailing_s
+    def _behind(self, stream: Forecaster, allowed_s: int) -> bool:
+        return self.host.now() - stream.time > allowed_s + stream.trailing_s
 
     def stale(self, stream: Forecaster) -> bool:
-        return self._behind(stream) or (
+        return self._behind(stream, STALE_AFTER_S) or (
             isinstance(stream, RequestForecaster) and stream.stats.in_outage
         )
 

@@ -1,14 +1,15 @@
 """A stream's history, laid out for charts."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import msgspec
 import numpy as np
 
 from pagecast.engine.outputs.history import VIEWS_SPAN_S, Band, History
 from pagecast.engine.stages.requests import DORMANT_AFTER_S, RequestForecaster
-from pagecast.records.series import SeriesRecord
-from pagecast.web.site import Forecaster
+from pagecast.records.series import StepsRecord
+from pagecast.records.visits import Count
+from pagecast.web.site import Forecaster, last_minute
 from pagecast_models.core.arrays import Floats, Ids
 from pagecast_models.core.units import WINDOW_S
 from pagecast_models.stats.trails import page_id
@@ -41,37 +42,48 @@ def counted(counts: dict[int, int], start: int, end: int) -> int:
 
 def shown_until(stream: Forecaster, span_s: int) -> int:
     """Where a chart ends: now, or at the last event if an outage would fill half of it."""
-    now, heard_until = stream.time // WINDOW_S * WINDOW_S, stream.history.heard_until
+    now, heard_until = last_minute(stream), stream.history.heard_until
     dead = isinstance(stream, RequestForecaster) and (
         stream.outage.ongoing or stream.time - stream.heard_at >= DORMANT_AFTER_S
     )
     return heard_until if dead and now - heard_until > span_s / 2 else now
 
 
-def views_timeline(stream: RequestForecaster, horizon_s: int) -> Timeline:
+def views_timeline(stream: RequestForecaster, horizon_s: int, ahead: Count) -> Timeline:
     history, until = stream.history, shown_until(stream, VIEWS_SPAN_S)
     starts = range(until - VIEWS_SPAN_S, until + 1, WINDOW_S)
     bands = history.visit_bands.get(horizon_s, {})
+    if not stream.stats.in_outage:
+        bands = bands | {last_minute(stream): (ahead.mean, ahead.low, ahead.high)}
     return _timeline(history, history.totals, bands, starts, horizon_s, until)
 
 
-def series_timeline(stream: Forecaster, latest: SeriesRecord) -> Timeline:
-    history, step_s, issued = stream.history, latest.step_s, int(latest.time.timestamp())
+def series_timeline(stream: Forecaster, forecast: StepsRecord) -> Timeline:
+    """The whole steps of the past, the step up to the forecast's time, and the steps ahead."""
+    history, step_s, issued = stream.history, forecast.step_s, int(forecast.time.timestamp())
     until = shown_until(stream, history.series_span_s)
-    last = until - (until - issued) % step_s
-    first, bands = last - history.series_span_s // step_s * step_s + step_s, history.series_bands
-    if last == issued:
-        ahead = enumerate(latest.steps)
-        bands = bands | {issued + n * step_s: (s.mean, s.low, s.high) for n, s in ahead}
-        last += (len(latest.steps) - 1) * step_s
-    return _timeline(history, history.counts, bands, range(first, last + 1, step_s), step_s, until)
+    first = (until - history.series_span_s) // step_s * step_s + step_s
+    starts, bands = {*range(first, until - step_s + 1, step_s)}, history.series_bands
+    if issued <= until:
+        ahead = {issued + n * step_s: (s.mean, s.low, s.high) for n, s in enumerate(forecast.steps)}
+        starts, bands = starts | {issued - step_s, *ahead}, bands | ahead
+    return _timeline(history, history.counts, bands, sorted(starts), step_s, until)
+
+
+def errors_timeline(stream: RequestForecaster) -> Timeline:
+    """Answers with a 5xx status, by the minute. They have no forecast."""
+    until = shown_until(stream, VIEWS_SPAN_S)
+    starts = range(until - VIEWS_SPAN_S, until, WINDOW_S)
+    errors = np.nan_to_num(stream.all_series["errors"].history.counts(starts.start, until))
+    counts = dict(zip(starts, map(int, errors), strict=True))
+    return _timeline(stream.history, counts, {}, starts, WINDOW_S, until)
 
 
 def _timeline(
     history: History,
     counts: dict[int, int],
     bands: dict[int, Band],
-    starts: range,
+    starts: Sequence[int],
     period_s: int,
     until: int,
 ) -> Timeline:
@@ -83,7 +95,7 @@ def _timeline(
         [start + period_s for start in shown],
         [counted(counts, t, t + period_s) if known(t, t + period_s) else None for t in shown],
         [bands.get(start) for start in shown],
-        [(start, end) for end, start in history.outages.items() if end > starts.start],
+        [(start, end) for end, start in history.outages.items() if end > starts[0]],
     )
 
 

@@ -20,7 +20,7 @@ def assess(span: Span, alerts: Ledger, settings: Settings) -> Iterator[Assessmen
         return
     if span.in_outage or (week := series.week(settings)) is None or week.peak is None:
         return
-    busiest = week.peak / np.maximum(week.high, 1) + 1e-9  # its share of each hour's count
+    busiest = week.busiest_share
     chances = week.chance_above(capacity / busiest)
     chances[0] = 0  # the `traffic` rule has the hour that is beginning
     at = int(np.argmax(chances >= LIKELY if chances.max() >= LIKELY else chances))

@@ -74,6 +74,20 @@ def uploads_revision(series: "Series", span: Span, settings: Settings) -> Upload
     )
 
 
+def newest(series: "Series", span: Span, settings: Settings) -> StepsRecord | None:
+    """The forecast of the last closed minute, whether or not a record of it was due."""
+    if (forecast := series.forecast(settings)) is None:
+        return None
+    if not isinstance(series.model, UploadsModel):
+        return _traffic(
+            TrafficRevision if forecast.time % STEP_S else Traffic, series, span, forecast
+        )
+    steps = _steps(forecast)
+    if series.history.end > forecast.time and (hour := series.model.revised(series.history)):
+        steps[0] = _steps(hour)[0]
+    return _record(Uploads, series, span, forecast, steps)
+
+
 def _traffic(kind: type[R], series: "Series", span: Span, forecast: Forecast | None) -> R | None:
     if forecast is None:
         return None

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request
 
 from pagecast.records import Accuracy, Alert, NextPage, Traffic, Uploads, UploadsRevision, Visits
-from pagecast.records.series import TrafficOutlook
+from pagecast.records.series import TrafficOutlook, TrafficRevision
 from pagecast.web.context import Context, Page, SiteName, Top, one_site, sites
 from pagecast.web.replies import Reply, gives
 
@@ -37,10 +37,18 @@ async def visits(request: Request, name: SiteName = None) -> Reply:
 
 @router.get("/traffic", responses=gives(list[Traffic]))
 async def traffic(request: Request, name: SiteName = None) -> Reply:
-    """The latest forecast of all requests."""
+    """The forecast of all requests that was made as this five-minute step began."""
     return Reply(
-        [record for site in sites(request, name) if (record := site.series(site.requests))]
+        [record for site in sites(request, name) if (record := site.written(site.requests))]
     )
+
+
+@router.get("/traffic/now", responses=gives(list[Traffic | TrafficRevision]))
+async def traffic_now(request: Request, name: SiteName = None) -> Reply:
+    """The same, as revised in the last minute: the numbers of alerts, metrics and the dashboard."""
+    chosen = sites(request, name)
+    made = await Context.of(request).slowly(lambda: [one.forecast(one.requests) for one in chosen])
+    return Reply([record for record in made if record])
 
 
 @router.get("/outlook", responses=gives(list[TrafficOutlook]))
@@ -54,7 +62,7 @@ async def outlook(request: Request, name: SiteName = None) -> Reply:
 @router.get("/uploads", responses=gives(list[Uploads | UploadsRevision]))
 async def uploads(request: Request, name: SiteName = None) -> Reply:
     """The latest forecast of uploads, then the revision of its first step if there is one."""
-    latest = [(site.series(site.uploads), *site.revisions()) for site in sites(request, name)]
+    latest = [(site.written(site.uploads), *site.revisions()) for site in sites(request, name)]
     return Reply([record for records in latest for record in records if record])
 
 

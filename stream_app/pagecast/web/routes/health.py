@@ -5,6 +5,7 @@ from datetime import datetime
 import msgspec
 from fastapi import APIRouter, HTTPException, Request
 
+from pagecast.alerts.wording import headline
 from pagecast.records.base import moment
 from pagecast.web.context import Context
 from pagecast.web.replies import Reply, gives
@@ -20,6 +21,8 @@ class Health(msgspec.Struct, frozen=True):
 class SiteStatus(msgspec.Struct, frozen=True):
     site: str
     firing: int
+    headlines: list[str]  # of those alerts
+    requests_per_minute: float  # of late
     requests: Feed | None = None
     uploads: Feed | None = None
 
@@ -59,6 +62,8 @@ async def status(request: Request) -> Reply:
     own, sites = host.status, []
     for site in Site.every(host):
         feeds = {kind: site.feed(stream) for kind, stream in site.streams.items()}
-        sites.append(SiteStatus(site.name, len(site.firing()), **feeds))
+        headlines = list(map(headline, site.firing()))
+        rate = round(site.requests.outage.rate, 1) if site.requests else 0
+        sites.append(SiteStatus(site.name, len(headlines), headlines, rate, **feeds))
     lines = own.lines.read, own.lines.skipped
     return Reply(Status(moment(host.now()), own.ready, own.caught_up, own.lag, *lines, sites))

@@ -1,50 +1,60 @@
 """All that the dashboard draws of one site, in one consistent answer."""
 
-from datetime import datetime
+from math import ceil
 from typing import Annotated
 
 import msgspec
 from fastapi import APIRouter, HTTPException, Query, Request
 
-from pagecast.records import Alert, Traffic, Uploads, UploadsRevision
 from pagecast.records.accuracy import Score
+from pagecast.records.base import State
 from pagecast.records.visits import Count
 from pagecast.web.context import Context, SiteName, one_site
+from pagecast.web.episodes import Episode, episodes
 from pagecast.web.replies import Reply, gives
 from pagecast.web.rising import ROWS, Trend, trends
 from pagecast.web.routes.pages import Present, present_on
-from pagecast.web.site import Forecaster, Site
-from pagecast.web.timeline import Timeline, counted, series_timeline, views_timeline
+from pagecast.web.site import Forecaster, Site, last_minute
+from pagecast.web.timeline import (
+    Timeline,
+    counted,
+    errors_timeline,
+    series_timeline,
+    views_timeline,
+)
+from pagecast.web.week import Week, week_ahead
+from pagecast_models.core.units import WINDOW_S
+from pagecast_models.stats.half_lives import HALF_LIVES_S, QUARTER
 from pagecast_models.visits.answers import Flow
 
 router = APIRouter(prefix="/v1", tags=["dashboard"])
 
 USUAL_HORIZON_S = 300
 FLOWS = 16
-EPISODES = 50
-
-
-class Episode(msgspec.Struct):
-    """An alert from firing to resolution. `alert` is its last word while firing."""
-
-    alert: Alert
-    resolved_at: datetime | None = None
 
 
 class ViewsPanel(msgspec.Struct, frozen=True):
     timeline: Timeline
     forecast: Count
+    last: int  # in the horizon just ended
     rising: list[Trend]
     busiest: list[Trend]
     present: Present
     flows: list[Flow]
+    flows_half_life_s: int = int(HALF_LIVES_S[QUARTER])
 
 
 class SeriesPanel(msgspec.Struct, frozen=True):
+    """`forecast` is of the step from `start`: the next five minutes, or the hour under way."""
+
     timeline: Timeline
-    latest: Traffic | Uploads
-    revision: UploadsRevision | None
-    so_far: int  # in the step under way
+    state: State
+    start: int
+    forecast: Count
+    threshold: float
+    capacity: float | None  # like the threshold, for a step
+    last: int  # in the step before `start`
+    so_far: int  # since `start`
 
 
 class Overview(msgspec.Struct, frozen=True):
@@ -54,44 +64,58 @@ class Overview(msgspec.Struct, frozen=True):
     views: ViewsPanel | None
     traffic: SeriesPanel | None
     uploads: SeriesPanel | None
-    alerts: list[Episode]  # firing first, then newest first
+    errors: Timeline | None
+    week: Week | None
+    alerts: list[Episode]
     scores: list[Score]
 
 
-def episodes(site: Site) -> list[Episode]:
-    found: dict[object, Episode] = {}
-    for alert in site.past_alerts() + site.firing():
-        episode = found.setdefault((alert.subject, alert.page, alert.since), Episode(alert))
-        if alert.status == "resolved":
-            episode.resolved_at = alert.time
-        else:
-            episode.alert = alert
-    order = sorted(found.values(), key=lambda e: (not e.resolved_at, e.alert.since), reverse=True)
-    return order[:EPISODES]
-
-
 def _views(site: Site, horizon_s: int) -> ViewsPanel | None:
-    if (stream := site.requests) is None:
+    if (stream := site.requests) is None or not stream.stats.windows:
         return None
-    timeline, total = views_timeline(stream, horizon_s), stream.visits.total(horizon_s)
-    rising, busiest = trends(stream, horizon_s, live=not site.stale(stream))
-    flows = stream.visits.flows(FLOWS)
-    return ViewsPanel(timeline, total, rising, busiest, present_on(stream, ROWS), flows)
+    total, now = stream.visits.total(horizon_s), last_minute(stream)
+    return ViewsPanel(
+        views_timeline(stream, horizon_s, total),
+        total,
+        counted(stream.history.totals, now - horizon_s, now),
+        *trends(stream, horizon_s, live=not site.stale(stream)),
+        present_on(stream, ROWS),
+        stream.visits.flows(FLOWS),
+    )
 
 
 def _series(site: Site, stream: Forecaster | None) -> SeriesPanel | None:
-    if stream is None or (latest := site.series(stream)) is None:
+    if stream is None or (forecast := site.forecast(stream)) is None:
         return None
-    issued = int(latest.time.timestamp())
-    so_far = counted(stream.history.counts, issued, issued + latest.step_s)
-    return SeriesPanel(series_timeline(stream, latest), latest, stream.history.revision, so_far)
+    start, step, counts = int(forecast.time.timestamp()), forecast.steps[0], stream.history.counts
+    limits = site.host.settings.alerts.traffic
+    per_minute = limits.capacity if stream is site.requests else None
+    return SeriesPanel(
+        series_timeline(stream, forecast),
+        forecast.state,
+        start,
+        Count(step.mean, int(step.low), ceil(step.high)),
+        forecast.spike_threshold,
+        per_minute and per_minute * forecast.step_s / WINDOW_S,
+        counted(counts, start - forecast.step_s, start),
+        counted(counts, start, start + forecast.step_s),
+    )
 
 
-def _overview(site: Site, horizon_s: int, horizons_s: list[int]) -> Reply:
+def _overview(site: Site, horizon_s: int, horizons_s: list[int]) -> Overview:
     accuracy = site.accuracy()
-    panels = _views(site, horizon_s), _series(site, site.requests), _series(site, site.uploads)
-    scores = accuracy.scores if accuracy else []
-    return Reply(Overview(site.name, horizon_s, horizons_s, *panels, episodes(site), scores))
+    return Overview(
+        site.name,
+        horizon_s,
+        horizons_s,
+        _views(site, horizon_s),
+        _series(site, site.requests),
+        _series(site, site.uploads),
+        errors_timeline(site.requests) if site.requests else None,
+        week_ahead(site),
+        episodes(site),
+        accuracy.scores if accuracy else [],
+    )
 
 
 @router.get("/overview", responses=gives(Overview))
@@ -106,4 +130,4 @@ async def overview(
     chosen = horizon_s or min(horizons_s, key=lambda h: abs(h - USUAL_HORIZON_S))
     if chosen not in horizons_s:
         raise HTTPException(422, f"horizon_s: choose from {horizons_s}")
-    return await Context.of(request).slowly(lambda: _overview(site, chosen, horizons_s))
+    return await Context.of(request).slowly(lambda: Reply(_overview(site, chosen, horizons_s)))

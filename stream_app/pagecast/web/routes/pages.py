@@ -10,11 +10,11 @@ from pagecast.engine.outputs.causes import causes
 from pagecast.engine.stages.requests import RequestForecaster
 from pagecast.records.alerts import Client, Referrer
 from pagecast.records.visits import Count
-from pagecast.web.context import Context, Page, SiteName, Top, one_site
+from pagecast.web.context import LONGEST_PAGE, Context, Page, SiteName, Top, one_site
 from pagecast.web.replies import Reply, gives
-from pagecast.web.site import Feed, Site, visitors
+from pagecast.web.search import Matches, search
+from pagecast.web.site import Feed, Site, last_minute, visitors
 from pagecast.web.timeline import Minutes, page_minutes
-from pagecast_models.core.units import WINDOW_S
 from pagecast_models.visits.answers import Flow, PageProfile, Sources, Whereabouts
 
 router = APIRouter(prefix="/v1", tags=["pages"])
@@ -59,7 +59,7 @@ def _detail(site: Site, stream: RequestForecaster, page: str, top: int) -> PageD
     if not forecasts:
         return None
     profile, recent = stream.visits.profile(page, top), page_minutes(stream, page)
-    rise = causes(stream.history, stream.time // WINDOW_S * WINDOW_S, page)
+    rise = causes(stream.history, last_minute(stream), page)
     return PageDetail(site.name, page, site.feed(stream), forecasts, profile, recent, **vars(rise))
 
 
@@ -78,6 +78,20 @@ async def page(request: Request, page: Page, top: Top = 20, name: SiteName = Non
     """One page's forecast, where those views will come from, and its recent views."""
     site, page = one_site(request, name), Context.of(request).page(page)
     return await _about_a_page(request, site, lambda stream: _detail(site, stream, page, top))
+
+
+@router.get("/pages", responses=gives(Matches))
+async def pages(
+    request: Request,
+    find: Annotated[str, Query(max_length=LONGEST_PAGE, description="Words of a name")] = "",
+    skip: Annotated[int, Query(ge=0, description="How many to pass over")] = 0,
+    top: Top = 20,
+    name: SiteName = None,
+) -> Reply:
+    """The pages that are known, the most viewed first."""
+    context, stream = Context.of(request), one_site(request, name).requests
+    text = context.page(find) if "/" in find else find
+    return Reply(await context.slowly(lambda: search(stream, text, skip, top)))
 
 
 @router.get("/whereabouts", responses=gives(Whereabouts))

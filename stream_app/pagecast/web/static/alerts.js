@@ -1,45 +1,58 @@
-// Alerts: those firing, those past, and their places on the charts.
+// Alerts: those firing, those past, and their places on the charts. The server words them.
 
 import { empty, h } from "./dom.js";
-import { count, moment, percent, seconds, span } from "./format.js";
-import { pageLink } from "./route.js";
+import { moment, seconds } from "./format.js";
+import { href } from "./route.js";
 
-const SUBJECTS = { traffic: "All requests", uploads: "Uploads", feed: "The input went quiet",
-  drop: "Requests", errors: "Server errors", capacity: "Capacity" };
-const UNITS = { page: "views", traffic: "requests", uploads: "uploads", drop: "requests", errors: "errors" };
-const FAULTS = { feed: "No data", drop: "Drop", errors: "Failing", capacity: "Will be passed" };
+const STAGES = {
+  under_way: ["bad", "Under way"],
+  predicted: ["warn", "Predicted"],
+  easing: ["accent", "Easing"],
+  resolved: ["quiet", "Resolved"],
+};
 const SHOWN = 4;
+const FIGURE = /(?<= |\()(\d+(?:,\d{3})*%?)(?=[ ),]|\.(?: |$))(?! min)/;
 
-const subject = (alert) => (alert.page == null ? SUBJECTS[alert.subject] : pageLink(alert.page));
-const tone = (alert) => (alert.phase === "predicted" ? "warn" : "bad");
-const phase = (alert) => (alert.easing ? "Easing" : FAULTS[alert.subject]) ?? (alert.phase === "predicted" ? "Spike predicted" : "Spike under way");
+const emphasised = (text) => text.split(FIGURE).map((part, i) => (i % 2 ? h("b", part) : part));
 
-function size({ subject, current, forecast, usual, threshold, window_s }) {
-  if (subject === "capacity") return `about ${count(forecast)} requests a minute, against ${count(threshold)}`;
-  if (subject === "feed") return `usually ${count(usual)} requests in ${span(window_s)}`;
-  const amount = subject === "uploads" ? `about ${count(forecast)}` : `a rate of ${count(current)}`;
-  return `${amount} ${UNITS[subject]} in ${span(window_s)}, usually ${count(usual)}`;
+function title({ alert: { page }, summary }) {
+  const text = summary[0].toUpperCase() + summary.slice(1);
+  return page == null ? h("span", text) : h("a.page", { href: href({ page }), title: page }, text);
 }
 
 export function firing(episodes, now) {
   const open = episodes.filter((episode) => !episode.resolved_at);
   return [
-    open.slice(0, SHOWN).map(({ alert }) => h(`p.notice.alarm.${tone(alert)}`,
-      h(`span.pill.${tone(alert)}`, phase(alert)), h("b", subject(alert)), h("span", size(alert)),
-      h("span.quiet", alert.phase === "predicted" && !alert.easing
-        ? `expected at ${moment(seconds(alert.expected_at), now)} · ${percent(alert.probability)} likely`
-        : `fired at ${moment(seconds(alert.since), now)}`))),
+    open.slice(0, SHOWN).map((episode) => {
+      const [tone, name] = STAGES[episode.stage];
+      return h(`div.alarm.${tone}`, { "data-subject": episode.alert.subject },
+        h("span.stage", name),
+        h("p.title", title(episode)),
+        h("time", `fired at ${moment(seconds(episode.alert.since), now)}`),
+        h("p.detail", emphasised(episode.detail)));
+    }),
     open.length > SHOWN && h("p.notice.bad", `${open.length - SHOWN} more are firing; see Recent alerts.`),
+  ];
+}
+
+/** A link to each of the sites that has an alert firing. */
+export function elsewhere(sites) {
+  const alerted = sites.filter((site) => site.firing);
+  return [
+    alerted.slice(0, SHOWN).map(({ site, headlines: [first, ...others] }) =>
+      h("a.notice.bad", { href: href({ site, page: null }) },
+        h("b", "On another site"), " · ", first, others.length > 0 && `, and ${others.length} more`)),
+    alerted.length > SHOWN && h("p.notice.bad", `${alerted.length - SHOWN} more sites have alerts; see the list of sites.`),
   ];
 }
 
 export function recent(episodes, now) {
   if (!episodes.length) return empty("None.");
-  return h("ul.episodes", episodes.map(({ alert, resolved_at }) => {
-    const since = seconds(alert.since);
+  return h("ul.episodes", { tabindex: 0, "aria-label": "Recent alerts" }, episodes.map((episode) => {
+    const [tone, name] = STAGES[episode.stage];
     return h("li",
-      h("p", subject(alert), resolved_at ? h("span.pill.quiet", "Resolved") : h(`span.pill.${tone(alert)}`, "Firing")),
-      h("p.quiet", `${moment(since, now)}, for ${span((resolved_at ? seconds(resolved_at) : now) - since)} · ${size(alert)}`));
+      h("p", title(episode), h(`span.pill.${tone}`, name)),
+      h("p.quiet", `${moment(seconds(episode.alert.since), now)} · ${episode.detail}`));
   }));
 }
 

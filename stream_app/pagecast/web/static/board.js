@@ -3,50 +3,59 @@
 import { firing, recent, spans } from "./alerts.js";
 import { Chart } from "./chart.js";
 import { $, bars, empty, fill, h } from "./dom.js";
-import { count, seconds, span } from "./format.js";
+import { clock, count, span } from "./format.js";
 import { flowDiagram, pageTable } from "./pages.js";
 import { accuracy } from "./quality.js";
 import { href, pageLink } from "./route.js";
-import { isCurrent } from "./state.js";
+import { isCurrent, untilLabel } from "./state.js";
 import { tiles } from "./tiles.js";
+import { showWeek } from "./week.js";
 
-const charts = Object.fromEntries(["views", "traffic", "uploads"].map((id) => [id, new Chart($(`#${id} .chart`))]));
+// The subjects of the alerts that each chart marks.
+const MARKED = { views: ["page", "traffic"], traffic: ["traffic", "drop"], errors: ["errors"], uploads: ["uploads"] };
+const charts = Object.fromEntries(Object.keys(MARKED).map((id) => [id, new Chart($(`#${id} .chart`))]));
 
-/** What to call the time at which a chart's counts end. */
-export function untilLabel(feed, until) {
-  if (isCurrent(feed)) return "now";
-  return feed.state === "stale" && seconds(feed.last_event) === until ? "last event" : "read so far";
+/** Where the forecast is highest, if that is a spike. */
+function crest({ timeline: { time, forecast, until }, threshold }) {
+  const means = forecast.map((band, i) => (time[i] > until && band?.[0]) || 0);
+  const most = Math.max(...means);
+  return most > threshold && h("b.bad", `highest ahead: ${count(most)} at ${clock(time[means.indexOf(most)])}`);
 }
 
-function showChart(id, panel, feed, episodes, subjects) {
+function showChart(id, panel, feed, overview) {
   $(`#${id}`).hidden = !panel;
   if (!panel) return;
-  const { timeline, latest } = panel;
-  const state = (isCurrent(feed) && latest?.state) || feed.state;
+  const { timeline, threshold, capacity, start } = panel;
+  const state = (isCurrent(feed) && panel.state) || feed.state;
   fill($(`#${id} .head p`),
-    id === "views" ? `in the ${span(timeline.period_s)} up to each time` : `per ${span(timeline.period_s)}`,
+    isCurrent(feed) && crest(panel),
+    `in the ${span(timeline.period_s)} up to each time`,
     state !== "ready" && h(`span.pill.${state === "learning" ? "accent" : "warn"}`, state));
   charts[id].show(timeline, {
+    key: overview.site,
     label: untilLabel(feed, timeline.until),
-    threshold: latest && seconds(latest.time) <= timeline.until ? latest.spike_threshold : undefined,
+    limits: Object.entries({ spike: threshold, capacity }).map(([name, value]) => ({ name, value }))
+      .filter(({ value }) => value && start <= timeline.until),
     spans: [
       ...timeline.outages.map(([from, to]) => ({ from, to, kind: "quiet" })),
-      ...spans(episodes, timeline.until, (alert) => subjects.includes(alert.subject)),
+      ...spans(overview.alerts, timeline.until, (alert) => MARKED[id].includes(alert.subject)),
     ],
   });
 }
 
 export function showBoard(overview, site, now) {
-  const { views, traffic, uploads, alerts = [], scores = [], horizon_s, horizons_s } = overview ?? {};
+  const { views, traffic, uploads, errors, week, alerts = [], scores = [], horizon_s, horizons_s } = overview ?? {};
   fill($("#horizons"), views && horizons_s.map((option) =>
     h("a", { href: href({ horizon: option }), "aria-current": String(option === horizon_s) }, span(option))));
   fill($("#firing"), firing(alerts, now));
   fill($("#tiles"), overview && tiles(overview, site));
-  showChart("views", views, site?.requests, alerts, ["page", "traffic"]);
-  showChart("traffic", traffic, site?.requests, alerts, ["traffic"]);
-  showChart("uploads", uploads, site?.uploads, alerts, ["uploads"]);
+  showChart("views", views, site?.requests, overview);
+  showChart("traffic", traffic, site?.requests, overview);
+  showChart("errors", errors?.actual.some(Boolean) && { timeline: errors }, site?.requests, overview);
+  showChart("uploads", uploads, site?.uploads, overview);
+  showWeek(week, overview?.site);
   for (const id of ["pages", "flow", "warming"]) $(`#${id}`).hidden = !views;
-  $("#present").hidden = !isCurrent(site?.requests);
+  $("#present").hidden = !views || !isCurrent(site.requests);
   for (const id of ["alerts", "accuracy"]) $(`#${id}`).hidden = !overview;
   $("#cards").hidden = false;
   fill($("#alerts .body"), recent(alerts, now));
@@ -54,7 +63,8 @@ export function showBoard(overview, site, now) {
   if (!views) return;
 
   const present = Object.entries(views.present.pages).filter(([, visitors]) => visitors >= 0.05);
-  fill($("#pages .body"), pageTable(views, horizon_s, !isCurrent(site.requests)));
+  fill($("#pages > .body"), pageTable(views, horizon_s, !isCurrent(site.requests)));
+  fill($("#flow .head p"), `clicks a minute, weighted to the last ${span(views.flows_half_life_s)}`);
   fill($("#flow .body"), flowDiagram(views.flows));
   fill($("#present .body"),
     present.length ? bars(present.map(([page, visitors]) => [pageLink(page), visitors]), count) : empty("Nobody."));

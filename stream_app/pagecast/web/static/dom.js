@@ -21,13 +21,35 @@ export function h(selector, ...children) {
 export const svg = (tag, attributes, ...children) =>
   build(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
-/** Replace an element's content if it differs, and keep the keyboard's place in it. */
+/** Make a node's children like those of `fresh`. Nodes that stay keep their focus and scrolling. */
+function patch(node, fresh) {
+  const [olds, news] = [[...node.childNodes], [...fresh.childNodes]];
+  for (const extra of olds.slice(news.length)) extra.remove();
+  for (const [i, wanted] of news.entries()) {
+    const old = olds[i];
+    if (!old) node.append(wanted);
+    else if (old.isEqualNode(wanted)) continue;
+    else if (old.nodeName !== wanted.nodeName || !old.attributes) old.replaceWith(wanted);
+    else {
+      for (const name of old.getAttributeNames()) if (!wanted.hasAttribute(name)) old.removeAttribute(name);
+      for (const { name, value } of wanted.attributes) {
+        if (name === "style") old.style.cssText = value; // the content security policy forbids the attribute
+        else old.setAttribute(name, value);
+      }
+      patch(old, wanted);
+    }
+  }
+}
+
+/** Replace an element's content. The keyboard's focus follows its link, or else keeps its place. */
 export function fill(element, ...children) {
-  const fresh = build(element.cloneNode(), {}, children);
-  if (fresh.isEqualNode(element)) return;
-  const focused = element.contains(document.activeElement) && document.activeElement.getAttribute("href");
-  element.replaceChildren(...fresh.childNodes);
-  [...element.querySelectorAll("a")].find((a) => a.getAttribute("href") === focused)?.focus({ preventScroll: true });
+  const links = () => [...element.querySelectorAll("a")];
+  const [place, target] = [links().indexOf(document.activeElement), document.activeElement?.href];
+  patch(element, build(element.cloneNode(), {}, children));
+  if (place < 0 || document.activeElement.href === target) return;
+  const left = links();
+  const distance = (link) => Math.abs(left.indexOf(link) - place) + (link.href === target ? 0 : left.length);
+  left.toSorted((a, b) => distance(a) - distance(b))[0]?.focus({ preventScroll: true });
 }
 
 export const empty = (text) => h("p.empty", text);

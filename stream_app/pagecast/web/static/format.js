@@ -9,14 +9,24 @@ const dates = (options) => {
 const HOUR_AND_MINUTE = { hour: "2-digit", minute: "2-digit" };
 
 export const compact = numbers({ notation: "compact", maximumSignificantDigits: 3 });
-export const count = (value) => (value >= 1e5 ? compact : value < 10 ? small : whole)(value);
+export const count = (value) => (value >= 1e7 ? compact : value < 10 ? small : whole)(value);
 export const range = ({ low, high }) => `${count(Math.floor(low))}–${count(Math.ceil(high))}`;
 export const percent = (share) => (share > 0 && share < 0.005 ? "<1%" : `${Math.round(100 * share)}%`);
+
+/** A page as a browser's address bar shows it: `/café`, with invisible characters still escaped. */
+export function pageName(page) {
+  try {
+    return decodeURI(page).replace(/[\p{C}\p{Z}]/gu, encodeURI);
+  } catch {
+    return page;
+  }
+}
 
 export const seconds = (text) => Date.parse(text) / 1000;
 export const clock = dates(HOUR_AND_MINUTE);
 export const day = dates({ day: "numeric", month: "short" });
 export const date = dates({ day: "numeric", month: "short", year: "numeric" });
+export const weekday = dates({ weekday: "short", ...HOUR_AND_MINUTE });
 export const zonedClock = dates({ ...HOUR_AND_MINUTE, second: "2-digit", timeZoneName: "short" });
 export const moment = (time, now) => (date(time) === date(now) ? clock(time) : `${date(time)} ${clock(time)}`);
 

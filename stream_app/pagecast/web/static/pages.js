@@ -38,7 +38,8 @@ export function pageTable({ rising, busiest }, horizon, stale) {
     ]));
 }
 
-const [HEIGHT, GAP, LABEL] = [232, 5, 15];
+const GAP = 5;
+const touch = matchMedia("(max-width: 700px), (pointer: coarse)"); // as in layout.css
 
 /** One side's pages with their totals, largest first. */
 function column(flows, side) {
@@ -47,10 +48,10 @@ function column(flows, side) {
   return [...totals].sort((a, b) => b[1] - a[1]);
 }
 
-const stackHeight = (nodes, scale) => nodes.reduce((sum, [, total]) => sum + Math.max(total * scale, LABEL) + GAP, -GAP);
-
 export function flowDiagram(allFlows) {
-  const fits = (flows) => ["source", "target"].every((side) => column(flows, side).length <= ROWS);
+  const [rows, HEIGHT, LABEL] = touch.matches ? [6, 340, 39] : [ROWS, 232, 15];
+  const stackHeight = (nodes, scale) => nodes.reduce((sum, [, total]) => sum + Math.max(total * scale, LABEL) + GAP, -GAP);
+  const fits = (flows) => ["source", "target"].every((side) => column(flows, side).length <= rows);
   const flows = allFlows.reduce((kept, flow) => (flow.per_minute > 0 && fits([...kept, flow]) ? [...kept, flow] : kept), []);
   if (!flows.length) return empty("No clicks from one page to another yet.");
   const columns = [column(flows, "source"), column(flows, "target")];

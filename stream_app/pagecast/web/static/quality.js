@@ -4,7 +4,7 @@ import { bars, empty, h, table } from "./dom.js";
 import { clock, count, percent, span } from "./format.js";
 
 const ENOUGH_SCORED = 10;
-const VERDICTS = { working: "good", not_working: "bad", unknown: "warn" };
+const VERDICTS = { working: "good", not_working: "bad", unknown: "warn", refilling: "accent" };
 const words = (name) => name.replaceAll("_", " ");
 const largestFirst = (counts) =>
   Object.entries(counts).filter(([, value]) => value).sort((a, b) => b[1] - a[1]).map(([name, value]) => [words(name), value]);
@@ -22,6 +22,15 @@ export const accuracy = (scores) => scores.length
     scores.map((score) => [`${score.forecast}, ${span(score.horizon_s)}`, gain(score), percent(score.coverage)]))
   : empty("Scores appear once learning is over and the first forecasts have come due.");
 
+/** What visitors gained and what the origin paid, against no warming at all. */
+function effect({ misses_spared, unwarmed_misses, renders_added, unwarmed_renders, status_logged }) {
+  if (!unwarmed_misses || !unwarmed_renders) return null;
+  return h("p",
+    h("b", count(misses_spared)), ` misses spared (${percent(misses_spared / unwarmed_misses)}), for `,
+    h("b", count(renders_added)), ` renders added (${percent(renders_added / unwarmed_renders)}). `,
+    h("span.quiet", status_logged ? "From the log's cache status." : "Inferred from views."));
+}
+
 export function warming(report, site, now) {
   if (report === undefined) return empty("The report cannot be read at the moment.");
   if (!report) return empty("Off. Set warming.target to fetch pages into your cache before visitors ask.");
@@ -30,6 +39,7 @@ export function warming(report, site, now) {
   return [
     h("p", h(`span.pill.${VERDICTS[report.verdict] ?? "quiet"}`, words(report.verdict)), " ", report.detail),
     report.paused_until > now && h("p.warn", `The origin is overloaded: paused until ${clock(report.paused_until)}.`),
+    effect(report),
     bars(largestFirst({ ...report.requests, outdated: report.dropped }), count),
     checks > 0 && h("p.quiet", `${count(report.checks_hit)} of ${count(checks)} spot checks found the page in the cache.`),
   ];
