@@ -66,7 +66,10 @@ def test_a_format_1_cluster_goes_on(tmp_path, kafka, redis):
         last = {record["id"] for record in later["latest"] if record["type"] == "visits"}
         rig.wait(lambda: last <= rig.records().keys())
 
-        assert_goes_on(list(rig.records().values()), firing_in(archive), later)
+        # The export handled the envelopes under way, so it holds alerts that the worker fires too.
+        records = rig.records()
+        earlier = [alert for alert in firing_in(archive) if alert["id"] not in records]
+        assert_goes_on(list(records.values()), earlier, later)
         counted = {name: later["summary"][name] for name in ("views", "sessions", "uploads")}
         assert within(Cluster(rig.settings).export().summary(), counted)
         route, track, forecast = Cluster(rig.settings).load()
