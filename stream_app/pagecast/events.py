@@ -27,6 +27,9 @@ class Kind:
     ERROR: Final = 6  # like NOISE, but answered with a 5xx status
 
 
+SKIPPED_KINDS = Kind.PREFETCH, Kind.NOISE, Kind.ERROR  # requests whose lines count as skipped
+
+
 class Event(NamedTuple):
     """One event, for building small batches by hand."""
 

@@ -15,7 +15,7 @@ def envelope(sender, commit, previous, epoch=1, size=10):
 
 
 @given(st.randoms())
-def test_each_letter_is_taken_once_despite_crashes_on_both_sides(random):
+def test_each_envelope_is_taken_once_despite_crashes_on_both_sides(random):
     queues = [[], []]
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(envelopes, "CHUNK_BYTES", 16)
@@ -41,7 +41,7 @@ def test_each_letter_is_taken_once_despite_crashes_on_both_sides(random):
     assert in_order == [b"%d:%d" % (sender, commit) for sender in (0, 1) for commit in range(1, 6)]
 
 
-def test_a_large_letter_fits_in_records_of_the_default_size():
+def test_a_large_envelope_fits_in_records_of_the_default_size():
     message = Random(0).randbytes(5_000_000)
     values = list(chunks(Stamp(0, 1, 1), 0, [message]))
     assert max(map(len, values)) < 1_000_000

@@ -103,9 +103,11 @@ def test_summed_noise_gives_the_engine_the_same_input(steps):
     )
 
     def routed(batch):
-        (parcel,) = Router(b"key").handle(Arrival(batch, ended=True), settings())
-        loads = parcel.loads.values()
-        return [(load.counts, load.views and rows(load.views)) for load in loads], parcel.readings
+        (routed_batch,) = Router(b"key").handle(Arrival(batch, ended=True), settings())
+        loads = routed_batch.loads.values()
+        return [
+            (load.counts, load.views and rows(load.views)) for load in loads
+        ], routed_batch.readings
 
     assert routed(read(*to_json(batch.events))) == routed(batch)
 

@@ -9,7 +9,6 @@ from pagecast_models.core.arrays import Floats, Ints
 
 TAIL = 0.05  # of the outcomes should fall on each side of an interval
 OVERLOAD = 0.002  # the share of requests that a tuned autoscaler may leave without capacity
-OVERFLOW = 0.002  # of the requests may exceed the capacity that was planned for them
 LEAST_RATE_PER_S = 1 / 86_400  # so that a view of a page forecast at 0 has a finite cost
 
 
@@ -47,23 +46,18 @@ class Errors:
 
 
 def headroom(actual: Floats, plan: Floats) -> float:
-    """The least factor on a positive `plan` at which only OVERLOAD of `actual` exceeds it."""
+    """The least factor on `plan` at which only OVERLOAD of `actual` exceeds it."""
+    plan = np.maximum(plan, 1e-9)
     order = np.argsort(-actual / plan)
     # If the k steps that are shortest of capacity are the overloaded ones, the factor follows.
     factors = (actual[order].cumsum() - OVERLOAD * actual.sum()) / plan[order].cumsum()
     return float(factors.max())
 
 
-def spare_capacity(load: Floats, plan: Floats, overflow: float = OVERFLOW) -> float:
-    """Capacity beyond the load, as a share of it, with `plan` scaled until only `overflow` of the
-    load exceeds it.
+def spare_capacity(actual: Floats, plan: Floats) -> float:
+    """Capacity beyond the load, as a share of it, once `plan` has its `headroom`.
 
-    >>> round(spare_capacity(np.array([10.0, 30.0]), plan=np.ones(2), overflow=0), 2)
+    >>> round(spare_capacity(np.array([10.0, 30.0]), plan=np.ones(2)), 2)
     0.5
     """
-    low, high = 0.0, float(load.max() / plan[plan > 0].min(initial=np.inf))
-    for _ in range(50):
-        scale = (low + high) / 2
-        too_small = np.maximum(load - scale * plan, 0).sum() > overflow * load.sum()
-        low, high = (scale, high) if too_small else (low, scale)
-    return float(high * plan.sum() / load.sum() - 1)
+    return float(headroom(actual, plan) * plan.sum() / actual.sum() - 1)

@@ -35,7 +35,7 @@ SOURCES = 11
 # clicks that they stand for together. The ranker corrects the result.
 FALLBACK = np.array([0, 0.2, 0.05, 0.3, 0.15, 0.1, 0.15], np.float32)
 FALLBACK_CLICKS = 8
-REVISIT = 0.03  # the same, for each page of the session
+REVISIT = 0.03  # the share of the fallback that each page of the session gets
 LEAST = 1e-3  # added to every prior
 LEAST_UNLISTED = 0.01  # the prior of all the pages that are not listed
 SESSION_MERIT = 0.02  # added when choosing whom to list, for pages of the session and the pair

@@ -44,7 +44,7 @@ def likeliest_zone(times: Ints, counts: Floats, current: str | None) -> str | No
         change = int((shift != 0).argmax())
         if change >= 2 * 24:
             error = _error_if_shifted(wall, shift, np.sqrt(counts), change)
-            if zone is None:  # going back to no guess takes less
+            if zone is None:  # returning to no daylight saving needs less evidence
                 error *= MAX_ERROR
             if error < least:
                 best, least = zone, error

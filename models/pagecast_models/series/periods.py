@@ -58,7 +58,7 @@ def _search(position: Ints, values: Floats, step_s: int) -> list[int]:
         sums = np.array([covariance[length::length].sum() for length in lengths.tolist()])
         explained = (covariance[0] + 2 * sums) * lengths / len(values)
         worth = explained / max(rest.var(), noise_floor) - COST * lengths
-        if found:  # a day that differs at weekends echoes at these
+        if found:  # periods that divide a week but not a day are harmonics of the week
             worth[(week % lengths == 0) & (week // 7 % lengths != 0)] = 0
         if worth.max() < SEARCH_COST:
             break

@@ -21,8 +21,8 @@ from pagecast_models.stats.pages import PHASES_S
 
 Arriving: TypeAlias = Callable[[float], Floats | float]  # new sessions a second, by time from now
 
-TICK_S = float(PHASES_S.min())
-_LEAVES = TICK_S / PHASES_S  # the chance that a tick ends each phase
+JUMP_EVERY_S = float(PHASES_S.min())
+_LEAVES = JUMP_EVERY_S / PHASES_S  # the chance that a tick ends each phase
 _BLOCK_TICKS = 32  # that are held and summed at once
 _SETTLED_TICKS = 24  # by then the quick phases have settled, and the clicks change slowly
 
@@ -62,19 +62,21 @@ class OpenChain:
             clicks = _LEAVES @ state
             yield state, clicks
             state *= stays
-            state += self.phases * (self.route(clicks) + arrivals((tick + 0.5) * TICK_S) * TICK_S)
+            state += self.phases * (
+                self.route(clicks) + arrivals((tick + 0.5) * JUMP_EVERY_S) * JUMP_EVERY_S
+            )
 
 
 def _more_ticks_than(t_s: float, reach: float) -> Floats:
     """P(more than m ticks within `t_s`), for m up to `reach` standard deviations."""
-    mean = t_s / TICK_S
+    mean = t_s / JUMP_EVERY_S
     return pdtrc(np.arange(int(mean + reach * (mean**0.5 + 1)) + 1), mean)  # type: ignore[no-any-return]
 
 
 @lru_cache(maxsize=64)
 def _ticks_within(t_s: float) -> Floats:
     """Each tick's weight in the integral. Later ticks are extrapolated linearly from the last."""
-    weights, mean = _more_ticks_than(t_s, reach=6), t_s / TICK_S
+    weights, mean = _more_ticks_than(t_s, reach=6), t_s / JUMP_EVERY_S
     last = max(int(mean), _SETTLED_TICKS)
     weights, tail = weights[: last + 1], weights[last + 1 :]
     if len(tail):

@@ -99,7 +99,7 @@ class Watchdog:
         return loss.at > warned_at and now >= warned_at + REPEAT_S
 
     def _too_late(self, trackers: Collection[Tracker], now: float) -> Iterator[tuple[str, Loss]]:
-        """What only a tracker could tell was too late. Its totals have no time, so watch them."""
+        """Trackers count events that were too late, but not when; so note when a count rises."""
         for tracker in trackers:
             for stream, one in tracker.streams.items():
                 known = self._overdue.setdefault((tracker.part, stream), Loss(one.late, 0))

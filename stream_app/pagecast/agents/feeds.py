@@ -28,7 +28,7 @@ class Feeds(Service):
 
     @Service.timer(1, exec_first=True)
     async def _poll(self) -> None:
-        # The poller is kept only while all that it has seen is stored.
+        # After a failure or a lost lease the poller is dropped, and loaded again from the state.
         host, poller, self._poller = self._host, self._poller, None
         if not (host.settings.input.feeds and await host.leads(FEEDS)):
             return

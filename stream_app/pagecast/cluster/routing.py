@@ -71,7 +71,7 @@ class Route(StageService):
         return set(max(map(Progress.of, heads), key=lambda progress: progress.waiting).ahead)
 
     def _reached(self, task: Task) -> float | None:
-        """A moment, later than the last, at which the partition held only what is now read."""
+        """The time of a new probe of the partition whose end offset has been reached, if any."""
         latest, number = self.watch.probe, task.number
         if latest is None or number not in latest.ends:
             return None

@@ -37,7 +37,7 @@ async def load(installation: Installation) -> list[Stored]:
     layout, stages = await _layout(installation), []
     settings, notes = installation.settings, await installation.shared.notes()
     counts = layout.sources, layout.trackers, layout.forecasters
-    # Receivers first, so that none has heard more than its senders have said.
+    # Downstream stages first, so that none holds a message that its sender's state lacks.
     for role, count in reversed(list(zip(installation.roles(layout), counts, strict=True))):
         saved = [await installation.store.load(task) for task in role.tasks(count)]
         operators = [Durable.load(role.stage, one.state, settings, notes).operator for one in saved]

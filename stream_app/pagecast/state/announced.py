@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from pagecast.engine.alerts.ledger import OpenAlert, key
+from pagecast.engine.alerts.rules import RULES
 from pagecast.engine.stages.forecaster import Forecaster
 from pagecast.engine.stages.requests import RequestForecaster
 from pagecast.engine.stages.uploads import UploadForecaster
@@ -15,6 +16,8 @@ from pagecast.records import Alert
 from pagecast_models.core.units import WINDOW_S
 
 CONFIRM_WITHIN_S = 2 * WINDOW_S  # an alert that is put back resolves unless its rule renews it
+
+_OF_UPLOADS = {rule.subject for rule in RULES if rule.stream == "uploads"}
 
 
 @dataclass
@@ -28,11 +31,11 @@ class Announced:
     def impose(self, forecaster: Forecaster, is_all: bool) -> None:
         """Open the alerts that were announced as firing, and not as resolved since.
 
-        If this `is_all` that was announced, close any other. It fires anew if it is still due.
+        With `is_all` the list is complete, so any other is closed; it fires anew if still due.
         """
         told: dict[tuple[str, bool], dict[str, Alert]] = {}
         for alert in self.alerts:
-            latest = told.setdefault((alert.site, alert.subject == "uploads"), {})
+            latest = told.setdefault((alert.site, alert.subject in _OF_UPLOADS), {})
             latest[key(alert.subject, alert.page)] = alert
         for stream in _streams(forecaster):
             latest = told.get((stream.site, isinstance(stream, UploadForecaster)), {})

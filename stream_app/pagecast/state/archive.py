@@ -63,7 +63,7 @@ class Archive:
         self.unsent += map(msgspec.json.encode, records)
 
     def hand_over(self, new_input: str, settings: Settings) -> None:
-        """Prepare for other input, which may overlap with the old: time says what is new."""
+        """Prepare for other input: drop the offsets, and skip what is older than each stream."""
         for router in self.routers:
             router.parts = 1
             (batch,) = router.handle(Arrival(Batch.of(), ended=True), settings)

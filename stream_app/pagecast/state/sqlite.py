@@ -101,7 +101,7 @@ class SqliteStore:
                 db.executemany("INSERT INTO units VALUES (?, ?, ?)", rows)
                 db.executemany("REPLACE INTO notes VALUES (?, ?)", notes.items())
                 checksum.add(rows, notes.items())
-                # Until something in today's format is written, the last release may come back.
+                # No checksum until data of this format is stored, so that a downgrade still works.
                 if checksum.commits or changes or any(map(is_current, notes.values())):
                     checksum.write(db)
             self._checksum = checksum

@@ -11,9 +11,9 @@ import numpy as np
 from pagecast_models.core.arrays import Floats
 from pagecast_models.core.ridge import Ridge
 from pagecast_models.series.horizons import ANCHORS, OVERLAP
-from pagecast_models.series.traffic.features import GATED, GATES, PRIOR
+from pagecast_models.series.traffic.features import INTERACTED, PRIOR, REGIMES
 
-WEIGHTS_AT_BIRTH = np.array([*[0] * GATES * GATED, *PRIOR.values()])
+WEIGHTS_AT_BIRTH = np.array([*[0] * REGIMES * INTERACTED, *PRIOR.values()])
 HUBER = 0.8  # mean absolute errors, beyond which an error counts by its size, not its square
 NOISE_EXAMPLES = 20  # the prior weighs as this many examples with features as large as the error
 TYPICAL_EXAMPLES = 20  # and as this many with features of their typical size

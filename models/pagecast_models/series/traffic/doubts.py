@@ -26,7 +26,7 @@ DOUBT_PRIOR = {
 }
 # A peak that earlier days agree on is no surprise: only the noise stays in doubt.
 SETTLED_BY_HABIT = np.array(["noise" not in name for name in DOUBT_PRIOR])
-MOST_STEADY = 5  # times the share that such noise has of a typical step
+MOST_STEADY = 5  # at low traffic, constant noise is scaled up by at most this
 
 
 def doubts_of(features: Features, middle: Floats) -> Floats:

@@ -30,7 +30,7 @@ PRIOR = {
     "days like the last minutes": 0.1,
     "median day, at today's level": 0,
     "smooth mean day, at the present level": 0,
-    # Those above come again times each gate, so that their weights may differ by regime.
+    # Those above come again times each measure of the regime, so that their weights may differ.
     "days like the last hour": 0.1,
     "days like today": 0.05,
     "last 3 minutes": 0,
@@ -45,10 +45,13 @@ PRIOR = {
     "the same, of the last 15 minutes": 0,
     "the same, of the last 6 hours": 0,
 }
-GATED, GATES = 9, 2
+INTERACTED, REGIMES = 9, 2
 
 OVERSHOOT = 1  # typical changes from step to step, beyond the highest or lowest feature
-OFFSET_GATE, OFFSET_GATE_FULL = 0.7, 4  # its size, and the typical offsets at which it levels off
+OFFSET_REGIME, OFFSET_REGIME_FULL = (
+    0.7,
+    4,
+)  # its size, and the typical offsets at which it levels off
 HABIT_WEIGHT = 0.85  # of earlier days, where they agree on a peak
 SHORT_MEMORY, LONG_MEMORY = memory(20), memory(90)
 
@@ -105,15 +108,17 @@ class Features:
         habit = HABIT_WEIGHT * np.isfinite(peak)
         base = today.base + habit * known(peak + today.since[:, through(15), None])
         inputs = columns(named, PRIOR, base.shape) * (1 - habit[..., None])
-        gated = (inputs[..., :GATED] * known(g)[:, None, None] for g in _gates(recent, typical))
+        interactions = (
+            inputs[..., :INTERACTED] * known(g)[:, None, None] for g in _regimes(recent, typical)
+        )
         rise = _rise(recent, days, typical)[:, None] * np.isfinite(base) * (1 - habit)
         steps = levels.stretches(origins, STEP, HOUR // STEP)
-        inputs = np.concatenate((*gated, inputs), -1)
+        inputs = np.concatenate((*interactions, inputs), -1)
         return cls(base, inputs, signs, habit, rise, typical, recent, minutes, steps)
 
     def middle(self, weights: Floats) -> Floats:
         """The level by the `weights` of each step, kept near what some feature says."""
-        inputs = self.inputs[..., GATES * GATED :]
+        inputs = self.inputs[..., REGIMES * INTERACTED :]
         reach = OVERSHOOT * self.typical.step_change
         change = np.vecdot(self.inputs, weights)
         return np.asarray(self.base + change.clip(inputs.min(-1) - reach, inputs.max(-1) + reach))
@@ -156,10 +161,10 @@ def _seasonal(
     return features, np.abs(above - all_day)[:, None] @ LONG_MEMORY
 
 
-def _gates(recent: Recent, typical: Typical) -> tuple[Floats, Floats]:
+def _regimes(recent: Recent, typical: Typical) -> tuple[Floats, Floats]:
     """How much more restless than usual the last minutes were, and how far above their hour."""
     restless = (recent.unrest - typical.unrest) / (recent.unrest + typical.unrest)
-    return restless, OFFSET_GATE * np.tanh(recent.offset / (OFFSET_GATE_FULL * typical.offset))
+    return restless, OFFSET_REGIME * np.tanh(recent.offset / (OFFSET_REGIME_FULL * typical.offset))
 
 
 def _rise(recent: Recent, days: EarlierDays, typical: Typical) -> Floats:

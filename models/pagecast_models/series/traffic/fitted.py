@@ -33,8 +33,8 @@ from pagecast_models.stats.series import SeriesHistory
 
 READY_HOURS, WEEK_READY_DAYS = 4, 7
 CEILING = 6  # times the busiest step yet: no quantile is higher
-# A wide range's upper tail is a guess, so the mean is kept near the median; but a quiet site's
-# median is far below its usual count, and its mean may be this many times that far above it.
+# A wide range's upper tail is a guess, so the mean is kept near the median; at most MOST_MEAN
+# times it. A quiet site's median is far below its usual, so QUIET_ROOM times that gap is added.
 MOST_MEAN, QUIET_ROOM = 1.15, 5
 OUTAGE_SPREAD = 0.15 * np.log(LEVELS / (1 - LEVELS))  # of a level, around the profile's
 

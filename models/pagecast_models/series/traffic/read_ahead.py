@@ -41,7 +41,7 @@ class ReadAhead:
         if make != self.maker:
             self.made = {}
         elif not (self.assumed.startswith(known) or known.startswith(self.assumed)):
-            self.made, self.streak = {}, 1  # as in an outage, where this would happen again
+            self.made, self.streak = {}, 1  # the history differs, so start with a batch of one
         if time not in self.made:
             interval_s = max(self.interval_s, WINDOW_S)
             later = range(time + interval_s, min(self.until + 1, limit), interval_s)

@@ -130,7 +130,7 @@ class Decomposition:
 
     def _without_spike(self, count: float, issued: Issued) -> float:
         expected = issued.baseline
-        if issued.twins:  # a long surge must not drag its own yardstick up
+        if issued.twins:  # capped, so that a long surge still counts as a spike
             expected = min(expected, 1.5 * issued.usual + 1)
         clean = self.spikes.label(count, expected)
         return count if clean < count and recurs(self.history, count, issued.twins) else clean

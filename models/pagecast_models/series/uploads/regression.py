@@ -66,7 +66,7 @@ class Regression:
         due = self.pending.due()
         if not due[:, -1].any():  # no row has any weight
             return
-        due[:, -2] = count - due[:, -2]  # the guess makes way for its error
+        due[:, -2] = count - due[:, -2]  # the column of the guess now holds the target
         self.waiting.append(due)
         self.learned_steps += 1
         if self.learned_steps <= SETTLED or len(self.waiting) >= SOLVE_EVERY:

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from pagecast_models.core.arrays import Floats
+from pagecast_models.core.measures import TAIL
 from pagecast_models.series.horizons import ANCHORS, TO_ALL_STEPS
 from pagecast_models.series.uploads.regression import Pending
 
-TAIL = 0.05
 NORMAL_SCORE = 1.645
 SCORE_RATE = 0.03
 SLOW_STEPS, FAST_STEPS = 300, 8

@@ -113,7 +113,7 @@ def _assess(
 
 
 def _crossing_s(current: float, forecast: float, threshold: float) -> int:
-    """When a straight line from the present rate, with the forecast for its mean, crosses."""
+    """Seconds until the threshold is passed, if linear growth averages to the forecast."""
     share = (threshold - current) / max(2 * (forecast - current), 1)
     return WINDOW_S * min(max(ceil(MINUTES * share), 1), MINUTES)
 

@@ -34,7 +34,8 @@ class Merger:
             self.ticks += tally.ticks
             self.announced += tally.announced
         elif tally.through < reached or tally.counts or tally.windows:
-            return None  # seen before; one that only amends has neither new time nor these
+            # A repeat. A tally of amendments repeats `through` too, but has no counts or windows.
+            return None
         through, pending = self._reached(parts), self.amendments + tally.amendments
         amendments = [one for one in pending if one.due <= through]
         self.amendments = [one for one in pending if one.due > through]

@@ -19,7 +19,16 @@ from pagecast.engine.time.jumps import Jumps
 from pagecast.engine.time.sources import SourceClocks
 from pagecast.engine.time.timestamps import TimestampCheck
 from pagecast.engine.time.watermark import BACKFILL_SKEW_S
-from pagecast.events import Events, Kind, Lines, Texts, grouped, is_upload, source_name
+from pagecast.events import (
+    SKIPPED_KINDS,
+    Events,
+    Kind,
+    Lines,
+    Texts,
+    grouped,
+    is_upload,
+    source_name,
+)
 from pagecast.settings import Settings
 from pagecast_models.core.arrays import Ids, Ints
 from pagecast_models.core.sorting import distinct
@@ -66,7 +75,7 @@ class Router:
         own = batches[self.partition % self.parts].loads  # counts add up anywhere, so go to one
         for stream, arrived in streams.items():
             rows = self._uncounted(stream, arrived)
-            # The requests' clock does not wait for that of the uploads, so nor does this.
+            # The requests stream hears of uploaded pages at once, before their timestamp check.
             if announced := _announced(rows, names):
                 own.setdefault(Stream(stream.site, "requests"), Load()).announced = announced
             if stream not in self.checks:
@@ -183,5 +192,5 @@ def _announced(rows: Rows, names: dict[int, str]) -> list[tuple[float, str]]:
 
 
 def _accepted_lines(kinds: Ints) -> int:
-    """Noise, errors and prefetches were already counted as skipped, under their own reasons."""
-    return int(np.isin(kinds, [Kind.NOISE, Kind.ERROR, Kind.PREFETCH], invert=True).sum())
+    """The others were already counted as skipped, under their own reasons."""
+    return int(np.isin(kinds, SKIPPED_KINDS, invert=True).sum())

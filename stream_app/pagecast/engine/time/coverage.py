@@ -62,7 +62,7 @@ class Coverage:
         return sum(amounts[start] for amounts in recent.values())
 
     def _accept(self, total: int, taken_over: Container[str]) -> None:
-        """Take a minute for complete. The level then owes that much less to the silent sources."""
+        """Learn a complete minute's total, and decay the silent sources' rates as much."""
         self.level += (1 - LEVEL_KEPT) * (total - self.level) if self.level else total
         for name, source in list(self.sources.items()):
             if source.ongoing:

@@ -40,7 +40,7 @@ class Jumps:
         for number, (own, of) in enumerate(events):
             if own > self.latest + JUMP_S and not trusted[first + number]:
                 following = events[number + 1 : number + 1 + CONFIRMING]
-                # Another source may be behind for a good reason, so a source's own word counts.
+                # Other sources may simply be behind, so its own source's next events go first.
                 asked = [other for other, source_of in following if source_of == of]
                 if sum(other >= own - JUMP_S for other in asked) < DECISIVE:
                     if len(following) < CONFIRMING and not final:

@@ -33,7 +33,7 @@ class SeenPositions:
             reached, latest = int(position[-1]), max(latest, float(time.max()))
         else:
             for row, (at, moment) in enumerate(zip(position.tolist(), time.tolist(), strict=True)):
-                # No repeat is of a later second than all before it, so then the log began anew.
+                # An old position with a newer second than any seen: the numbering restarted.
                 if at <= reached and moment // 1 > latest:
                     reached = 0
                 new[row] = at - reached

@@ -59,7 +59,10 @@ class Watermark:
         return slowest
 
     def of_partitions(self, caught_up_at: list[float], idle_s: float) -> list[float]:
-        """The watermark of each. One that was empty is as far as the others were just before."""
+        """The watermark of each.
+
+        A drained partition takes the best that any had `idle_s` before it was found empty.
+        """
         marks = []
         for partition, at in enumerate(caught_up_at):
             own, risen = self.readings.get(partition), self._risen_by(at, idle_s)
