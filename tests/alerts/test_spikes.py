@@ -44,6 +44,14 @@ def test_a_long_spike_on_the_first_day_stays_one_alert():
     assert minute(records[1].time) > 400
 
 
+def test_a_spike_on_the_first_morning_ends_although_the_day_goes_on_rising():
+    rates = daily(0.5)
+    rates[5 * HOUR :][:20] *= 8
+    records = watch(rates, 4 * HOUR)
+    assert changes(records) == once("traffic")
+    assert minute(records[1].time) < 6 * HOUR
+
+
 def test_a_weekly_peak_is_usual_on_its_day_and_a_spike_on_another():
     rates = daily(31.5)
     for week in range(5):

@@ -37,9 +37,9 @@ def usual_peak(history: SeriesHistory, time: int, step_s: int, ahead_hours: int)
 
     >>> history = SeriesHistory()
     >>> history.add(DAY_S, 100)
-    >>> for day in range(2, 12):  # a surge on every other day
+    >>> for day in range(2, 12):  # a surge on every third day
     ...     history.fill(day * DAY_S - 2 * HOUR_S, 100)
-    ...     history.fill(day * DAY_S, 100 if day % 2 else 900)
+    ...     history.fill(day * DAY_S, 100 if day % 3 else 900)
     >>> round(usual_peak(history, history.end, step_s=300, ahead_hours=2))
     500
     """

@@ -21,10 +21,11 @@ LEARNING = 10  # of those must have been seen, unless the threshold is a capacit
 # Making a forecast takes time, so it is read only if traffic has come to a share of the threshold:
 # the first share in any minute, the second at the start of a step.
 NEAR, FAR = 0.4, 0.2
+POSSIBLE = LIKELY / 2  # an open alert is not calm while a spike has this chance
 SWELL = 2  # times the usual: traffic that has stayed above it is judged two hours ahead, not one
 JUMP = 2  # a minute that is this many times its neighbour may be a blip, or a step to a new level
 FALLING = 0.7  # of its peak: a spike that has sunk below it, and will not rise again, is easing
-YOUNG_S, HELD_S = 3 * DAY_S, 6 * HOUR_S  # see `_calm_below`
+YOUNG_S, HELD_S, HELD_SHARE = 3 * DAY_S, 6 * HOUR_S, 0.5  # see `_calm_below`
 
 
 def assess(span: Span, alerts: Ledger, settings: Settings) -> Iterator[Assessment]:
@@ -47,7 +48,10 @@ def assess(span: Span, alerts: Ledger, settings: Settings) -> Iterator[Assessmen
         verdict = Verdict.UNDER_WAY
     elif chances.max() >= LIKELY and (firing or not _has_jumped(rates)):
         verdict = Verdict.PREDICTED
-    elif firing and max(current, forecast.mean[0]) >= _calm_below(series, firing, settings):
+    elif firing and (
+        chances.max() >= POSSIBLE
+        or max(current, forecast.mean[0]) >= _calm_below(series, firing, settings)
+    ):
         verdict = Verdict.NEAR
     yield Assessment(
         verdict=verdict,
@@ -99,8 +103,12 @@ def _steps_ahead(forecast: Forecast, rates: Floats) -> int:
 
 
 def _calm_below(series: Series, firing: Alert, settings: Settings) -> float:
-    """In the first days a long spike raises its own threshold, so an alert keeps to its usual."""
+    """In the first days a long spike raises its own threshold, so an alert keeps to its usual.
+
+    It does so only near its peak, since the day's ordinary rise may also pass that usual.
+    """
     threshold, history = series.threshold(settings), series.history
     if history.end - history.start < YOUNG_S and history.end - firing.since.timestamp() < HELD_S:
-        threshold = min(threshold, STEP * settings.alerts.traffic.threshold(firing.usual / STEP))
+        held = STEP * settings.alerts.traffic.threshold(firing.usual / STEP)
+        threshold = min(threshold, max(held, HELD_SHARE * firing.peak))
     return settings.alerts.recover * threshold
