@@ -30,6 +30,7 @@ class Duration:
 
     seconds: float  # the estimate
     growth: float = 2  # of the estimate, while no observation bounds it from above
+    is_guess: bool = False  # its bounds are far apart, so any observation narrows them
     observed: deque[tuple[float, bool]] = field(default_factory=lambda: deque(maxlen=REMEMBERED))
 
     @property
@@ -43,7 +44,7 @@ class Duration:
         if age_s > 2 * self.seconds + 10 * SLACK_S if ended else age_s < self.seconds / 2:
             return
         self.observed.append((age_s, ended))
-        if self._contradicts(age_s, ended):
+        if self._contradicts(age_s, ended) or (ended and self.is_guess):
             self._fit()
 
     def _contradicts(self, age_s: float, ended: bool) -> bool:
@@ -53,7 +54,9 @@ class Duration:
         ordered = sorted(self.observed)
         lasting = sum(not ended for _, ended in ordered)
         errors = list(accumulate((1 if ended else -1 for _, ended in ordered), initial=lasting))
-        if min(errors) < sum(self._contradicts(*one) for one in ordered):
+        if self.is_guess or min(errors) < sum(self._contradicts(*one) for one in ordered):
             ages_s = [0, *(age_s for age_s, _ in ordered), inf]
             cut = errors.index(min(errors))
-            self.seconds = between(ages_s[cut], ages_s[cut + 1], self.growth)
+            low_s, high_s = ages_s[cut : cut + 2]
+            self.seconds = between(low_s, high_s, self.growth)
+            self.is_guess = high_s > CONFIRMED_WITHIN * low_s + 2 * SLACK_S

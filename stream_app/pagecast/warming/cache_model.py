@@ -5,8 +5,9 @@ difference between the two is the effect of warming.
 """
 
 from collections import Counter, deque
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from math import inf
+from math import expm1, inf, sqrt
 
 from pagecast.cache_status import CacheStatus
 from pagecast.records import Warm
@@ -16,8 +17,11 @@ from pagecast_models.warming.lifetime import SLACK_S, Duration, between
 
 UNKNOWN, BYPASS, HIT, STALE, EXPIRED, MISS = CacheStatus
 NEVER = 0.0
-STALE_GROWTH = 4  # each wrong guess at the stale period costs a render, so guesses grow fast
+# Too short a guess at the stale period costs renders, so guesses grow fast; and faster if the log
+# will show too long a guess for free.
+STALE_GROWTH, LOGGED_STALE_GROWTH = 20, 100
 MOST_POLICIES = 100
+FIRST_SIGHTINGS, MISSING_IF_EMPTY = 10, 9  # pages, that show whether the cache began empty
 SWEEP_S = 600
 FORGET_S = HOUR_S  # after a page's copy has gone
 
@@ -53,7 +57,7 @@ class Copy:
     policy: Policy | None = None  # None until the warmer has seen its headers
     least_s: float = 0  # bounds on this page's own lifetime
     most_s: float = inf
-    lost: bool = False  # it was missing too early, and has not been served since
+    lost: bool = False  # it was missing and has not been served since, so it may be uncacheable
 
 
 @dataclass
@@ -84,6 +88,7 @@ class CacheModel:
     effect: Effect = field(default_factory=Effect)
     purges: PurgeDetector[tuple[Copy, float]] = field(default_factory=PurgeDetector)
     status_logged: bool = False
+    began_empty: bool = False  # or has been emptied: it has no page that is not in `copies`
     hits: deque[tuple[float, str, float | None]] = field(default_factory=deque)  # ours, with Age
 
     def __post_init__(self) -> None:
@@ -91,6 +96,7 @@ class CacheModel:
         self._answers: Counter[Declared] = Counter()
         self.usual = self._policy((None, None))
         self._ahead: dict[str, Copy] = {}  # the twin has rendered, where a warmed copy was hit
+        self._first_sightings: list[CacheStatus] = []
         self._hides_stale, self._swept_at = False, NEVER
 
     @property
@@ -115,15 +121,19 @@ class CacheModel:
         overdue_s = time - (filled // 1 + 1 + lifetime_s)
         return HIT if overdue_s < 0 else STALE if overdue_s < stale_s else MISS
 
-    def renders_owed(self) -> int:
-        """Renders that may soon be added without a fetch: a warmed copy expires before its twin."""
-        self._ahead = {
-            page: copy
-            for page, copy in self._ahead.items()
-            if copy.twin and copy.filled < copy.twin and self.expiry(copy, copy.twin) > self.time
-        }
-        soon = self.time + WINDOW_S
-        return sum(self.expiry(copy, copy.filled) <= soon for copy in self._ahead.values())
+    def renders_owed(self, rates: Mapping[str, float]) -> float:
+        """Renders that may soon be added without a fetch, by a view that only the twin would hit.
+
+        It is two standard deviations above their expected number, or all of them if that is less.
+        """
+        chances = []
+        for page, copy in list(self._ahead.items()):
+            twin_expires = self.expiry(copy, copy.twin or NEVER)
+            if (expires := max(self.expiry(copy, copy.filled), self.time)) >= twin_expires:
+                del self._ahead[page]
+            elif expires <= self.time + WINDOW_S:
+                chances.append(-expm1(-rates.get(page, 0) * (twin_expires - expires)))
+        return min(sum(chances) + 2 * sqrt(sum(p * (1 - p) for p in chances)), len(chances))
 
     def follow(self, record: Warm) -> None:
         """Pass the views of a record, and the warmer's hits among them, in order of time."""
@@ -138,8 +148,10 @@ class CacheModel:
         for time, page, status, age_s in sorted(requests, key=lambda request: request[0]):
             if status is None:
                 self._hit(self._copy(page), time, age_s)
-            else:
+            elif time >= self.purges.emptied_at:
                 self._view(page, time, status)
+            else:  # the warmer was told of the purge before it heard of this view
+                self.effect.unwarmed_renders += status >= STALE
 
         if record.renders is not None:  # private pages are rendered too, and bypassed ones
             self.status_logged = True
@@ -162,6 +174,7 @@ class CacheModel:
             self._answers[seen.declared] += 1
             self.usual = self._policy(self._answers.most_common(1)[0][0])
         self._hides_stale |= seen.hides_stale
+        self._sighted(copy, status)
         if status == HIT:  # what it means depends on views that are not yet known
             self.effect.renders_added -= 1
             self.hits.append((time, page, seen.age_s))
@@ -179,7 +192,7 @@ class CacheModel:
     def empty(self, time: float) -> None:
         """The cache lost everything at `time`, and so would its twin have."""
         self.purges.start_over(time)
-        self.watched_from = NEVER
+        self.began_empty = True
         for copy in self.copies.values():
             if copy.latest < time:
                 copy.filled, copy.earliest, copy.twin = NEVER, NEVER, None
@@ -187,19 +200,27 @@ class CacheModel:
                 copy.filled, copy.twin = copy.latest, None
             elif copy.twin is not None and copy.twin < time:
                 copy.twin = NEVER
-            copy.lost = False
+            if copy.earliest < self.purges.sound_at:  # it may have been filled before, after all
+                copy.earliest = NEVER
 
     def _copy(self, page: str) -> Copy:
         if (copy := self.copies.get(page)) is None:
             copy = self.copies[page] = Copy(latest=self.watched_from)
         return copy
 
+    def _sighted(self, copy: Copy, status: CacheStatus) -> None:
+        sightings = self._first_sightings
+        if len(sightings) < FIRST_SIGHTINGS and status >= HIT and copy.filled == NEVER:
+            sightings.append(status)
+            if sightings.count(MISS) >= MISSING_IF_EMPTY:
+                self.began_empty = True
+
     def _policy(self, declared: Declared) -> Policy:
         if declared not in self._policies:
             if len(self._policies) >= MOST_POLICIES:
                 return self.usual
             lifetime = Duration(declared[0] or self.lifetime_s)
-            stale = Duration(declared[1] or self.stale_s, STALE_GROWTH)
+            stale = Duration(declared[1] or self.stale_s)
             self._policies[declared] = Policy(lifetime, stale)
         return self._policies[declared]
 
@@ -224,6 +245,7 @@ class CacheModel:
     def _view(self, page: str, time: float, logged: CacheStatus) -> None:
         copy, effect = self._copy(page), self.effect
         expected = self.expected(copy, copy.filled, time)
+        self._sighted(copy, logged)
         if logged == UNKNOWN:
             status, copy.latest = expected, max(copy.latest, time)
             if status != HIT:
@@ -234,10 +256,13 @@ class CacheModel:
             status = STALE
             self._served(copy, time, stale=True)
             copy.filled = copy.latest = time
-        elif (status := logged) == HIT:
+        elif (status := logged) == HIT and self._hides_stale:  # so it says nothing of the lifetime
+            self._served(copy, time, stale=False)
+        elif status == HIT:
             self._hit(copy, time, None)
         else:
             self._render(copy, time, status)
+            copy.lost |= status == MISS
 
         # A surprise, such as an eviction or a crawler's visit, would have met the twin as well.
         if copy.twin is None or (status >= EXPIRED) != (expected >= EXPIRED):
@@ -268,7 +293,9 @@ class CacheModel:
         self._learn_from_losses(self.purges.kept(copy.latest, time))
         if stale:
             overdue_s = time - max(copy.latest, self.watched_from) - self.durations(copy)[0]
-            (copy.policy or self.usual).stale.observe(max(overdue_s, 2 * SLACK_S), ended=False)
+            period = (copy.policy or self.usual).stale
+            period.growth = LOGGED_STALE_GROWTH if self.status_logged else STALE_GROWTH
+            period.observe(max(overdue_s, 2 * SLACK_S), ended=False)
 
     def _render(self, copy: Copy, time: float, status: CacheStatus) -> None:
         age_s = time - copy.earliest if copy.earliest else inf
@@ -282,7 +309,7 @@ class CacheModel:
         copy.latest = copy.filled
         if status != UNKNOWN:
             copy.earliest = copy.filled
-        if too_early and not copy.lost:  # a page that is never cached counts once
+        if too_early and not copy.lost:
             copy.lost = True
             if (emptied_at := self.purges.lost(time, (copy, age_s))) is not None:
                 self.empty(emptied_at)
@@ -297,7 +324,7 @@ class CacheModel:
 
     def _bound(self, copy: Copy, age_s: float, ended: bool) -> None:
         """At this age the copy was fresh, or was so no longer. The newer of two bounds holds."""
-        if not 0 < age_s < self.time - SLACK_S:
+        if not 0 < age_s < self.time - SLACK_S:  # it is unknown
             return
         (copy.policy or self.usual).lifetime.observe(age_s, ended)
         if ended:

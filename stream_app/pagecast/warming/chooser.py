@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from math import exp, inf, log1p
+from math import inf, log1p
+from operator import itemgetter
 from typing import NamedTuple
 
 from pagecast.records import Warm
@@ -15,6 +16,7 @@ from pagecast_models.warming.lifetime import CONFIRMED_WITHIN, SLACK_S
 PLANNED_S = 60  # beyond a record's time
 SUREST = 0.999  # records round their probabilities
 MOST_UNSEEN_VIEWS = 1.5  # expected since a copy went: with more, a visitor has refilled it
+MOST_UNWATCHED_VIEWS = 0.7  # expected before the first record: with more, a stale copy is likely
 QUIET_RATE = 1 / 60  # views a second, below which a page makes a good probe
 
 
@@ -34,20 +36,21 @@ def rate(probability: float) -> float:
 class Forecasts:
     """Each page's views a second, from the latest record and from the turns before it."""
 
-    rates: dict[str, float] = field(default_factory=dict)
+    rates: dict[str, float] = field(default_factory=dict)  # highest first
     turns: dict[float, dict[str, float]] = field(default_factory=dict)  # by the record's time
 
     def take(self, record: Warm) -> None:
         time = record.time.timestamp()
         self.turns = {at: more for at, more in self.turns.items() if at > time - TURN_S}
         self.turns[time] = {page: rate(chance) for page, chance in record.more.items()}
-        self.rates = rates = {}
+        rates = {}
         for more in self.turns.values():
             rates.update(more)
         rates.update({entry.page: rate(entry.probability) for entry in record.pages})
         for page, count in record.view_counts.items():
             if rates.get(page, 0) >= rate(SUREST):
                 rates[page] = max(rates[page], count / TICK_S)
+        self.rates = dict(sorted(rates.items(), key=itemgetter(1), reverse=True))
 
 
 @dataclass
@@ -77,7 +80,9 @@ class Chooser:
         before, assumed_s = cache.time, cache.usual.lifetime.seconds
         cache.follow(record)
         lifetime_s = cache.usual.lifetime.seconds
-        budget.earn(record.views or 0, cache.time - before, lifetime_s, cache.renders_owed())
+        elapsed_s = max(cache.time - before if before else 0, TICK_S)
+        budget.earn(record.views or 0, elapsed_s, lifetime_s, cache.renders_owed(rates))
+        budget.set_price(rates.values(), sum(cache.durations(None)), elapsed_s)
         if lifetime_s > assumed_s and not cache.status_logged:  # it earned by hits
             budget.keep(max(budget.renders * assumed_s / lifetime_s, ADVANCE))
         self.asked = {page: at for page, at in self.asked.items() if at >= cache.time}
@@ -90,15 +95,19 @@ class Chooser:
         least = self.budget.price / PRICE_SWING if self.is_budgeted else 0
         least_rate = max(least, LEAST_VIEWS) / cache.longest_s
         for page, per_s in self.rates.items():
-            if per_s < least_rate or page in self.asked or page in self.barred:
+            if per_s < least_rate:
+                break
+            if page in self.asked or page in self.barred:
                 continue
             copy = cache.copies.get(page)
             lifetime_s, stale_s = cache.durations(copy)
             views, due_at = per_s * (lifetime_s + stale_s), cache.time
             if copy:
                 due_at = max(copy.filled // 1 + 1 + lifetime_s + stale_s, due_at)
-            elif stale_s:  # a visit before the first record may have left a stale copy
-                views *= exp(-per_s * max(cache.watched_from + lifetime_s + stale_s - due_at, 0))
+            elif stale_s and not cache.began_empty:
+                unwatched_s = cache.watched_from + lifetime_s + stale_s - cache.time
+                if per_s * unwatched_s > MOST_UNWATCHED_VIEWS:
+                    continue
             if due_at < cache.time + PLANNED_S:
                 too_late_at = due_at + MOST_UNSEEN_VIEWS / per_s if self.is_budgeted else inf
                 plan.append(Planned(views, due_at, too_late_at, page))

@@ -38,7 +38,7 @@ async def refill_from(
         for latest in wanted.current(records, inf):
             forecasts.take(latest)
     config, rates = settings.warming, forecasts.rates
-    ranked = sorted(filter(fetchable(config), rates), key=lambda page: -rates[page])
+    ranked = list(filter(fetchable(config), rates))
     if latest is None or not ranked:
         raise PagecastError(f"there is no page to warm. {wanted.complaint}".removesuffix(". "))
     pages, added = iter(ranked), 0.0

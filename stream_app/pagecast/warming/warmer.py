@@ -54,7 +54,7 @@ class Warmer:
         self.cache, self._forecasts = CacheModel(settings.ttl_s), Forecasts()
         self._chooser = Chooser.of(self.cache, settings.origin_budget, settings.budget)
         self._pacer = Pacer(settings.rate_per_s, settings.slow_s)
-        self._offered_at = 0.0
+        self._offered_at = self._oldest_fresh_s = 0.0
         self._finishing = self._probe_is_due = False
         self._recent: deque[tuple[Outcome, str]] = deque(maxlen=50)
         self._confirmed: Counter[str] = Counter()  # fills since a check missed, by obstacle
@@ -171,14 +171,26 @@ class Warmer:
         if not 200 <= answer.status < 300:
             return answer, Sighting()
         seen = answers.sighting(answer)
-        lifetime_s = seen.declared[0] or self.cache.durations(self.cache.copies.get(page))[0]
-        # Varnish calls a stale copy a hit. It was stale if asking for it has renewed it.
-        if seen.status == CacheStatus.HIT and seen.hides_stale and (seen.age_s or 0) >= lifetime_s:
-            again = await self._ask_again(page)
-            if again is None or (answers.sighting(again).age_s or 0) < (seen.age_s or 0):
-                seen = changed(seen, status=CacheStatus.STALE)
+        if (
+            seen.status == CacheStatus.HIT
+            and seen.hides_stale
+            and await self._was_stale(page, seen)
+        ):
+            seen = changed(seen, status=CacheStatus.STALE)
         self.cache.fetched(page, answered_at, seen)
         return answer, seen
+
+    async def _was_stale(self, page: str, seen: Sighting) -> bool:
+        """Varnish calls a stale copy a hit. It was stale if asking for it has renewed it."""
+        age_s, lifetime_s = seen.age_s or 0, self.cache.durations(self.cache.copies.get(page))[0]
+        if age_s < min(seen.declared[0] or self._oldest_fresh_s + 1, lifetime_s):
+            return False
+        if (again := await self._ask_again(page)) is None:
+            return age_s >= lifetime_s
+        if (answers.sighting(again).age_s or 0) < age_s:
+            return True
+        self._oldest_fresh_s = max(self._oldest_fresh_s, age_s)
+        return False
 
     async def _request(self, page: str, check: bool) -> Answer:
         started_at = self._clock()
