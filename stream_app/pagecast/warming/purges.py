@@ -36,7 +36,7 @@ class PurgeDetector(Generic[T]):
         """On a quiet site no copy may be seen twice, so proof from before is not waited for."""
         released = self._release(time - PATIENCE_S)
         if not self.losses:
-            self.sound_at = max(self.sound_at, time - lifetime_s / 2)
+            self.sound_at = max(self.sound_at, time - min(lifetime_s, PATIENCE_S) / 2)
         return released
 
     def start_over(self, emptied_at: float) -> None:
