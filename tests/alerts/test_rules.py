@@ -80,9 +80,9 @@ def test_a_surge_of_the_whole_site_is_one_alert():
     assert found == [("traffic", "firing"), ("traffic", "resolved")]
 
 
-def test_the_daily_peak_is_usual_but_the_same_rate_at_night_is_not():
+def test_a_rate_that_would_be_no_spike_at_noon_is_one_at_night():
     counts = daily(5)
-    counts[4 * 1440 + 60 : 4 * 1440 + 90] = 500
+    counts[4 * 1440 + 60 : 4 * 1440 + 90] = 900  # under twice the daily peak
     firing, _ = (a for a in alerts(requests(counts)) if a.time.timestamp() > MONDAY + DAY)
     assert 0 < firing.time.timestamp() - (MONDAY + 4 * DAY + HOUR) <= 180
 
