@@ -178,5 +178,5 @@ def test_chances_quantiles_and_the_rate_to_plan_for_agree_with_the_range():
     assert forecast.quantile(0.95) == pytest.approx(forecast.high, abs=0.5)
     assert forecast.chance_above(forecast.high) == pytest.approx(0.05, abs=0.005)
     assert forecast.chance_above(forecast.median) == pytest.approx(0.5, abs=0.02)
-    assert forecast.rate_to_plan(600) == forecast.high[2] / 300
-    assert forecast.rate_to_plan(10**6) == forecast.high[-1] / 300
+    assert forecast.rate_to_plan(600) == forecast.high[:3].max() / 300
+    assert forecast.rate_to_plan(10**6) == forecast.high.max() / 300

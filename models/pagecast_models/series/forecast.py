@@ -55,10 +55,12 @@ class Forecast:
     def rate_to_plan(self, startup_s: float) -> float:
         """The count a second to have capacity for, if capacity takes `startup_s` to start.
 
-        It is the top of the range of the step in which what is ordered now comes into service.
+        It is the highest top of the range from now until what is ordered comes into service.
+        Capacity is given up at once, so a fall that is only foreseen must not lower it.
         """
-        steps = np.arange(len(self.high))
-        return float(np.interp(startup_s / self.step_s, steps, self.high)) / self.step_s
+        steps, ahead = np.arange(len(self.high)), startup_s / self.step_s
+        then = np.interp(ahead, steps, self.high)
+        return float(self.high[steps <= ahead].max(initial=then)) / self.step_s
 
 
 def tail_of(quantiles: Floats, count: Floats | float) -> Floats:

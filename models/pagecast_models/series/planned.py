@@ -2,7 +2,8 @@
 
 This is intervention analysis (Box and Tiao, 1975) with a multiplicative effect. The model is shown
 the history divided by the effect, and its forecast is multiplied by it. So an event that is under
-way is not counted twice, and one that is over is not taken for an ordinary day.
+way is not counted twice, and one that is over is not taken for an ordinary day. Only as much of an
+effect is taken out as came true, or an event that flopped would leave a hole in the history.
 """
 
 from dataclasses import dataclass, field, replace
@@ -25,6 +26,7 @@ REMEMBERED = 5  # events of a kind
 PRIOR_COUNT = 20  # in a step; it keeps a few requests from making a large factor
 NEGLIGIBLE = 0.2  # a smaller change of the logarithm is put down to chance
 DOUBT = 0.2  # the standard deviation of an effect's logarithm, as a share of it
+PROOF_MINUTES = 2, 15  # an event under way is judged by whichever of these spans was the busier
 
 
 class Occasion(NamedTuple):
@@ -40,11 +42,13 @@ class Effects:
 
     occasions: tuple[Occasion, ...] = ()  # in order
     _without: SeriesHistory = field(default_factory=SeriesHistory)
+    _as_planned: SeriesHistory = field(default_factory=SeriesHistory)  # less the whole effects
     _curves: dict[Occasion, Floats] = field(default_factory=dict)
+    _days: dict[Occasion, Floats] = field(default_factory=dict)
 
     def forget(self) -> None:
         """The history has been amended."""
-        self._without.end, self._curves = 0, {}
+        self._without.end, self._curves, self._days = 0, {}, {}
 
     def removed(self, history: SeriesHistory) -> SeriesHistory:
         """The history as it would have been without the events."""
@@ -52,32 +56,38 @@ class Effects:
             return history
         without, end = self._without, history.hours_end
         if without.hours_end != end:
-            self._curves = {}  # more of the earlier events may be known by now
+            self._curves, self._days = {}, {}  # more of the earlier events may be known by now
             factors = self._factors(history, history.start, end)
-            without.hours = _divided(history.hours, factors.reshape(-1, HOUR_S // WINDOW_S).mean(1))
-            without.minutes = _divided(
-                history.minutes, factors[len(factors) - len(history.minutes) :]
+            hourly, kept = _hours(factors).mean(1), slice(len(factors) - len(history.minutes), None)
+            self._as_planned = SeriesHistory(
+                end, _less(history.hours, hourly), _less(history.minutes, factors[kept])
             )
+            ordinary = self._ordinary(history.start, end)
+            without.hours = _less(history.hours, hourly, _hours(ordinary).sum(1))
+            without.minutes = _less(history.minutes, factors[kept], ordinary[kept])
         factors = self._factors(history, end, history.end)
-        without.open = _divided(np.array(history.open, np.int64), factors).tolist()
+        counts = np.array(history.open, np.int64)
+        without.open = _less(counts, factors, self._ordinary(end, history.end)).tolist()
         without.end = history.end
         return without
 
     def applied(self, forecast: Forecast, history: SeriesHistory) -> Forecast:
-        """`usual` stays what it would be on an ordinary day."""
+        """To a forecast that was made from `removed(history)`. Its `usual` stays as it is."""
         if not self.occasions:
             return forecast
         end = forecast.time + len(forecast.mean) * forecast.step_s
         minutes = self._factors(history, forecast.time, end).reshape(len(forecast.mean), -1)
         if (minutes == 1).all():
             return forecast
+        planned = minutes.mean(1)
+        minutes = self._tempered(minutes, history, forecast.time)
         factor = minutes.mean(1)
         # The doubt about the effect adds to the model's own, as variances of logarithms do.
         logs = np.log1p(forecast.quantiles)
-        own, doubt = logs - logs[:, [MEDIAN]], DOUBT * np.log(factor)[:, None] * ndtri(LEVELS)
+        own, doubt = logs - logs[:, [MEDIAN]], DOUBT * np.log(planned)[:, None] * ndtri(LEVELS)
         widened = np.exp(np.sign(LEVELS - 0.5) * np.hypot(own, doubt) - own)
         quantiles = forecast.quantiles * factor[:, None] * widened
-        mean, changed = forecast.mean * factor, factor != 1
+        mean, changed = forecast.mean * factor, planned != 1
         high = np.ceil(np.maximum(quantiles[:, HIGH], mean))
         return replace(
             forecast,
@@ -91,6 +101,35 @@ class Effects:
             if forecast.peak is None
             else np.rint(forecast.peak * minutes.max(1) * widened[:, HIGH]),
         )
+
+    def _tempered(self, factors: Floats, history: SeriesHistory, now: int) -> Floats:
+        """What is left of the events under way at `now` is cut to what they have lately done."""
+        ends = [one.end for one in self.occasions if one.start < now < one.end + TAIL_S]
+        if not ends:
+            return factors
+        start = now - max(PROOF_MINUTES) * WINDOW_S
+        counts, planned = history.counts(start, now), self._factors(history, start, now)
+        promised = planned * _without(counts, planned, self._ordinary(start, now))
+        totals = (np.nansum([counts[-n:], promised[-n:]], 1) + PRIOR_COUNT for n in PROOF_MINUTES)
+        shortfall = max(np.log(came / due) for came, due in totals)
+        logs = np.log(factors).ravel()
+        later = [one.start for one in self.occasions if one.start >= now]
+        rest = logs[: (min([max(ends) + TAIL_S, *later]) - now) // WINDOW_S]
+        rest[:] = np.clip(rest + shortfall, np.minimum(rest, 0), np.maximum(rest, 0))
+        return np.reshape(np.exp(logs), factors.shape)
+
+    def _ordinary(self, start: int, end: int) -> Floats:
+        """What each minute near an event would have brought without it. NaN if that is unknown."""
+        counts = np.full((end - start) // WINDOW_S, np.nan)
+        for occasion in reversed(self.occasions):  # of two that overlap, the earlier knows better
+            origin = (occasion.start - BUILD_UP_S) // HOUR_S * HOUR_S
+            first, last = max(origin, start), min(occasion.end + TAIL_S, end)
+            if first < last:
+                if occasion not in self._days:
+                    self._days[occasion] = _day_from(self._as_planned, origin)
+                steps = (np.arange(first, last, WINDOW_S) - origin) % DAY_S // STEP_S
+                counts[(first - start) // WINDOW_S :][: len(steps)] = self._days[occasion][steps]
+        return counts * WINDOW_S / STEP_S
 
     def _factors(self, history: SeriesHistory, start: int, end: int) -> Floats:
         """For each minute. Where events overlap, the largest effect counts."""
@@ -148,6 +187,17 @@ def _measured(history: SeriesHistory, start: int, steps: int, until: int) -> Flo
     return np.array([actual, np.where(np.isnan(actual), np.nan, level * usual)])[:, before:]
 
 
+def _day_from(history: SeriesHistory, start: int) -> Floats:
+    """An ordinary day's steps from `start`: the days before, at the level of the last hours."""
+    steps, last = DAY_S // STEP_S, slice(-LEVEL_S // STEP_S, None)
+    days = _steps(history, start - COMPARED_DAYS * DAY_S, COMPARED_DAYS * steps).reshape(-1, steps)
+    recent = days[-1, last]
+    usual = median(days[:-1, last], axis=0)
+    both = ~np.isnan(recent + usual)
+    level = (recent[both].sum() + PRIOR_COUNT) / (usual[both].sum() + PRIOR_COUNT)
+    return known(level * median(days, axis=0), median(recent, axis=0))
+
+
 def _steps(history: SeriesHistory, start: int, steps: int) -> Floats:
     """Where the minutes are no longer kept, a step has its share of its hour."""
     end, hour = start + steps * STEP_S, start // HOUR_S * HOUR_S
@@ -156,7 +206,22 @@ def _steps(history: SeriesHistory, start: int, steps: int) -> Floats:
     return known(history.counts(start, end, STEP_S), shares)
 
 
-def _divided(counts: Ints, factors: Floats) -> Ints:
-    """Rounded so that the total is kept, which matters where counts are small."""
-    totals = np.rint(np.cumsum(np.maximum(counts, 0) / factors)).astype(np.int64)
+def _hours(minutes: Floats) -> Floats:
+    return minutes.reshape(-1, HOUR_S // WINDOW_S)
+
+
+def _without(counts: Floats, factors: Floats, ordinary: Floats | float) -> Floats:
+    """As near to `ordinary` as anything from none to all of the effect can bring the counts.
+
+    >>> _without(np.array([600.0, 500, 200, 50]), np.full(4, 5.0), 100)
+    array([120., 100., 100.,  50.])
+    """
+    divided = counts / factors
+    return known(np.clip(ordinary, np.fmin(counts, divided), np.fmax(counts, divided)), divided)
+
+
+def _less(counts: Ints, factors: Floats, ordinary: Floats | float = np.nan) -> Ints:
+    """`_without`, rounded so that the total is kept, which matters where counts are small."""
+    exact = _without(np.maximum(counts, 0.0), factors, ordinary)
+    totals = np.rint(np.cumsum(exact)).astype(np.int64)
     return np.where(counts == GAP, GAP, np.diff(totals, prepend=0))

@@ -1,9 +1,10 @@
 """The `[[planned]]` tables: events that are known beforehand."""
 
-from datetime import UTC, datetime, timedelta, tzinfo
+import re
+from datetime import UTC, date, datetime, timedelta, tzinfo
 from typing import Annotated, Self
 
-from pydantic import Field, StringConstraints, model_validator
+from pydantic import Field, StringConstraints, field_validator, model_validator
 
 from pagecast.settings.input import SiteName
 from pagecast.settings.section import Section
@@ -27,6 +28,13 @@ class PlannedEvent(Section):
     duration_s: int = Field(HOUR_S, ge=WINDOW_S, le=int(LONGEST.total_seconds()))
     factor: float | None = Field(None, ge=0.01, le=1000)  # None: learned from its kind
     site: SiteName | None = None  # None: every site
+
+    @field_validator("time", mode="before")
+    @classmethod
+    def _has_a_time_of_day(cls, time: object) -> object:
+        if type(time) is date or (isinstance(time, str) and re.fullmatch(r"\d+-\d+-\d+", time)):
+            raise ValueError(f"give the time of day too, such as {time}T09:00:00")
+        return time
 
     @model_validator(mode="after")
     def _is_possible(self) -> Self:

@@ -37,6 +37,10 @@ class Alerter(Ledger):
 
     def apply(self, rule: AlertRule, span: Span, settings: Settings) -> list[Record]:
         if self._plan.of(span.site, settings).in_maintenance(span.end - WINDOW_S):
+            # Nothing is known to have recovered, so what is open stays open.
+            for held in self.open.values():
+                if held.alert.subject == rule.subject and held.expires_at:
+                    held.expires_at = max(held.expires_at, span.end + rule.calm_s)
             return []
         records: list[Record] = []
         for found in rule.assess(span, self, settings):

@@ -34,14 +34,15 @@ def assess(span: Span, alerts: Ledger, settings: Settings) -> Iterator[Assessmen
     if span.in_outage or span.incomplete or not share or not (firing or near):
         return
     history = series.history
-    recent = history.counts(span.end - (BEFORE + LONG) * WINDOW_S, span.end)
     if firing:
         expected = _expected(history, firing.usual / STEP, LONG)
     else:
-        found = (_dropped(history, recent, share, *test) for test in TESTS)
-        expected = next(filter(None, found), 0)
+        expected = _find(history, share)
+        if expected and not _find(series.without_events(settings), share):
+            return  # it was planned, or it is the end of a planned event
     if not expected or not (forecast := series.forecast(settings)):
         return
+    recent = history.counts(span.end - LONG * WINDOW_S, span.end)
     lasting = (STEP,) if firing else (BRIEF, LONG)
     current = STEP * min(float(np.nanmean(recent[-minutes:])) for minutes in lasting)
     verdict = Verdict.UNDER_WAY
@@ -57,6 +58,12 @@ def assess(span: Span, alerts: Ledger, settings: Settings) -> Iterator[Assessmen
         current=current,
         **next_step(forecast),
     )
+
+
+def _find(history: SeriesHistory, share: float) -> float:
+    """What `_dropped` gives for the first of the tests that finds a drop."""
+    recent = history.counts(history.end - (BEFORE + LONG) * WINDOW_S, history.end)
+    return next(filter(None, (_dropped(history, recent, share, *test) for test in TESTS)), 0)
 
 
 def _dropped(

@@ -118,6 +118,11 @@ class Series:
             self._week_at = self.history.hours_end
         return self._week
 
+    def without_events(self, settings: Settings) -> SeriesHistory:
+        """The history less the effects of planned events; `history` itself if there are none."""
+        self._follow_plan(settings)
+        return self._effects.removed(self.history)
+
     def usual_peak(self, steps: int = STEPS) -> float:
         """The highest count that is ordinary for any of the coming steps."""
         step_s = SERIES[self.name].step_s

@@ -110,7 +110,8 @@ class RequestForecaster:
         """Nothing has come up to `until`, but it may yet: learn nothing, and alert if it is odd."""
         self.silent_until, outage = until, replace(self.outage)
         for start in range(self.time // WINDOW_S * WINDOW_S, until, WINDOW_S):
-            outage.observe(start, 0)
+            if not self._plan.of(self.site, settings).in_maintenance(start):
+                outage.observe(start, 0)
             silence = replace(self._span(start + WINDOW_S), outage=outage, series=self.all_series)
             if alerts := self.alerts.apply(FEED, silence, settings):
                 self.history.advance(Span(self.site, self.time, records=alerts), settings)
