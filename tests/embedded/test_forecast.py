@@ -43,6 +43,16 @@ def test_each_day_has_its_own_peak(tmp_path):
     assert 400 < busiest["peak"] < 1000
 
 
+def test_a_busy_week_over_capacity_fits_a_narrow_terminal(tmp_path):
+    path = write_counts(tmp_path / "t.csv", np.full(30, 9_000_000))
+    (config := tmp_path / "pagecast.toml").write_text("alerts.traffic.capacity = 1000")
+    printed = command("forecast", "--traffic", path, "--config", config)
+    days = [line for line in printed.splitlines() if line.endswith(" !")]
+    assert "The week from 2026-03-03 06:00 UTC" in printed
+    assert len(days) == 8
+    assert max(map(len, days)) <= 80
+
+
 def test_an_unfinished_minute_is_too_little(tmp_path):
     event = {"type": "request", "time": MONDAY + 5, "visitor": "a", "page": "/"}
     (path := tmp_path / "one.log").write_text(json.dumps(event) + "\n")

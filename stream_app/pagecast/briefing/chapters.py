@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from math import inf
 
 from pagecast.briefing.learn import Day, SiteForecast
 from pagecast.records import Summary, Traffic, Uploads, Visits
@@ -47,7 +48,7 @@ class Briefing:
         if site.traffic:
             blocks.append(self._traffic(site.traffic))
         if site.traffic_outlook:
-            blocks.append(self._week(site.days))
+            blocks.append(self._week(site.traffic_outlook.time, site.days))
             if site.traffic_outlook.state == "learning":
                 blocks.append(Text("The week ahead is rough until there is a week of history."))
         elif site.traffic:
@@ -92,24 +93,26 @@ class Briefing:
         time = f"{start.astimezone(self.settings.timezone or UTC):%H:%M}"
         return [time, step.mean, _range(step.low, step.high), percent(step.spike_probability)]
 
-    def _week(self, days: list[Day]) -> Grid:
+    def _week(self, start: datetime, days: list[Day]) -> Grid:
         top = max(max(day.requests) for day in days)
-        capacity = self.settings.alerts.traffic.capacity
+        capacity = self.settings.alerts.traffic.capacity or inf
         rows: list[list[Cell]] = [
             [
                 f"{day.date:%a %d %b}",
                 (NO_BAR * day.first_hour + bars(day.requests, top)).ljust(24, NO_BAR),
                 round(sum(day.requests)),
                 f"{day.busiest_hour:%H:%M}",
-                f"{day.peak:,.0f}{' (over capacity)' * bool(capacity and day.peak > capacity)}",
+                f"{day.peak:,.0f}{' !' * (day.peak > capacity)}",
             ]
             for day in days
         ]
-        return Grid(
-            "The week ahead. The peak is the top of the 90% range for the busiest minute.",
-            ["Day", "By the hour", "Requests", "Busiest", "Peak"],
-            rows,
+        caption = (
+            f"The week from {self._date(start)}. "
+            "The peak is the top of the 90% range for the busiest minute."
         )
+        if any(day.peak > capacity for day in days):
+            caption += f" ! marks one over the capacity of {capacity:,.0f}."
+        return Grid(caption, ["Day", "By the hour", "Requests", "Busiest", "Peak"], rows)
 
     def _date(self, time: datetime) -> str:
         return f"{time.astimezone(self.settings.timezone or UTC):%Y-%m-%d %H:%M %Z}"
