@@ -63,7 +63,8 @@ def test_a_page_that_grows_is_predicted_within_five_minutes(usual, few):
     assert 0 < firing.time.timestamp() - NOON - HOUR <= 300
     assert firing.phase == "predicted"
     assert firing.expected_at > firing.time
-    assert firing.forecast > 3 * firing.usual
+    assert firing.forecast > 2 * firing.usual
+    assert firing.high > 3 * firing.usual
     assert firing.sources[0].page is None
     assert (resolved.status, resolved.since) == ("resolved", firing.since)
 

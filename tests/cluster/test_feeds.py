@@ -39,4 +39,4 @@ def test_a_worker_warns_of_input_from_the_future(rig):
     views = [view | {"time": time.time() + 7200 + n} for n in range(40)]
     rig.send([json.dumps(one).encode() for one in views], partition=0)
     worker = rig.start()
-    rig.wait(lambda: "minutes ahead of this machine's clock" in worker.said)
+    rig.wait(lambda: "their times are in the future" in worker.said)

@@ -108,10 +108,12 @@ class VisitModel(StatsReader):
             row, surge = (pages[:, None] == surges.pages).nonzero()
             offsets[row], offsets[-1] = found[surge], found[-1]
         if (fits := self._fits(horizon_s, total)) < 1:
-            # A page shows a surge before the site's requests do, so a surge keeps its median
-            # and its high. Only its mean and its low give way.
+            # A page shows a surge before the site's requests do, so the traffic forecast may be
+            # the one that is wrong. Every range still reaches up to the mean that gave way, and a
+            # surge keeps its median too.
             offsets[:, 0] *= fits
-            offsets[:, 1:] += (1 - fits) * (mean * offsets.any(1))[:, None]
+            offsets[:, 1] += (1 - fits) * mean * offsets.any(1)
+            offsets[:, 2] += (1 - fits) * mean
         return PredictedViews(mean * fits, variance * fits, offsets)
 
     def drop_caches(self) -> None:
