@@ -44,7 +44,7 @@ def open_detail(tab, client):
     expect(tab.locator("#detail .summary")).to_have_css("opacity", "1")
 
 
-def test_a_stopped_log_is_noticed_within_two_minutes_also_in_a_pages_detail(host, client, tab):
+def test_a_stopped_log_is_noticed_before_it_is_stale_also_in_a_pages_detail(host, client, tab):
     open_detail(tab, client)
     host.feed([], NOW + 80)
     expect(tab.locator("#state")).to_have_text("Delayed")

@@ -12,7 +12,7 @@ from pagecast_models.stats.half_lives import DAY
 class Match(msgspec.Struct, frozen=True):
     page: str
     views: float  # each counts half as much after a day
-    exact: bool  # the text is its whole name
+    exact: bool  # the text is its whole name, but for case, escapes and outer slashes
 
 
 class Matches(msgspec.Struct, frozen=True):
@@ -22,22 +22,25 @@ class Matches(msgspec.Struct, frozen=True):
 
 def _plain(name: str) -> str:
     """
-    >>> _plain("/Caf%C3%A9/") == _plain("café")
-    True
+    >>> _plain("/Caf%C3%A9/")
+    '/café/'
     """
-    return unquote(name).casefold().strip("/") or name
+    return unquote(name).casefold()
 
 
 def search(stream: RequestForecaster | None, text: str, skip: int, top: int) -> Matches:
     """The pages whose names hold every word of `text`: an exact match, then the most viewed."""
     if stream is None:
         return Matches(0, [])
-    pages, words = stream.stats.pages, unquote(text).casefold().split()
-    found = []
-    for at in np.argsort(-pages.views[DAY], kind="stable").tolist():
-        name = unquote(pages.names[at]).casefold()
-        if all(word in name for word in words):
-            exact = _plain(pages.names[at]) == _plain(text)
-            found.append(Match(pages.names[at], round(float(pages.views[DAY, at]), 1), exact))
-    found.sort(key=lambda match: (match.page != text, not match.exact))
-    return Matches(len(found), found[skip : skip + top])
+    names, views, wanted = stream.stats.pages.names, stream.stats.pages.views[DAY], _plain(text)
+    found, exact = np.argsort(-views, kind="stable").tolist(), set()
+    if words := wanted.split():
+        plain = list(map(_plain, names))
+        for word in words:
+            found = [at for at in found if word in plain[at]]
+        exact = {at for at in found if plain[at].strip("/") == wanted.strip("/")}
+        found.sort(key=lambda at: (names[at] != text, at not in exact))
+    listed = found[skip : skip + top]
+    return Matches(
+        len(found), [Match(names[at], round(float(views[at]), 1), at in exact) for at in listed]
+    )

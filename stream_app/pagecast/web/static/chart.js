@@ -23,7 +23,7 @@ export class Chart {
     this.#plot = new uPlot({
       width: 300,
       height: 150,
-      padding: [14, 14, 0, 0],
+      padding: [14, 18, 0, 0],
       legend: { show: false },
       cursor: { y: false, points: { show: false } },
       scales: { y: { range: (_, __, most) => [0, Math.max(1.08 * (most ?? 0), 1.08 * this.#limitInSight(most), 4)] } },

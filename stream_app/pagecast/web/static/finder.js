@@ -6,7 +6,9 @@ import { count } from "./format.js";
 import { go, pageLink, route } from "./route.js";
 
 const LISTED = 50;
+const TYPING_MS = 200; // a search of a large site is too much work for every key
 const [input, toggle, results] = [$("#find input"), $("#all"), $("#matches")];
+let typing;
 let asked = null; // {site, find, skip}, or null while the card shows the rising pages
 
 export const matchTable = (pages) =>
@@ -24,6 +26,7 @@ function list({ total, pages }, { find, skip }) {
 
 /** Show the pages whose names hold `find`, or stop if it is null. Returns what was found. */
 async function search(find, skip = 0) {
+  clearTimeout(typing);
   const query = (asked = find == null ? null : { site: route().site, find, skip, top: LISTED });
   const found = query && (await get("pages", query).catch((error) => ({ error, pages: [] })));
   if (query !== asked) return found;
@@ -39,7 +42,10 @@ function restart(find) {
   search(find);
 }
 
-input.addEventListener("input", () => search(input.value.trim() || null));
+input.addEventListener("input", () => {
+  clearTimeout(typing);
+  typing = setTimeout(() => search(input.value.trim() || null), TYPING_MS);
+});
 toggle.addEventListener("click", () => restart(asked ? null : ""));
 addEventListener("hashchange", () => asked && asked.site !== route().site && restart(null));
 results.addEventListener("click", ({ target }) => target.ariaDisabled === "false" && search(asked.find, Number(target.dataset.skip)));
