@@ -31,7 +31,7 @@ def week_ahead(site: Site) -> Week | None:
     bands = (week.busiest_share * np.array([week.mean, week.low, week.high])).round(1)
     plan, end = site.plan, time[-1] + week.step_s
     return Week(
-        week.ready,
+        bool(week.ready),
         time,
         list(zip(*bands.tolist(), strict=True)),
         settings.alerts.traffic.capacity,
