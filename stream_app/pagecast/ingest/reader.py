@@ -9,12 +9,11 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from pagecast.errors import PagecastError
 from pagecast.ingest.classify.filter import Classifier
-from pagecast.ingest.formats import catalog, json_logs, native, wrappers
-from pagecast.ingest.formats.objects import Keys, Object, decode_object, decode_strictly
+from pagecast.ingest.formats import catalog, json_logs, native, native_reader, wrappers
+from pagecast.ingest.formats.objects import Object, decode_object, decode_strictly
 from pagecast.ingest.formats.pasted import allowed_templates
-from pagecast.ingest.formats.text_logs import TextFormat, prepare
+from pagecast.ingest.formats.text_reader import TextReader
 from pagecast.ingest.memo import Memo
 from pagecast.ingest.parsed import MAX_LINE_BYTES, Parsed, Reason
 from pagecast.settings import Settings
@@ -23,7 +22,6 @@ log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-MAX_W3C_HEADER = 4096
 BOM = b"\xef\xbb\xbf"
 
 
@@ -37,18 +35,14 @@ class Reader:
     def __init__(self, settings: Settings) -> None:
         self.classifier = Classifier(settings)
         self._recognised: set[str] = set()
-        self._formats: list[TextFormat] = []
-        pasted: dict[str, Keys] = {}
         templates = allowed_templates(settings.input.format)
-        for template in templates:
-            if template.text.lstrip().startswith("{"):
-                pasted = json_logs.pasted_roles(template.text, settings.input)
-            else:
-                self._formats.append(TextFormat(template, settings.input))
+        in_json = [template for template in templates if template.text.lstrip().startswith("{")]
+        in_text = [template for template in templates if template not in in_json]
+        self._text = TextReader(in_text, self.classifier, self._recognise)
+        pasted = json_logs.pasted_roles(in_json[0].text, settings.input) if in_json else {}
         # A pasted format may describe the prefix too, so it is tried before that comes off.
         self._prefixes_first = set(templates) <= set(catalog.TEXT_FORMATS)
         self._layout = Memo(partial(json_logs.layout, settings=settings.input, pasted=pasted))
-        self._declared = Memo(self._w3c_formats)
 
     def read_chunk(self, chunk: bytes, header: str = "") -> Parsed:
         """Lines that each end in a newline. `header` is the W3C field list in force."""
@@ -70,7 +64,7 @@ class Reader:
         if lines and max(map(len, lines)) <= MAX_LINE_BYTES:
             if events := _decode_all(native.decode, lines):
                 self._recognise("native")
-                return native.read_events(events, self.classifier)
+                return native_reader.read_events(events, self.classifier)
             if objects := _decode_all(decode_strictly, lines):
                 return self._read_objects(objects, context)
             if self._prefixes_first and not context.header and wrappers.has_prefix(lines[0]):
@@ -81,7 +75,7 @@ class Reader:
         return self._read_each(lines, context)
 
     def _read_mostly_text(self, chunk: bytes, context: _Context) -> Parsed:
-        parsed = self._read_text(chunk, context.header)
+        parsed = self._text.read(chunk, context.header)
         if rows := np.flatnonzero(parsed.unreadable).tolist():
             lines = chunk.split(b"\n")
             parsed.put(rows, self._read_each([lines[row] for row in rows], context))
@@ -105,7 +99,7 @@ class Reader:
             elif (found := decode_object(line)) is not None:
                 objects[row] = found
         if texts:
-            bare = self._read_text(b"\n".join([*texts.values(), b""]), context.header)
+            bare = self._text.read(b"\n".join([*texts.values(), b""]), context.header)
             parsed.put(list(texts), bare)
             if rows := list(compress(texts, bare.unreadable)):
                 # Not from `texts`: the spaces at the end of a split line's piece are part of it.
@@ -114,28 +108,6 @@ class Reader:
         if objects:
             parsed.put(list(objects), self._read_objects(list(objects.values()), context))
         return parsed
-
-    def _read_text(self, chunk: bytes, header: str) -> Parsed:
-        text = prepare(chunk.decode(errors="backslashreplace"))
-        parsed, rows = None, None
-        candidates = self._declared[header] if header else self._formats
-        for candidate in list(candidates):
-            if not candidate.may_fit(text):
-                continue
-            fits, columns, text = candidate.cut(text)
-            if fits.any():
-                self._recognise(candidate.template.name)
-                found = self.classifier.classify(columns, candidate.template.url_names_site)
-                if parsed is None or rows is None:
-                    # The next chunk is likely in the same format.
-                    _move_to_front(candidates, candidate.template.name)
-                    if fits.all():
-                        return found
-                    parsed, rows = Parsed.skipped(len(fits)), np.arange(len(fits))
-                parsed.put(rows[fits], found)
-                if not len(rows := rows[~fits]):
-                    break
-        return Parsed.skipped(chunk.count(b"\n")) if parsed is None else parsed
 
     def _read_prefixed(
         self,
@@ -199,11 +171,15 @@ class Reader:
         """Objects that are all read alike: native events, or else requests or envelopes."""
         if not _may_be_native(objects[0], context):
             return self._read_foreign(shape, objects, context)
-        events = [native.from_object(found, context.untyped, self.classifier) for found in objects]
+        events = [
+            native_reader.from_object(found, context.untyped, self.classifier) for found in objects
+        ]
         parsed, is_native = Parsed.skipped(len(objects)), np.array([bool(e) for e in events])
         if is_native.any():
             self._recognise("native")
-            parsed.put(is_native, native.read_events(list(filter(None, events)), self.classifier))
+            parsed.put(
+                is_native, native_reader.read_events(list(filter(None, events)), self.classifier)
+            )
         if others := list(compress(objects, ~is_native)):
             parsed.put(~is_native, self._read_foreign(shape, others, context))
         return parsed
@@ -223,22 +199,10 @@ class Reader:
         inner = wrappers.open_envelopes(objects)
         return self._read_inside(inner, context) if inner else Parsed.skipped(len(objects))
 
-    def _w3c_formats(self, header: str) -> list[TextFormat]:
-        try:
-            templates = catalog.w3c(header[:MAX_W3C_HEADER])
-            return [TextFormat(template, self.classifier.settings) for template in templates]
-        except PagecastError:
-            log.warning("A #Fields line lacks the time, the path or the client's address.")
-            return self._formats
-
     def _recognise(self, name: str) -> None:
         if name not in self._recognised:
             self._recognised.add(name)
             log.info("Input format: %s", name)
-
-
-def _move_to_front(formats: list[TextFormat], name: str) -> None:
-    formats.sort(key=lambda other: other.template.name != name)
 
 
 def _may_be_native(found: Object, context: _Context) -> bool:

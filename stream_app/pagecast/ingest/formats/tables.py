@@ -13,7 +13,8 @@ from pagecast.errors import PagecastError
 from pagecast.events import Kind
 from pagecast.ingest.classify.pages import as_sent
 from pagecast.ingest.formats import counts
-from pagecast.ingest.formats.native import TYPES, find_updates
+from pagecast.ingest.formats.native import TYPES
+from pagecast.ingest.formats.native_reader import find_updates
 from pagecast.ingest.formats.table_header import TableHeader, find_header
 from pagecast.ingest.formats.times import is_ambiguous, packed_hour, time_or_nan
 from pagecast.ingest.memo import Memo
