@@ -218,3 +218,11 @@ def test_what_is_remembered_is_bounded(monkeypatch):
     )
     assert len(cluster.forecaster.requests["default"].coverage.sources) == 1000
     assert cluster.views == 1500
+
+
+def test_a_backlog_that_comes_in_the_first_minute_is_in_the_history():
+    cluster = Cluster(1, 1, NOTHING)
+    cluster.arrive(0, others(7200, 7245) * 2 + others(0, 7200))
+    cluster.arrive(0, others(7245, 7500))
+    history = cluster.forecaster.requests["default"].traffic.history
+    assert history.counts(NOON, NOON + 7200).tolist() == [12] * 120

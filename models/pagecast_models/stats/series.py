@@ -71,7 +71,9 @@ class SeriesHistory:
 
     def amend(self, minute: int, count: int) -> None:
         """Add a late count to its own minute. A gap that it falls in was not one after all."""
-        if self.end and self.end - MINUTES_KEPT_S < minute < self.start:
+        if minute >= self.end:  # before the first minute has closed, or while the series is dormant
+            self.add(minute, 0)
+        if self.end - MINUTES_KEPT_S < minute < self.start:
             hours = np.full((self.start - minute - 1) // HOUR_S + 1, GAP)
             self.minutes = np.concatenate((hours.repeat(PER_HOUR), self.minutes))
             self.hours = np.concatenate((hours, self.hours))
