@@ -15,6 +15,7 @@ from pagecast.engine.pipeline import Pipeline
 from pagecast.ingest.files.follow import Follower
 from pagecast.ingest.files.names import series_name
 from pagecast.settings import Settings
+from tests.ingest.lines import line
 
 NOON = 1_773_144_000
 FORECAST = {"emit": [], "learn_next_page": False}
@@ -93,3 +94,16 @@ def test_a_log_without_zones_recovers_once_the_zone_is_set(tmp_path, caplog):
 )
 def test_a_log_and_its_rotations_are_one_source(file, source):
     assert series_name(file) == source
+
+
+def test_a_page_prefetched_before_a_restart_counts_when_it_is_opened_after(tmp_path):
+    log, pipeline, positions = tmp_path / "access.log", Pipeline(), None
+    settings = Settings(forecast=FORECAST)
+    image = line("/b.png", 20).replace('"-"', '"https://example.org/b"')
+    for now, text in (10, line("/a") + line("/b?_rsc=1x", 1)), (200, image + line("/c", 190) * 2):
+        with log.open("a") as file:
+            file.write(text)
+        with closing(Follower([log], None, None, settings, positions)) as follower:
+            drain(follower, pipeline, settings, NOON + now)
+            positions = follower.positions
+    assert pipeline.summary().views == 2  # /a and /b; the minute of /c is still open

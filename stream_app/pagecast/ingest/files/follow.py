@@ -46,6 +46,8 @@ class Follower:
         proven = set(self._positions.rotated_before_ns) if self._positions.logs else set()
         self._others: list[Pipe | TableTail] = []
         reader, files = Reader(settings), []
+        self._referrers = reader.classifier.referrers
+        self._referrers.has_seen_prefetch = self._positions.has_seen_prefetch
         for paths, kind in ((logs, None), (uploads, "upload"), (traffic, "traffic")):
             for path in dict.fromkeys(paths or ()):
                 name = str(path.absolute())
@@ -103,6 +105,7 @@ class Follower:
             if look:  # but none of the open ones has made room
                 batch = next_batch(self._sources)
         self.homes.place(batch.events, self._settings)
+        self._positions.has_seen_prefetch = self._referrers.has_seen_prefetch
         return batch, look and self._files.settled and not self._busy
 
     @property
@@ -139,4 +142,5 @@ def _copy(positions: Positions) -> Positions:
         replace(positions.homes, views=dict(positions.homes.views)),
         dict(positions.rotated_before_ns),
         positions.naming,
+        positions.has_seen_prefetch,
     )

@@ -69,6 +69,7 @@ class Positions:
     # For each followed name: rotated files no newer than this were there before the first start.
     rotated_before_ns: dict[str, int] = field(default_factory=dict)
     naming: str = ""  # a digest of the settings that gave sites and pages their names
+    has_seen_prefetch: bool = False  # so the referrers that may open one are read from the start
 
     def adopt(self, settings: InputSettings) -> None:
         """A table's rows are known by their names. Under other names, only by their time."""

@@ -44,6 +44,7 @@ class Positions(Stored):
     homes: SitesSeen = field(name="sites")
     rotated_before_ns: dict[str, int]  # by path: older rotated files were there at the first start
     naming: str  # a digest of the settings that name sites and pages; empty if not known
+    has_seen_prefetch: bool = False  # a framework's, in any of the logs
 
 
 class Feed(Stored):
