@@ -252,3 +252,13 @@ def test_limits(make, cause):
 def test_a_damaged_feed_is_read_or_refused(start, length, odd):
     with suppress(FeedError):
         assert len(parse_feed(ATOM[:start] + odd + ATOM[start + length :]).entries) <= 1
+
+
+@pytest.mark.parametrize(
+    ("start", "label", "encoding"),
+    [("\ufeff\n", "UTF-8", "utf-8"), ("", "utf8", "utf-8"), ("", "windows-874", "cp874")],
+)
+def test_a_feed_is_read_as_templates_write_it(start, label, encoding):
+    items = "<rss><channel><item><title>ข่าว</title></item></channel></rss>"
+    data = f'{start}<?xml version="1.0" encoding="{label}"?>{items}'.encode(encoding)
+    assert [entry.title for entry in parse_feed(data).entries] == ["ข่าว"]

@@ -71,6 +71,7 @@ HEROKU = (
 )
 NPM = f'200 - GET https {HOST} "/a?x=1" [Client {CLIENT}] [Length 5] [Gzip -] %s"{BROWSER}" "-"'
 GOOGLE = {"remoteIp": f"{CLIENT}:5", "requestMethod": "GET", "requestUrl": URL, "status": 200}
+GATEWAY = {"clientIP": CLIENT, "httpMethod": "GET", "requestUri": "/a", "httpStatus": 200}
 AZURE = {"clientIp": CLIENT, "httpMethod": "GET", "requestUri": URL, "httpStatusCode": "200"}
 ISTIO = {
     "start_time": ISO,
@@ -128,6 +129,10 @@ RECOGNISED = {
     "nginx proxy manager, standard": (f"[{STAMP}] " + NPM % "", HOST),
     "google": ({"timestamp": ISO, "httpRequest": GOOGLE, "jsonPayload": {}}, HOST),
     "azure": ({"time": ISO, "properties": AZURE | {"isReceivedFromClient": True}}, HOST),
+    "azure gateway": (
+        {"timeStamp": ISO, "properties": GATEWAY | {"host": "10.0.0.4:80", "originalHost": HOST}},
+        HOST,
+    ),
     "istio json": (ISTIO, HOST),
     "nested json": (PINO, HOST),
     "elastic common schema": (ECS, HOST),
@@ -350,3 +355,16 @@ def test_one_odd_line(tmp_path):
 def test_a_host_name_as_client():
     lines = [line(client="pc7.example.net"), *[line()] * 998, line(client="pc7.example.net")]
     assert sum(v.startswith("pc7.example.net ") for v in views(read(*lines), "visitor")) == 2
+
+
+@pytest.mark.parametrize(
+    ("more", "reason"),
+    [
+        ({"req_method": "POST"}, "method"),
+        ({"reqUserAgent": "curl/8.5.0"}, "bot"),
+        ({"header_user_agent": "curl/8.5.0"}, "bot"),
+    ],
+)
+def test_a_key_is_known_behind_the_usual_prefixes(more, reason):
+    request = {"time": ISO, "ip": CLIENT, "path": "/a", "status": 200}
+    assert read(json.dumps(request | more)).lines.skipped == {reason: 1}

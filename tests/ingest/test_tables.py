@@ -81,6 +81,8 @@ def test_a_setting_settles_the_decimal_mark(table):
         f'"Time","sum(increase(x{{a=""1,2""}}[5m]))"\n{ISO},956.287\n{LATER},NaN\n',
         f",post_id,time,paid,label\n0,17,{ISO},956,x\n",
         f'{{"time": "{ISO}", "count": 956.287}}',
+        f'{{"time": "{ISO}", "Count": 956, "words": 3}}',
+        f"Time,rate\n{LATER},undefined\n{LATER},undefined\n{LATER},-\n{ISO},956\n",
     ],
 )
 def test_a_lone_column_of_values_holds_the_counts(table, text):
@@ -195,3 +197,24 @@ def test_bad_rows_are_counted(table):
 def test_a_table_that_cannot_be_trusted_is_refused(table, text, cause):
     with pytest.raises(PagecastError, match=cause):
         table(text)
+
+
+def test_a_lone_number_in_json_is_a_count_of_traffic_but_not_of_uploads(tmp_path):
+    (path := tmp_path / "rows").write_text(json.dumps({"time": NOON, "id": 7, "edge_hits": 956.3}))
+    assert counts(history(traffic=[path])) == [(NOON, 956)]
+    assert counts(history(uploads=[path])) == [(NOON, 1)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "date,hour,views\n2026-03-10,12,5\n",
+        "Date,Hour,views\n20260310,12,5\n",
+        "date,hour,count\n10 Mar 2026,12:00,5\n",
+        "date,hour,minute,count\n2026-03-10,12.0,0,5\n2026-03-10,,0,5\n",
+        f"time,hour,count\n{ISO},13,5\n",
+        f"time,hour,count\n{NOON},13,5\n",
+    ],
+)
+def test_a_column_of_hours_completes_a_date(table, text):
+    assert counts(table(text)) == [(NOON, 5)]

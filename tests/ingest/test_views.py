@@ -181,3 +181,10 @@ def test_a_proxy_that_hides_the_visitors_is_pointed_out(tmp_path, caplog, networ
     )
     history([log])
     assert ('input.trusted_proxies = ["10.0.0.0", "10.0.0.1"]' in caplog.text) == warned
+
+
+@pytest.mark.parametrize(("client", "warned"), [("-", True), (CLIENT, False)])
+def test_a_log_without_addresses_is_pointed_out(tmp_path, caplog, client, warned):
+    (log := tmp_path / "log").write_text(line(client=client) * 200)
+    history([log])
+    assert ("no client address" in caplog.text) == warned

@@ -18,10 +18,14 @@ REVIEW_S = 10  # between two looks at the sources
 REPEAT_S = 600  # between two warnings of one source and cause
 MOST_WARNINGS = 10  # in one review; the rest wait for the next
 WRONG_BY_S = 60  # a clock that is off by more is warned of
-CHECK_THE_CLOCK = "Check that machine's clock; if its times have no zone, set --timezone."
+CHECK_THE_CLOCK = (
+    "Check that machine's clock; if its times have no zone, set --timezone. Lines that were read "
+    "already are read again only with a new state."
+)
 CAUSES = {
     "late": "they are over a day older than the rest of the site's input. Give all the files of a "
-    "history to one command; history that is older than a saved state needs a new state.",
+    "history to one command, each with its oldest line first; history that is older than a saved "
+    "state needs a new state.",
     "wrong_clock": "their times are in the future, or far from those of the lines around them. "
     + CHECK_THE_CLOCK,
     "malformed": "they cannot be read. `pagecast parse` shows what becomes of a log's lines.",

@@ -115,7 +115,12 @@ class Visitors:
             return
         busiest = Counter(self._sample).most_common(FEW_ADDRESSES)
         private = {address: views for address, views in busiest if _is_private(address)}
-        if sum(private.values()) >= PROXIED_SHARE * SAMPLE_VIEWS:
+        if sum(map(self._sample.count, ABSENT)) >= PROXIED_SHARE * SAMPLE_VIEWS:
+            log.warning(
+                "Nearly all views have no client address, so visitors are mixed up. Log the "
+                "peer's address. Envoy's default format has it only with use_remote_address."
+            )
+        elif sum(private.values()) >= PROXIED_SHARE * SAMPLE_VIEWS:
             log.warning(
                 "Nearly all views come from a few private addresses, so visitors are mixed up. "
                 "If those are proxies, log X-Forwarded-For and set input.trusted_proxies = %s",

@@ -2,6 +2,7 @@
 
 import re
 import zlib
+from codecs import BOM_UTF8
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NoReturn
@@ -21,13 +22,15 @@ _FIELDS = {"link": "link", "loc": "link", "guid": "id", "id": "id", "title": "ti
 _FIELDS |= dict.fromkeys(["pubDate", "published", "date", "publication_date"], "published")
 _FIELDS |= dict.fromkeys(["updated", "modified", "lastmod"], "updated")
 # Expat reads none of these. As in browsers, each label stands for the widest encoding of its kind.
-_MULTI_BYTE = {
+_CODECS = {
     "shift.?jis|(x-)?sjis|ms_kanji|windows-31j|cp932": "cp932",
     "gb_?(2312(-80)?|k|18030)": "gb18030",
     "big5.*": "big5hkscs",
     "euc-?kr|ks_c_5601-1987": "cp949",
     "euc-?jp": "euc_jp",
     "iso-2022-jp": "iso2022_jp",
+    "windows-874": "cp874",
+    "utf8": "utf-8",
 }
 _DECLARED = re.compile(rb"""<\?xml[^>]{0,100}?encoding\s*=\s*["']([\w.-]{1,40})""")
 
@@ -71,8 +74,10 @@ def parse_feed(data: bytes, url: str = "", charset: str | None = None) -> Docume
 
 
 def _decoded(data: bytes, charset: str | None) -> bytes | str:
+    if data.startswith(BOM_UTF8):  # templates often leave a blank line after it
+        return data.decode("utf-8-sig", "replace").lstrip()
     label = declared[1].decode() if (declared := _DECLARED.match(data)) else charset or ""
-    for labels, encoding in _MULTI_BYTE.items():
+    for labels, encoding in _CODECS.items():
         if re.fullmatch(labels, label.lower()):
             return data.decode(encoding, "replace")
     return data

@@ -108,6 +108,8 @@ JSON_FORMATS = [
     JsonFormat("traefik", "StartUTC"),
     JsonFormat("cloudflare", "EdgeStartTimestamp"),
     JsonFormat("google", "httpRequest"),
+    # Its `host` is the one that was sent to the backend.
+    JsonFormat("azure-gateway", "properties.originalHost", {"host": "properties.originalHost"}),
     JsonFormat("azure-front-door", "properties.requestUri"),
     JsonFormat(
         "istio",

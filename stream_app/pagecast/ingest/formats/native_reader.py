@@ -23,6 +23,7 @@ from pagecast.ingest.formats.native import (
     Request,
     Upload,
 )
+from pagecast.ingest.formats.table_header import count_key
 from pagecast.ingest.formats.times import epoch_seconds
 from pagecast.ingest.parsed import Parsed, Reason
 from pagecast_models.core.arrays import Floats, Ints
@@ -36,6 +37,9 @@ def from_object(found: dict[str, Any], untyped: str, classifier: Classifier) -> 
     name = found.get("type") or untyped
     if not isinstance(name, str) or not (kind := TYPES.get(name.strip().lower())):
         return None
+    is_row = "type" not in found and issubclass(kind, Upload)  # of a file of uploads or traffic
+    if is_row and "count" not in found and (key := count_key(found, name == "traffic")):
+        found = found | {"count": found[key]}
     try:
         return msgspec.convert(found, kind)
     except msgspec.ValidationError:

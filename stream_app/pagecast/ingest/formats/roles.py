@@ -17,13 +17,13 @@ _NAMES = {
     "request": "request request_line",
     "bare_path": "uri url path page ClientRequestPath document_uri request_url",
     "method": "request_method method request.method ClientRequestMethod cs-method http_method verb"
-    " http.request.method",
+    " req_method http.request.method",
     "query": "args query_string cs-uri-query request_query query",
     "status": "DownstreamStatus EdgeResponseStatus sc-status elb_status_code http_status_code"
     " status_code response_status_code status response_status http_status response_code http_code"
     " http.response.status_code code response",
     "host": "vhost http_host x-host-header request.host RequestHost ClientRequestHost cs-host"
-    " cs(Host) url.domain"
+    " cs(Host) url.domain req_host"
     " authority :authority request.headers.Host req.headers.Host site host server_name",
     "address": "request.client_ip request.remote_ip request.remote_addr remote_addr ClientHost"
     " ClientIP c-ip remote_ip ClientAddr remote_address client_address downstream_remote_address"
@@ -43,6 +43,7 @@ _NAMES = {
     " sent_http_x_cache_status sent_http_x_cache",
 }
 _HEADER = r"http_\1 request.headers.\1 req.headers.\1 request_\1 RequestHeaders.\1 cs(\1) \1"
+_HEADER += r" req_\1 header_\1 headers_\1 req_header_\1 request_header_\1"
 _ID_COOKIE = re.compile(r"cookie_(.*(sess|visitor).*|(.*_)?(s|u|v|uu|user)?id|_ga)")
 
 

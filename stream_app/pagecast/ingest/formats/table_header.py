@@ -21,6 +21,7 @@ _COLUMNS = {
     "site": "site",
     "type": "type",
 }
+_NO_VALUE = ("", "-", "nan", "null", "none", "undefined", "n/a")
 _UNIT = re.compile(r" [A-Za-z/]+$")  # as in 1.2 K; such a column must not be passed over
 _ID = re.compile(r"(?i:(^|[\W_])(uu|gu|post|page|user)?id)$|[a-z]I[dD]$")
 
@@ -37,6 +38,9 @@ class TableHeader:
         """How much the line looks like a header: more known names, and no numbers."""
         return len(self.columns), not any(cell[:1].isdigit() for cell in self.cells)
 
+    def place_of(self, name: str) -> int | None:
+        return next((at for at, cell in enumerate(self.cells) if cell.lower() == name), None)
+
     def numeric_columns(self, rows: list[list[str]]) -> list[int]:
         """The columns of unknown name that hold numbers, apart from ids and row numbers."""
         found = []
@@ -45,11 +49,22 @@ class TableHeader:
             if at in self.columns.values() or is_row_number or _ID.search(name):
                 continue
             cells = (row[at].strip() for row in rows if at < len(row))
-            filled = (cell for cell in cells if cell.lower() not in ("", "nan", "null"))
+            filled = (cell for cell in cells if cell.lower() not in _NO_VALUE)
             sample = list(islice(filled, SAMPLE_ROWS))
             if sum(is_count(_UNIT.sub("", cell)) for cell in sample) > len(sample) / 2:
                 found.append(at)
         return found
+
+
+def count_key(row: dict[str, object], is_traffic: bool) -> str | None:
+    """The key that holds the count of a row in JSON. For traffic, a lone number does."""
+    is_page = not is_traffic and row.keys() & {"page", "title"}
+    known = ["count"] if is_page else [*_COLUMNS["count"].split(), "value"]
+    if key := next((key for key in row if key.lower() in known), None):
+        return key
+    others = (key for key in row if key.lower() not in ("time", "status") and not _ID.search(key))
+    numbers = [key for key in others if type(row[key]) in (int, float)]
+    return numbers[0] if is_traffic and len(numbers) == 1 else None
 
 
 def find_header(lines: Iterable[str]) -> TableHeader | None:

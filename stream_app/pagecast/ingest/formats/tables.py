@@ -28,6 +28,7 @@ SPREADSHEET_DAYS = 30_000, 70_000  # 1982 to 2091, counted from 1900
 PACKED_SHARE = 0.9  # of the times; few epoch seconds happen to spell a date
 
 _PART_OF_TIME = re.compile(r"(?i)year|month|week(day)?|hour|minute|second|epoch|unix.*")
+_DATE_ALONE = re.compile(r"\d{8}|[^:\d]*+\d{1,4}+[^:\d][^:]*+")
 _DOTTED_DATE = re.compile(r"\d\d?\.\d\d?\.\d\d")
 
 
@@ -214,12 +215,29 @@ class TableReader:
 
 
 def _cells(rows: list[list[str]], header: TableHeader, role: str) -> list[str]:
-    """A time of day is joined to the date in the column beside it."""
-    at = header.columns[role]
-    cells = [row[at].strip() if at < len(row) else "" for row in rows]
-    if role != "time" or "date" not in header.columns:
+    """A time that is spread over several columns is put together."""
+    cells = _column(rows, header.columns[role])
+    if role != "time":
         return cells
-    return [
-        f"{day} {time}" if re.match(r"\d\d?:", time) else time
-        for day, time in zip(_cells(rows, header, "date"), cells, strict=True)
-    ]
+    if "date" in header.columns:
+        return [
+            f"{day} {time}" if re.match(r"\d\d?:", time) else time
+            for day, time in zip(_cells(rows, header, "date"), cells, strict=True)
+        ]
+    if (at := header.place_of("hour")) is None or not any(hours := _column(rows, at)):
+        return cells
+    return list(map(_with_hour, cells, hours, _column(rows, header.place_of("minute"))))
+
+
+def _column(rows: list[list[str]], at: int | None) -> list[str]:
+    return [row[at].strip() if at is not None and at < len(row) else "" for row in rows]
+
+
+def _with_hour(time: str, hour: str, minute: str) -> str:
+    if not _DATE_ALONE.fullmatch(time):
+        return time
+    if not hour:
+        return ""
+    hour, minute = hour.removesuffix(".0"), minute.removesuffix(".0")
+    day = f"{time[:4]}-{time[4:6]}-{time[6:]}" if time.isdecimal() else time
+    return f"{day} {hour}" if ":" in hour else f"{day} {hour:0>2}:{minute:0>2}"
