@@ -50,7 +50,7 @@ def test_a_command(words, folder):
     if {"run", "--serve"}.isdisjoint(arguments):
         done = pagecast(*arguments, cwd=folder)
         assert done.returncode == 0, done.stderr
-        assert "views" in done.stdout
+        assert "views" in done.stdout.lower()
     else:
         (port,) = free_ports(1)
         with started(*arguments, "--port", port, cwd=folder):
