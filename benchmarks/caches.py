@@ -32,7 +32,7 @@ DEPLOY_S, END_S = 480, 840  # the caches that serve stale pages begin empty, and
 STALE_SPANS = {"began empty": (60, 360), "was emptied": (DEPLOY_S + 60, END_S)}
 PLAIN_SPAN = 120, END_S
 # Keeping the top N warm: by a request each lifetime, or by asking until each page has expired.
-TOP_N = {"timer": (30, 60, 100), "polling": (25, 45, 70)}
+TOP_N = {"timer": (60, 130, 220), "polling": (35, 50, 65)}
 
 
 def visitors(seed):

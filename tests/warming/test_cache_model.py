@@ -89,8 +89,9 @@ def test_evictions_and_uncacheable_pages_are_no_purge_but_a_purge_is():
     cache.follow(logged(15, **dict.fromkeys(names, "miss")))
     cache.follow(logged(30, **dict.fromkeys(names, "hit")))
     never = dict.fromkeys([f"never{number}" for number in range(10)], "miss")
+    kept = dict.fromkeys(names[:10], "hit")
     for tick in range(3, 12):
-        cache.follow(logged(15 * tick, **never, p39="hit", **{names[10 + tick]: "miss"}))
+        cache.follow(logged(15 * tick, **never, **kept, **{names[10 + tick]: "miss"}))
     assert cache.purges.count == 0
     cache.follow(logged(180, **dict.fromkeys(names[30:], "miss")))
     assert cache.purges.count == 1

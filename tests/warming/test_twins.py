@@ -49,10 +49,15 @@ def test_a_long_lived_cache_does_not_stay_empty(logged):
     assert twins.between(DEPLOY_S + 60)[0] < 0.75 and twins.report.refills == 1
 
 
+def test_a_warmer_that_joins_a_young_cache_finds_that_unseen_pages_are_missing():
+    twins = Twins(stale_s=3600, varnish=True, joins_at_s=30).run(views(360))
+    assert twins.between(60)[0] < 0.7
+
+
 def test_being_told_starts_the_refill_at_once():
-    twins = Twins(stale_s=3600, logged=False, emptied_at_s=300, told=True).run(views(330))
+    twins = Twins(stale_s=3600, logged=False, emptied_at_s=600, told=True).run(views(630))
     fills = [at - T0 for at, _, status in twins.fetches if status == CacheStatus.MISS]
-    assert sum(300 < at < 310 for at in fills) >= 5 and twins.report.refills == 1
+    assert sum(600 < at < 610 for at in fills) >= 5 and twins.report.refills == 1
 
 
 @pytest.mark.parametrize(

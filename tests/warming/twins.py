@@ -35,6 +35,7 @@ class Twins:
     varnish: bool = False
     headers: dict = field(default_factory=dict)
     emptied_at_s: float = np.inf
+    joins_at_s: float = 0  # when the warmer gets its first record
     told: bool = False  # the warmer is told when the cache is emptied
 
     def __post_init__(self):
@@ -100,7 +101,7 @@ class Twins:
             if time - read_at >= READ_EVERY_S:
                 arrival = Arrival(Batch.of(unread), read_at=time, caught_up=True)
                 for record in pipeline.handle(arrival, settings):
-                    if record.time.timestamp() > T0:
+                    if record.time.timestamp() > T0 + self.joins_at_s:
                         self.warmer.offer(record)
                 read_at, unread = time, []
                 self.verdicts.append(self.warmer.report.verdict)

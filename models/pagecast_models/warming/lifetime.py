@@ -32,6 +32,10 @@ class Duration:
     growth: float = 2  # of the estimate, while no observation bounds it from above
     is_guess: bool = False  # its bounds are far apart, so any observation narrows them
     observed: deque[tuple[float, bool]] = field(default_factory=lambda: deque(maxlen=REMEMBERED))
+    # Those far on the expected side are kept apart, or they would crowd out the telling ones.
+    routine: deque[tuple[float, bool]] = field(
+        default_factory=lambda: deque(maxlen=REMEMBERED // 4)
+    )
 
     @property
     def is_confirmed(self) -> bool:
@@ -40,8 +44,9 @@ class Duration:
         return any(ended and age_s <= soon_s for age_s, ended in self.observed)
 
     def observe(self, age_s: float, ended: bool) -> None:
-        """At `age_s` it had ended, or had not. What is far on the expected side says nothing."""
+        """At `age_s` it had ended, or had not."""
         if age_s > 2 * self.seconds + 10 * SLACK_S if ended else age_s < self.seconds / 2:
+            self.routine.append((age_s, ended))
             return
         self.observed.append((age_s, ended))
         if self._contradicts(age_s, ended) or (ended and self.is_guess):
@@ -51,7 +56,7 @@ class Duration:
         return age_s < self.seconds - SLACK_S if ended else age_s > self.seconds + SLACK_S
 
     def _fit(self) -> None:
-        ordered = sorted(self.observed)
+        ordered = sorted([*self.observed, *self.routine])
         lasting = sum(not ended for _, ended in ordered)
         errors = list(accumulate((1 if ended else -1 for _, ended in ordered), initial=lasting))
         if self.is_guess or min(errors) < sum(self._contradicts(*one) for one in ordered):

@@ -21,7 +21,8 @@ NEVER = 0.0
 # will show too long a guess for free.
 STALE_GROWTH, LOGGED_STALE_GROWTH = 20, 100
 MOST_POLICIES = 100
-FIRST_SIGHTINGS, MISSING_IF_EMPTY = 10, 9  # pages, that show whether the cache began empty
+FIRST_SIGHTINGS, MOSTLY = 12, 8  # of the latest pages that were requested for the first time
+LONGEST_UNWATCHED_S = 600  # that is allowed for, if no log shows what becomes of such pages
 SWEEP_S = 600
 FORGET_S = HOUR_S  # after a page's copy has gone
 
@@ -88,7 +89,6 @@ class CacheModel:
     effect: Effect = field(default_factory=Effect)
     purges: PurgeDetector[tuple[Copy, float]] = field(default_factory=PurgeDetector)
     status_logged: bool = False
-    began_empty: bool = False  # or has been emptied: it has no page that is not in `copies`
     hits: deque[tuple[float, str, float | None]] = field(default_factory=deque)  # ours, with Age
 
     def __post_init__(self) -> None:
@@ -96,13 +96,22 @@ class CacheModel:
         self._answers: Counter[Declared] = Counter()
         self.usual = self._policy((None, None))
         self._ahead: dict[str, Copy] = {}  # the twin has rendered, where a warmed copy was hit
-        self._first_sightings: list[CacheStatus] = []
+        self._first_sightings: deque[CacheStatus] = deque(maxlen=FIRST_SIGHTINGS)
         self._hides_stale, self._swept_at = False, NEVER
 
     @property
     def longest_s(self) -> float:
         """For how long any kind of page is served."""
         return max(one.lifetime.seconds + one.stale.seconds for one in self._policies.values())
+
+    @property
+    def unwatched_s(self) -> float:
+        """For how long before the first record a visit could have left a copy that is now stale."""
+        lifetime_s, stale_s = self.durations(None)
+        if not stale_s or self.purges.count or self._first_sightings.count(MISS) >= MOSTLY:
+            return 0
+        stale_s = stale_s if self.status_logged else min(stale_s, LONGEST_UNWATCHED_S)
+        return self.watched_from + lifetime_s + stale_s - self.time
 
     def durations(self, copy: Copy | None) -> tuple[float, float]:
         """A page's lifetime, and its stale period."""
@@ -192,7 +201,6 @@ class CacheModel:
     def empty(self, time: float) -> None:
         """The cache lost everything at `time`, and so would its twin have."""
         self.purges.start_over(time)
-        self.began_empty = True
         for copy in self.copies.values():
             if copy.latest < time:
                 copy.filled, copy.earliest, copy.twin = NEVER, NEVER, None
@@ -209,11 +217,8 @@ class CacheModel:
         return copy
 
     def _sighted(self, copy: Copy, status: CacheStatus) -> None:
-        sightings = self._first_sightings
-        if len(sightings) < FIRST_SIGHTINGS and status >= HIT and copy.filled == NEVER:
-            sightings.append(status)
-            if sightings.count(MISS) >= MISSING_IF_EMPTY:
-                self.began_empty = True
+        if status >= HIT and copy.filled == NEVER:
+            self._first_sightings.append(status)
 
     def _policy(self, declared: Declared) -> Policy:
         if declared not in self._policies:

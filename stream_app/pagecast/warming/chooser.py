@@ -91,7 +91,7 @@ class Chooser:
         self.make_plan()
 
     def make_plan(self) -> None:
-        cache, plan = self.cache, []
+        cache, unwatched_s, plan = self.cache, self.cache.unwatched_s, []
         least = self.budget.price / PRICE_SWING if self.is_budgeted else 0
         least_rate = max(least, LEAST_VIEWS) / cache.longest_s
         for page, per_s in self.rates.items():
@@ -104,10 +104,8 @@ class Chooser:
             views, due_at = per_s * (lifetime_s + stale_s), cache.time
             if copy:
                 due_at = max(copy.filled // 1 + 1 + lifetime_s + stale_s, due_at)
-            elif stale_s and not cache.began_empty:
-                unwatched_s = cache.watched_from + lifetime_s + stale_s - cache.time
-                if per_s * unwatched_s > MOST_UNWATCHED_VIEWS:
-                    continue
+            elif per_s * unwatched_s > MOST_UNWATCHED_VIEWS:
+                continue
             if due_at < cache.time + PLANNED_S:
                 too_late_at = due_at + MOST_UNSEEN_VIEWS / per_s if self.is_budgeted else inf
                 plan.append(Planned(views, due_at, too_late_at, page))

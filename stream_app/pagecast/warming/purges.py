@@ -35,7 +35,9 @@ class PurgeDetector(Generic[T]):
     def wait(self, time: float, lifetime_s: float) -> list[T]:
         """On a quiet site no copy may be seen twice, so proof from before is not waited for."""
         released = self._release(time - PATIENCE_S)
-        if not self.losses:
+        if not self.sound_at:  # no copy is known to be older than the first record
+            self.sound_at = time
+        elif not self.losses:
             self.sound_at = max(self.sound_at, time - min(lifetime_s, PATIENCE_S) / 2)
         return released
 
