@@ -122,7 +122,11 @@ class Engine:
         while not last:
             some = list(islice(lines, BATCH_LINES))
             last = len(some) < BATCH_LINES
-            yield read_records(some, self.settings)[0], last
+            batch = read_records(some, self.settings)[0]
+            if frame is not None:
+                frames.check_columns(frame, batch.lines)
+                frame = None  # later rows that are bad are only counted
+            yield batch, last
 
     def _pages(self, urls: Iterable[str]) -> list[str]:
         """The pages that requests for `urls` would count as."""

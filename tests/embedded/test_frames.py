@@ -33,6 +33,8 @@ def views():
         views().assign(time=lambda f: f.time.dt.tz_convert("Asia/Tokyo")),
         views().assign(time=lambda f: f.time.dt.tz_localize(None)),
         views().assign(visitor=lambda f: f.visitor.astype(int), referrer=pd.NA, status=np.nan),
+        views().rename(columns={"time": "timestamp"}),
+        views().assign(joined=lambda f: f.time.array[::-1]).iloc[:, ::-1],
         views().astype({"page": "category"}),
         pl.DataFrame(VIEWS),
         pl.DataFrame(VIEWS).with_columns(time=pl.from_epoch("time")).lazy(),
@@ -65,6 +67,11 @@ def test_hourly_traffic_is_spread_over_its_minutes():
     assert last.start.iloc[0] == last.time.iloc[0] == hours[-1] + pd.Timedelta(hours=1)
 
 
+def test_columns_that_cannot_be_read_are_named():
+    with pytest.raises(PagecastError, match="and has time, who, page"):
+        replay(views().rename(columns={"visitor": "who"}))
+
+
 def test_a_frame_of_counts_must_say_what_they_are():
     with pytest.raises(PagecastError, match='counts="traffic"'):
         replay(pd.DataFrame({"time": [MONDAY], "count": [3]}))
@@ -84,3 +91,5 @@ def test_each_page_and_candidate_is_a_row(library):
     assert len(to_frame(records, "alert", library)) == 0
     with pytest.raises(PagecastError, match="next_page, visits"):
         to_frame(records)
+    with pytest.raises(PagecastError, match="no record is of type 'visit'"):
+        to_frame(records, "visit")

@@ -6,7 +6,7 @@ from typing import Any, Literal, TypeAlias
 import narwhals as nw
 
 from pagecast.errors import PagecastError
-from pagecast.events import Batch
+from pagecast.events import Batch, Lines
 from pagecast.ingest.files.whole_table import copy_rows, read_table, row_blocks
 from pagecast.ingest.formats.spread import spread
 from pagecast.ingest.homes import Homes
@@ -17,6 +17,7 @@ Frame: TypeAlias = nw.DataFrame[Any]
 Counted: TypeAlias = Literal["traffic", "uploads"]
 
 NAME = "the data frame"
+SHOWN_COLUMNS = 20
 _EVENT_TYPES = {"traffic": "traffic", "uploads": "upload"}
 
 
@@ -39,16 +40,28 @@ def as_frame(value: Any) -> Frame | None:
 
 def rows(frame: Frame) -> Iterator[dict[str, Any]]:
     """Each row as an event, or a line of a JSON log, in order of time."""
-    names = {name.lower() for name in frame.columns}
+    names = {name.lower(): name for name in frame.columns}
+    dated = [name for name, kind in frame.schema.items() if kind == nw.Datetime]
+    time = names.get("time") or next(iter(dated), None)
+    if time and "visitor" in names:
+        frame, time = frame.rename({time: "time"}), "time"
     if "type" not in names and "visitor" in names:
         frame = frame.with_columns(type=nw.lit("request"))
-    elif "type" not in names and not names.isdisjoint(("count", "requests", "uploads", "title")):
+    elif "type" not in names and names.keys() & {"count", "requests", "uploads", "title"}:
         raise PagecastError(f'say what {NAME} counts, with counts="traffic" or counts="uploads"')
-    times = [name for name, kind in frame.schema.items() if kind == nw.Datetime or name == "time"]
-    if times:
+    if time:
         number = nw.generate_temporary_column_name(8, frame.columns)  # which makes the sort stable
-        frame = frame.with_row_index(number).sort(times[0], number).drop(number)
+        frame = frame.with_row_index(number).sort(time, number).drop(number)
     return frame.iter_rows(named=True)
+
+
+def check_columns(frame: Frame, lines: Lines) -> None:
+    """`lines` counts its first rows. If none could be read, the columns are at fault."""
+    if lines.read and lines.skipped.get("malformed") == lines.read:
+        raise PagecastError(
+            f"no row of {NAME} can be read: it needs the columns time, visitor and page, or "
+            f"those of a JSON log, and has {', '.join(frame.columns[:SHOWN_COLUMNS])}"
+        )
 
 
 def read_counts(frame: Frame, counts: Counted, settings: Settings, homes: Homes) -> Iterator[Batch]:

@@ -8,6 +8,7 @@ import msgspec
 import narwhals as nw
 
 from pagecast.errors import PagecastError
+from pagecast.records import TYPES
 from pagecast.records.base import Record
 
 LISTS = ("pages", "steps", "candidates", "scores")  # a record has at most one
@@ -22,6 +23,8 @@ def to_frame(
 
     `type` may be left out if the records have only one.
     """
+    if type not in (None, *TYPES):
+        raise PagecastError(f"no record is of type {type!r}; there are {', '.join(TYPES)}")
     chosen = [record for record in records if type in (None, record.type)]
     if len(types := sorted({record.type for record in chosen})) > 1:
         raise PagecastError(f"name the type of records for the frame: {', '.join(types)}")
