@@ -1,5 +1,6 @@
 """The Redis store, on a single server and on a Redis Cluster."""
 
+import asyncio
 import os
 from dataclasses import replace
 from secrets import token_hex
@@ -104,6 +105,24 @@ async def test_one_leader_at_a_time(connection):
     assert not await theirs.leads("duty")
     await ours.resign()
     assert await theirs.leads("duty")
+
+
+async def test_two_writers_of_a_note_lose_none_of_each_others_changes(connection, settings):
+    other, attempts = Connection(settings), []
+
+    async def append(shared, letter):
+        def change(note):
+            attempts.append(letter)
+            return (note or b"") + letter
+
+        for _ in range(50):
+            await shared.revise("name", change)
+
+    ours, theirs = Shared(connection, "we"), Shared(other, "they")
+    await asyncio.gather(append(ours, b"a"), append(theirs, b"b"))
+    await other.close()
+    assert sorted(await ours.recall("name")) == sorted(b"ab" * 50)
+    assert len(attempts) > 100  # they did collide
 
 
 async def test_clearing_spares_other_installations(connection, settings):

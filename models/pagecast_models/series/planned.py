@@ -116,11 +116,11 @@ class Effects:
         later = [one.start for one in self.occasions if one.start >= now]
         rest = logs[: (min([max(ends) + TAIL_S, *later]) - now) // WINDOW_S]
         rest[:] = np.clip(rest + shortfall, np.minimum(rest, 0), np.maximum(rest, 0))
-        return np.reshape(np.exp(logs), factors.shape)
+        return np.exp(logs).reshape(factors.shape)
 
     def _ordinary(self, start: int, end: int) -> Floats:
         """What each minute near an event would have brought without it. NaN if that is unknown."""
-        counts = np.full((end - start) // WINDOW_S, np.nan)
+        counts: Floats = np.full((end - start) // WINDOW_S, np.nan)
         for occasion in reversed(self.occasions):  # of two that overlap, the earlier knows better
             origin = (occasion.start - BUILD_UP_S) // HOUR_S * HOUR_S
             first, last = max(origin, start), min(occasion.end + TAIL_S, end)
@@ -129,7 +129,7 @@ class Effects:
                     self._days[occasion] = _day_from(self._as_planned, origin)
                 steps = (np.arange(first, last, WINDOW_S) - origin) % DAY_S // STEP_S
                 counts[(first - start) // WINDOW_S :][: len(steps)] = self._days[occasion][steps]
-        return counts * WINDOW_S / STEP_S
+        return counts / (STEP_S // WINDOW_S)
 
     def _factors(self, history: SeriesHistory, start: int, end: int) -> Floats:
         """For each minute. Where events overlap, the largest effect counts."""
