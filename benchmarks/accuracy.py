@@ -59,14 +59,23 @@ def next_page(data):
 
 
 def warming(data):
-    keys = "ttl_s", "budget", "top_n_misses_avoided", "misses_avoided"
-    rows = [
-        (*(row[key] for key in keys), row["misses_avoided"] / row["top_n_misses_avoided"])
-        for row in backtest(data / LOG)["warming"]
-    ]
-    columns = "Lifetime, s", "Requests a view", "Top N", "pagecast", "Ratio"
+    found, rows = backtest(data / LOG), []
+    for row in found["warming"]:
+        for stale, case in ("no", row), ("yes", row["serving_stale"]):
+            if case:
+                shares = (
+                    case[k] for k in ("renders_added", "top_n_misses_avoided", "misses_avoided")
+                )
+                rows.append((row["ttl_s"], stale, case["misses"] / row["views"], *shares))
+    columns = "Lifetime, s", "Serves stale", "Views that miss", "Renders added", "Top N", "pagecast"
     table("Warming: share of misses avoided", columns, rows)
-    print(f"\nMean ratio: {np.mean([row[-1] for row in rows]):.3f}.")
+    rows = [
+        (row["prefetch_waste"], *row["clicks_served"].values(), *row["served_per_wasted"].values())
+        for row in found["prefetch"]
+    ]
+    table(
+        "Prefetch", ("prefetch_waste", "Clicks served", "Chain", "For each wasted", "Chain"), rows
+    )
 
 
 def alerts(data):

@@ -56,7 +56,7 @@ def find(name, package):
 
 
 class CacheServer(Server):
-    def __init__(self, folder, hosts):
+    def __init__(self, folder, hosts=()):
         super().__init__(folder)
         (self.port,), self.hosts = free_ports(1), hosts
         self.url = f"http://127.0.0.1:{self.port}"
@@ -69,7 +69,17 @@ class CacheServer(Server):
             return probe.connect_ex(("127.0.0.1", self.port)) == 0
 
 
-class Nginx(CacheServer):
+class BareNginx(CacheServer):
+    """Call `configure` with what goes in its `http` block."""
+
+    def configure(self, http):
+        (self.folder / "nginx.conf").write_text(NGINX % http)
+        options = ["-p", str(self.folder), "-c", "nginx.conf", "-e", "stderr"]
+        self.command = [find("nginx", "nginx-light"), *options]
+        return self
+
+
+class Nginx(BareNginx):
     log_format = "auto"
 
     def __init__(self, folder, origin_port, hosts, ttl_s=60):
@@ -79,9 +89,7 @@ class Nginx(CacheServer):
             NGINX_HOST % (shared | {"host": host, "stale": NGINX_STALE * host.startswith("stale")})
             for host in hosts
         )
-        (self.folder / "nginx.conf").write_text(NGINX % "".join(servers))
-        options = ["-p", str(self.folder), "-c", "nginx.conf", "-e", "stderr"]
-        self.command = [find("nginx", "nginx-light"), *options]
+        self.configure("".join(servers))
 
     def empty(self, host):
         for file in (self.folder / host).iterdir():

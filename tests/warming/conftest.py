@@ -1,20 +1,13 @@
 import asyncio
-import shutil
-import socket
 
 import pytest
 from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
-from tests.services.server import Server, free_ports
+from tests.services.caches import BareNginx
 
 NGINX_CONF = """
-daemon off; master_process off; pid nginx.pid; error_log stderr;
-events {}
-http {
     access_log access.log combined;
-    client_body_temp_path body; proxy_temp_path proxy; fastcgi_temp_path fastcgi;
-    uwsgi_temp_path uwsgi; scgi_temp_path scgi;
     proxy_cache_path cache keys_zone=pages:1m;
     server {
         listen 127.0.0.1:%(port)d;
@@ -26,7 +19,6 @@ http {
         location /brief/ { proxy_pass %(origin)s; proxy_cache_valid 200 1s; }
         location /forced/ { proxy_pass %(origin)s; proxy_ignore_headers Cache-Control; }
     }
-}
 """
 
 
@@ -55,24 +47,10 @@ async def origin():
         yield origin
 
 
-class Nginx(Server):
-    def __init__(self, program, folder, origin):
-        super().__init__(folder)
-        (self.port,) = free_ports(1)
-        self.url = f"http://127.0.0.1:{self.port}"
-        (folder / "nginx.conf").write_text(NGINX_CONF % {"port": self.port, "origin": origin})
-        self.command = [program, "-p", str(folder), "-c", "nginx.conf", "-e", "stderr"]
-
-    def ready(self):
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", self.port)) == 0
-
-
 @pytest.fixture
-async def nginx(origin, tmp_path):
-    program = shutil.which("nginx") or shutil.which("nginx", path="/usr/sbin")
-    if program is None:
-        pytest.skip("needs nginx: apt-get install nginx-light")
-    server = await asyncio.to_thread(Nginx(program, tmp_path / "nginx", origin.url).start)
-    yield server
+async def nginx(origin, program, tmp_path):
+    program("nginx", "nginx-light")
+    server = BareNginx(tmp_path / "nginx")
+    server.configure(NGINX_CONF % {"port": server.port, "origin": origin.url})
+    yield await asyncio.to_thread(server.start)
     server.kill()

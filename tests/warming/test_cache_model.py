@@ -5,8 +5,9 @@ from hypothesis import strategies as st
 
 from pagecast.cache_status import CacheStatus
 from pagecast.warming.budget import ADVANCE
-from pagecast.warming.cache_model import CacheModel, Sighting
-from pagecast.warming.chooser import Chooser, Forecasts
+from pagecast.warming.cache_model import CacheModel
+from pagecast.warming.chooser import Chooser, PageRates
+from pagecast.warming.copies import Sighting
 from pagecast_models.warming.lifetime import Duration
 from tests.warming.helper import T0, record
 
@@ -17,7 +18,7 @@ def new_chooser(stale_s=0, origin_share=0.25):
 
 def chosen(chooser, pages, at_s, delay_s=0, views=10, status=CacheStatus.MISS, **fields):
     fields.setdefault("renders", views)
-    forecasts, one, now = Forecasts(), record(pages, T0 + at_s, views=views, **fields), T0 + at_s
+    forecasts, one, now = PageRates(), record(pages, T0 + at_s, views=views, **fields), T0 + at_s
     forecasts.take(one)
     chooser.offer(one, forecasts.rates)
     taken = []

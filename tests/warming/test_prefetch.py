@@ -8,24 +8,18 @@ import pytest
 
 from pagecast.events import Event
 from pagecast.settings import Settings
-from tests.services.caches import CacheServer
+from tests.services.caches import BareNginx
 from tests.warming.helper import T0
 from tests.web.helper import HandHost, serving
 
 BARE, WWW = "shop.localhost", "www.shop.localhost"  # a browser trusts these as it does HTTPS
 CONF = """
-daemon off; master_process off; pid nginx.pid; error_log stderr;
-events {}
-http {
-    client_body_temp_path body; proxy_temp_path proxy; fastcgi_temp_path fastcgi;
-    uwsgi_temp_path uwsgi; scgi_temp_path scgi;
     log_format brief '$host $request_uri $http_sec_purpose';
     server {
         listen 127.0.0.1:%d; access_log pages.log brief; proxy_set_header Host $host;
         location / { default_type text/html; return 200 '<a href="/shoes">Shoes</a>'; }
         %s
     }
-}
 """
 
 
@@ -63,11 +57,9 @@ def test_the_referrer_names_the_site_and_the_page(client):
 def test_chromium_prefetches_through_the_documented_snippet(client, browser, program, tmp_path):
     manual = (Path(__file__).parents[2] / "docs/warming.md").read_text()
     snippet = re.search(r"```nginx\n(add_header Speculation-Rules.*?)```", manual, re.S)[1]
-    nginx = CacheServer(tmp_path, [BARE, WWW])
-    snippet = snippet.replace("http://127.0.0.1:8642", client.url)
-    (tmp_path / "nginx.conf").write_text(CONF % (nginx.port, snippet))
-    options = ["-p", str(tmp_path), "-c", "nginx.conf", "-e", "stderr"]
-    nginx.command, log = [program("nginx", "nginx-light"), *options], tmp_path / "pages.log"
+    program("nginx", "nginx-light")
+    nginx, log = BareNginx(tmp_path), tmp_path / "pages.log"
+    nginx.configure(CONF % (nginx.port, snippet.replace("http://127.0.0.1:8642", client.url)))
 
     with nginx, browser.new_page() as tab:
         for host, likely in (WWW, "/hats"), (BARE, "/shoes"):

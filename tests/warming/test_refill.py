@@ -38,7 +38,7 @@ def test_a_post_needs_the_token_and_a_target():
 async def test_the_leader_takes_up_a_request_that_any_worker_noted(origin):
     async with warming(origin) as host:
         host.queue.put_nowait([record(["/a"])])
-        await until(lambda: origin.paths)
+        await until(lambda: b'"unknown":1' in host.notes.get("warming", b""))
         host.time = T0 + 15
         host.queue.put_nowait([record(["/a", "/b"], T0 + 15)])
         await until(lambda: "/b" in origin.paths)

@@ -87,6 +87,11 @@ def test_a_surge_does_not_break_the_budget(share):
     assert twins.between(0)[1] > 1 + share / 2
 
 
+def test_a_cache_of_one_second_is_hardly_warmed():
+    twins = Twins(ttl_s=1).run(views(300))
+    assert twins.report.lifetime_s <= 5 and twins.between(0)[1] <= 1.25
+
+
 def test_requests_have_a_budget_too():
     twins = Twins().run(views(300), budget=0.05)
     assert 0 < len(twins.fetches) <= 0.05 * len(twins.met) + 12

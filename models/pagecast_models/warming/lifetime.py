@@ -2,6 +2,7 @@
 
 from collections import deque
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import accumulate
 from math import inf, sqrt
 
@@ -12,6 +13,7 @@ CONFIRMED_WITHIN = 1.25  # times the estimate
 ROUND_S = (0, 5, 10, 15, 20, 30, 60, 120, 180, 300, 600, 900, 1800, 3600, 7200, 14_400, 86_400)
 
 
+@lru_cache(maxsize=4096)
 def between(low_s: float, high_s: float, growth: float = 2) -> float:
     """The next guess at a duration that is known to lie within these bounds."""
     if high_s == inf:

@@ -9,8 +9,9 @@ from msgspec.structs import replace
 from pagecast.cache_status import CacheStatus
 from pagecast.records import Warm
 from pagecast.records.warm import Logged
-from pagecast.warming.cache_model import EXPIRED, HIT, MISS, STALE, Sighting
+from pagecast.warming.cache_model import EXPIRED, HIT, MISS, STALE
 from pagecast.warming.chooser import Chooser
+from pagecast.warming.copies import Sighting
 from pagecast_models.core.arrays import Floats
 from pagecast_models.core.decay import decay
 from pagecast_models.core.units import TICK_S
@@ -38,7 +39,7 @@ class Cache:
 
 
 @dataclass
-class Counted:
+class CacheCounts:
     """What happened at a cache."""
 
     misses: int = 0  # views that waited for the origin
@@ -62,7 +63,7 @@ class Warmed:
         views: list[View],
         record: Warm | None,
         rates: dict[str, float],
-        counted: Counted,
+        counted: CacheCounts,
     ) -> None:
         """Let the views and fetches before `end` happen. At the same instant, fetches go first."""
         logged: dict[int, tuple[CacheStatus, float]] = {}
@@ -81,7 +82,7 @@ class Warmed:
             record = replace(record, renders=renders, cache_status=statuses)
             self.records.append((end + self.delay_s, record, rates))
 
-    def _warm_until(self, time: float, counted: Counted) -> None:
+    def _warm_until(self, time: float, counted: CacheCounts) -> None:
         chooser, records = self.chooser, self.records
         while True:
             offer_at = records[0][0] if records else np.inf
@@ -106,7 +107,7 @@ class OnPublish:
     """A cache into which each upload is fetched once."""
 
     cache: Cache
-    counted: Counted = field(default_factory=Counted)
+    counted: CacheCounts = field(default_factory=CacheCounts)
 
     def serve(self, views: list[View], uploads: list[View], scored: bool) -> None:
         requests = [(*upload, False) for upload in uploads] + [(*view, True) for view in views]

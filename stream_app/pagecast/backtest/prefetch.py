@@ -34,7 +34,7 @@ class Prefetching:
     served_per_wasted: dict[str, float | None]  # None if none was wasted
 
 
-class Chain:
+class LiveChain:
     """Each page's likeliest successors, by their share of all its views so far."""
 
     def __init__(self) -> None:
@@ -60,7 +60,7 @@ class PrefetchSection(Section):
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
-        self._chain = Chain()
+        self._chain = LiveChain()
         self._clicks: list[int] = []  # by scored minute: those that followed its views
         # By model: each offered page's minute and probability, and which of them were opened.
         self._offers: dict[str, list[tuple[int, float]]] = {PRODUCT: [], CHAIN: []}

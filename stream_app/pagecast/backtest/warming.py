@@ -6,7 +6,15 @@ from itertools import product
 import numpy as np
 
 from pagecast.backtest.baselines import PRODUCT
-from pagecast.backtest.caches import Cache, Counted, OnPublish, Popularity, Unwarmed, View, Warmed
+from pagecast.backtest.caches import (
+    Cache,
+    CacheCounts,
+    OnPublish,
+    Popularity,
+    Unwarmed,
+    View,
+    Warmed,
+)
 from pagecast.backtest.section import WARM_UP_S, Minute, Section
 from pagecast.backtest.verdicts import Comparison
 from pagecast.engine.messages import TickCounts
@@ -14,8 +22,9 @@ from pagecast.engine.outputs.url_policy import may_fetch
 from pagecast.records import Warm
 from pagecast.report.blocks import Block, Cell, Grid, Text, percent, span
 from pagecast.settings import Settings
-from pagecast.warming.cache_model import CacheModel, view_times
-from pagecast.warming.chooser import Chooser, Forecasts
+from pagecast.warming.cache_model import CacheModel
+from pagecast.warming.chooser import Chooser, PageRates
+from pagecast.warming.copies import view_times
 from pagecast_models.core.arrays import Floats
 from pagecast_models.core.units import TICK_S, WINDOW_S
 from pagecast_models.stats.trails import page_id
@@ -72,7 +81,7 @@ class Trial:
             Chooser.of(model, self.origin_budget, self.budget),
             delay_s=max(settings.forecast.lateness_s or 0, LIVE_DELAY_S),
         )
-        self.minutes: list[Counted] = []  # the scored ones
+        self.minutes: list[CacheCounts] = []  # the scored ones
 
     @property
     def added(self) -> int:
@@ -117,7 +126,7 @@ class WarmingSection(Section):
             for scale in ((1.0,) if stale_s else SCALES)
         }
         self._on_publish = {ttl_s: OnPublish(Cache(ttl_s)) for ttl_s in ttls_s}
-        self._popularity, self._forecasts = Popularity(), Forecasts()
+        self._popularity, self._forecasts = Popularity(), PageRates()
         self._views = self._minutes = 0
         self._settled = False
 
@@ -137,7 +146,7 @@ class WarmingSection(Section):
         for on_publish in self._on_publish.values():
             on_publish.serve(views, uploads, scored)
 
-        trials = [(trial, Counted()) for trial in self._trials.values()]
+        trials = [(trial, CacheCounts()) for trial in self._trials.values()]
         for end in range(minute.start + TICK_S, minute.end + 1, TICK_S):
             if record := records.get(end):
                 self._forecasts.take(record)

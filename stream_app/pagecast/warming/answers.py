@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 from pagecast.cache_status import CacheStatus, read_status
 from pagecast.settings.warming import BROWSER_ENCODINGS, WarmingSettings
-from pagecast.warming.cache_model import Sighting
+from pagecast.warming.copies import Sighting
 from pagecast.warming.report import Outcome
 
 # Lower-case names, in the order in which each last came; repeated fields are joined by commas.

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from math import exp
 
-from pagecast.warming.cache_model import Effect
+from pagecast.warming.copies import Effect
 from pagecast_models.core.units import WINDOW_S
 
 ADVANCE = 10  # renders and requests that a new warmer has before it has earned any

@@ -11,12 +11,12 @@ from math import expm1, inf, sqrt
 
 from pagecast.cache_status import CacheStatus
 from pagecast.records import Warm
+from pagecast.warming.copies import NEVER, Copy, Declared, Effect, Policy, Sighting, view_times
 from pagecast.warming.purges import PurgeDetector
 from pagecast_models.core.units import HOUR_S, TICK_S, WINDOW_S
 from pagecast_models.warming.lifetime import SLACK_S, Duration, between
 
 UNKNOWN, BYPASS, HIT, STALE, EXPIRED, MISS = CacheStatus
-NEVER = 0.0
 # Too short a guess at the stale period costs renders, so guesses grow fast; and faster if the log
 # will show too long a guess for free.
 STALE_GROWTH, LOGGED_STALE_GROWTH = 20, 100
@@ -26,65 +26,13 @@ LONGEST_UNWATCHED_S = 600  # that is allowed for, if no log shows what becomes o
 SWEEP_S = 600
 FORGET_S = HOUR_S  # after a page's copy has gone
 
-Declared = tuple[float | None, float | None]  # by headers: the lifetime, and the stale period
-
-
-@dataclass(frozen=True)
-class Sighting:
-    """What an answer showed of the cache."""
-
-    status: CacheStatus = UNKNOWN
-    age_s: float | None = None
-    declared: Declared = (None, None)
-    hides_stale: bool = False  # this cache calls a stale copy a hit, in its log too
-
-
-@dataclass
-class Policy:
-    """How the cache treats the pages whose headers declare the same."""
-
-    lifetime: Duration
-    stale: Duration  # for how long after that a copy is still served
-
-
-@dataclass(slots=True)
-class Copy:
-    """A page in the cache."""
-
-    latest: float  # it was last filled no later than this,
-    earliest: float = NEVER  # and no earlier than this;
-    filled: float = NEVER  # the best guess
-    twin: float | None = None  # when the unwarmed twin was filled, if that differs
-    policy: Policy | None = None  # None until the warmer has seen its headers
-    least_s: float = 0  # bounds on this page's own lifetime
-    most_s: float = inf
-    lost: bool = False  # it was missing and has not been served since, so it may be uncacheable
-
-
-@dataclass
-class Effect:
-    """The misses and renders of the unwarmed twin, and what warming changed."""
-
-    unwarmed_misses: int = 0
-    unwarmed_renders: int = 0
-    misses_spared: int = 0
-    renders_added: int = 0
-
-
-def view_times(first: float, last: float, count: int) -> list[float]:
-    """A page's views in a tick, taken to be evenly spaced. More than one a second add nothing."""
-    if count <= 2:
-        return [first, last][:count]
-    gaps = min(count - 1, TICK_S)
-    return [first + (last - first) * step / gaps for step in range(gaps)] + [last]
-
 
 @dataclass
 class CacheModel:
     lifetime_s: float  # until headers or behaviour show otherwise
     stale_s: float = 0
     time: float = NEVER  # of the latest record: what visitors did since then is not known yet
-    watched_from: float = inf  # a page that is not in `copies` has had no request since
+    watched_from: float = inf  # a public page that is not in `copies` has had no view since
     copies: dict[str, Copy] = field(default_factory=dict)
     effect: Effect = field(default_factory=Effect)
     purges: PurgeDetector[tuple[Copy, float]] = field(default_factory=PurgeDetector)
@@ -102,7 +50,11 @@ class CacheModel:
     @property
     def longest_s(self) -> float:
         """For how long any kind of page is served."""
-        return max(one.lifetime.seconds + one.stale.seconds for one in self._policies.values())
+        return max(1, *(p.lifetime.seconds + p.stale.seconds for p in self._policies.values()))
+
+    @property
+    def shortest_stale_s(self) -> float:
+        return min(one.stale.seconds for one in self._policies.values())
 
     @property
     def unwatched_s(self) -> float:
@@ -285,6 +237,8 @@ class CacheModel:
             return
         if age_s is not None and abs(time - age_s - copy.filled) > SLACK_S:
             copy.filled = copy.earliest = copy.latest = time - age_s - 0.5
+        elif not copy.filled:  # perhaps before the page was public, so its age is unknown
+            copy.latest = time
         self._served(copy, time, stale=False)
         self._bound(copy, time - copy.latest if age_s is None else age_s, ended=False)
         if self.expected(copy, copy.filled, time) != HIT:  # filled unseen, at a time unknown

@@ -9,7 +9,8 @@ from typing import NamedTuple
 from pagecast.records import Warm
 from pagecast.records.warm import HORIZON_S, TURN_S
 from pagecast.warming.budget import ADVANCE, LEAST_VIEWS, PRICE_SWING, Budget
-from pagecast.warming.cache_model import CacheModel, Copy
+from pagecast.warming.cache_model import CacheModel
+from pagecast.warming.copies import Copy
 from pagecast_models.core.units import TICK_S
 from pagecast_models.warming.lifetime import CONFIRMED_WITHIN, SLACK_S
 
@@ -20,7 +21,7 @@ MOST_UNWATCHED_VIEWS = 0.7  # expected before the first record: with more, a sta
 QUIET_RATE = 1 / 60  # views a second, below which a page makes a good probe
 
 
-class Planned(NamedTuple):
+class PlannedFetch(NamedTuple):
     views: float  # expected while the copy would last
     due_at: float
     too_late_at: float
@@ -33,7 +34,7 @@ def rate(probability: float) -> float:
 
 
 @dataclass
-class Forecasts:
+class PageRates:
     """Each page's views a second, from the latest record and from the turns before it."""
 
     rates: dict[str, float] = field(default_factory=dict)  # highest first
@@ -64,7 +65,7 @@ class Chooser:
     cache: CacheModel
     budget: Budget
     rates: dict[str, float] = field(default_factory=dict)
-    plan: list[Planned] = field(default_factory=list)  # best first
+    plan: list[PlannedFetch] = field(default_factory=list)  # best first
     asked: dict[str, float] = field(default_factory=dict)  # when; no record has covered it yet
     barred: dict[str, float] = field(default_factory=dict)  # until when a page is not chosen
     is_budgeted: bool = True  # another program's records give no views, so only the rate limits
@@ -94,12 +95,13 @@ class Chooser:
         cache, unwatched_s, plan = self.cache, self.cache.unwatched_s, []
         least = self.budget.price / PRICE_SWING if self.is_budgeted else 0
         least_rate = max(least, LEAST_VIEWS) / cache.longest_s
+        safe_since = cache.time + PLANNED_S - cache.shortest_stale_s
         for page, per_s in self.rates.items():
             if per_s < least_rate:
                 break
-            if page in self.asked or page in self.barred:
-                continue
             copy = cache.copies.get(page)
+            if (copy and copy.filled > safe_since) or page in self.asked or page in self.barred:
+                continue
             lifetime_s, stale_s = cache.durations(copy)
             views, due_at = per_s * (lifetime_s + stale_s), cache.time
             if copy:
@@ -108,7 +110,7 @@ class Chooser:
                 continue
             if due_at < cache.time + PLANNED_S:
                 too_late_at = due_at + MOST_UNSEEN_VIEWS / per_s if self.is_budgeted else inf
-                plan.append(Planned(views, due_at, too_late_at, page))
+                plan.append(PlannedFetch(views, due_at, too_late_at, page))
         self.plan = sorted(plan, key=lambda planned: -planned.views)
         self._purges = cache.purges.count
 

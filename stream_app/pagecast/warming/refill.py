@@ -13,7 +13,7 @@ from pagecast.records import Record
 from pagecast.settings import Settings
 from pagecast.support.stopping import until_stopped
 from pagecast.warming.budget import ADVANCE
-from pagecast.warming.chooser import Forecasts
+from pagecast.warming.chooser import PageRates
 from pagecast.warming.fetcher import fetcher
 from pagecast.warming.record_filter import RecordFilter
 from pagecast.warming.report import Report
@@ -33,7 +33,7 @@ async def refill_from(
     source: AsyncIterator[list[Record]], settings: Settings, show: Callable[[str], None]
 ) -> Report:
     """Acts on the source's last records, however old. It cannot watch visitors, so it expects."""
-    wanted, forecasts, latest = RecordFilter(settings, any_age=True), Forecasts(), None
+    wanted, forecasts, latest = RecordFilter(settings, any_age=True), PageRates(), None
     async for records in source:
         for latest in wanted.current(records, inf):
             forecasts.take(latest)

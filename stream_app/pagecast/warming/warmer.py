@@ -16,8 +16,9 @@ from pagecast.settings.warming import WarmingSettings
 from pagecast.support.retry_after import retry_after_s
 from pagecast.warming import answers
 from pagecast.warming.answers import Answer
-from pagecast.warming.cache_model import CacheModel, Sighting
-from pagecast.warming.chooser import Chooser, Forecasts
+from pagecast.warming.cache_model import CacheModel
+from pagecast.warming.chooser import Chooser, PageRates
+from pagecast.warming.copies import Sighting
 from pagecast.warming.fetcher import Fetch
 from pagecast.warming.hints import as_url
 from pagecast.warming.pacer import Pacer
@@ -51,7 +52,7 @@ class Warmer:
         self._report.origin_budget = settings.origin_budget
         self._settings, self._fetch, self._now, self._show = settings, fetch, now, show
         self._clock = asyncio.get_running_loop().time
-        self.cache, self._forecasts = CacheModel(settings.ttl_s), Forecasts()
+        self.cache, self._forecasts = CacheModel(settings.ttl_s), PageRates()
         self._chooser = Chooser.of(self.cache, settings.origin_budget, settings.budget)
         self._pacer = Pacer(settings.rate_per_s, settings.slow_s)
         self._offered_at = self._oldest_fresh_s = 0.0
