@@ -32,6 +32,12 @@ def host():
     return HandHost(settings).feed(minutes(START, NOW), NOW)
 
 
+@pytest.fixture
+def client(host):
+    with serving(host) as client:
+        yield client
+
+
 def listed(client):
     return [(one["kind"], one["factor"]) for one in client.json("/v1/planned")]
 
