@@ -13,17 +13,14 @@ import numpy as np
 from scipy.special import ndtri
 
 from pagecast_models.core.arrays import Floats, Ints
-from pagecast_models.core.averages import known, median
+from pagecast_models.core.averages import known
 from pagecast_models.core.units import DAY_S, HOUR_S, WINDOW_S
+from pagecast_models.series.counterfactual import PRIOR_COUNT, STEP_S, day_from, measured
 from pagecast_models.series.forecast import HIGH, LEVELS, LOW, MEDIAN, Forecast, tail_of
 from pagecast_models.stats.series import GAP, SeriesHistory
 
-STEP_S = 300  # how finely an effect is learned
 BUILD_UP_S, TAIL_S = HOUR_S, 5 * HOUR_S  # that are learned, before an event and after it
-LEVEL_S = 2 * HOUR_S  # before the build-up: these set the level that the day would have had
-COMPARED_DAYS = 7
 REMEMBERED = 5  # events of a kind
-PRIOR_COUNT = 20  # in a step; it keeps a few requests from making a large factor
 NEGLIGIBLE = 0.2  # a smaller change of the logarithm is put down to chance
 DOUBT = 0.2  # the standard deviation of an effect's logarithm, as a share of it
 PROOF_MINUTES = 2, 15  # an event under way is judged by whichever of these spans was the busier
@@ -126,7 +123,7 @@ class Effects:
             first, last = max(origin, start), min(occasion.end + TAIL_S, end)
             if first < last:
                 if occasion not in self._days:
-                    self._days[occasion] = _day_from(self._as_planned, origin)
+                    self._days[occasion] = day_from(self._as_planned, origin)
                 steps = (np.arange(first, last, WINDOW_S) - origin) % DAY_S // STEP_S
                 counts[(first - start) // WINDOW_S :][: len(steps)] = self._days[occasion][steps]
         return counts / (STEP_S // WINDOW_S)
@@ -167,43 +164,11 @@ class Effects:
         if not earlier:
             return np.zeros(len(offsets))
         steps = (offsets + BUILD_UP_S) // STEP_S
-        seen = [_measured(history, one.start, int(steps[-1]) + 1, known_until) for one in earlier]
+        origins = (one.start - BUILD_UP_S for one in earlier)
+        seen = [measured(history, origin, int(steps[-1]) + 1, known_until) for origin in origins]
         actual, expected = np.nansum(seen, axis=0) + PRIOR_COUNT
         curve: Floats = np.log(actual / expected)[steps]
         return np.where(np.abs(curve) > NEGLIGIBLE, curve, 0)
-
-
-def _measured(history: SeriesHistory, start: int, steps: int, until: int) -> Floats:
-    """What came in each step from an event's build-up on, and what would have come without it."""
-    first, before = start - BUILD_UP_S - LEVEL_S, LEVEL_S // STEP_S
-    actual, *days = (
-        _steps(history, first - ago * DAY_S, before + steps) for ago in range(COMPARED_DAYS + 1)
-    )
-    actual[max((until - first) // STEP_S, 0) :] = np.nan
-    usual = median(np.array(days), axis=0)
-    usual = known(usual, known(median(actual[:before], axis=0)))
-    both = ~np.isnan(actual[:before])
-    level = (actual[:before][both].sum() + PRIOR_COUNT) / (usual[:before][both].sum() + PRIOR_COUNT)
-    return np.array([actual, np.where(np.isnan(actual), np.nan, level * usual)])[:, before:]
-
-
-def _day_from(history: SeriesHistory, start: int) -> Floats:
-    """An ordinary day's steps from `start`: the days before, at the level of the last hours."""
-    steps, last = DAY_S // STEP_S, slice(-LEVEL_S // STEP_S, None)
-    days = _steps(history, start - COMPARED_DAYS * DAY_S, COMPARED_DAYS * steps).reshape(-1, steps)
-    recent = days[-1, last]
-    usual = median(days[:-1, last], axis=0)
-    both = ~np.isnan(recent + usual)
-    level = (recent[both].sum() + PRIOR_COUNT) / (usual[both].sum() + PRIOR_COUNT)
-    return known(level * median(days, axis=0), median(recent, axis=0))
-
-
-def _steps(history: SeriesHistory, start: int, steps: int) -> Floats:
-    """Where the minutes are no longer kept, a step has its share of its hour."""
-    end, hour = start + steps * STEP_S, start // HOUR_S * HOUR_S
-    hours = history.counts(hour, end // HOUR_S * HOUR_S + HOUR_S, HOUR_S)
-    shares = hours[(np.arange(start, end, STEP_S) - hour) // HOUR_S] * STEP_S / HOUR_S
-    return known(history.counts(start, end, STEP_S), shares)
 
 
 def _hours(minutes: Floats) -> Floats:
