@@ -103,7 +103,7 @@ class VisitModel(StatsReader):
         variance = variance_of(mean, _between([h.pages.terms for h in self.horizons], horizon_s))
         terms = _between([horizon.total.terms for horizon in self.horizons], horizon_s)
         variance[-1], offsets = variance_of(total, terms), np.zeros((len(mean), 3))
-        if surges := self.estimates.surges:
+        if len(means) and (surges := self.estimates.surges):
             found = surges.offsets(horizon_s, np.append(means[surges.pages], total)).T
             row, surge = (pages[:, None] == surges.pages).nonzero()
             offsets[row], offsets[-1] = found[surge], found[-1]
@@ -123,7 +123,7 @@ class VisitModel(StatsReader):
 
     def _fits(self, horizon_s: float, total: float) -> float:
         """The share of the site's views that fits within the forecast of its requests."""
-        requests = self.read_traffic().requests(horizon_s)
+        requests = self.read_traffic().requests(horizon_s) if total else 0
         return requests / total if total > requests else 1.0
 
     @cached_property
@@ -135,6 +135,8 @@ class VisitModel(StatsReader):
         return classify(self.estimates)
 
     def _means(self, horizons_s: Sequence[float]) -> list[Means]:
+        if not len(self.stats.pages):  # a site that is known by its request counts alone
+            return [Means(np.zeros(0), 0.0) for _ in horizons_s]
         known = self._by_horizon
         if (missing := set(horizons_s) - known.keys()) and self.stats.in_outage:
             for horizon_s in missing:  # nobody is in sight, so the chain has nowhere to start
