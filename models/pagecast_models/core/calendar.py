@@ -1,8 +1,9 @@
-"""A site's wall clock and days of rest, for arrays of times."""
+"""A site's wall clock, its days of rest and its planned events."""
 
 from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +13,15 @@ from pagecast_models.core.units import DAY_S
 SATURDAY, SUNDAY = 5, 6
 BLOCK_S = 256 * DAY_S
 QUARTER_HOUR_S = 900  # clocks change on a multiple of this
+
+
+class Occasion(NamedTuple):
+    """A planned event, in whole minutes."""
+
+    start: int
+    end: int
+    kind: str
+    factor: float | None  # None: learned from earlier ones of its kind
 
 
 @dataclass(frozen=True)

@@ -7,13 +7,13 @@ effect is taken out as came true, or an event that flopped would leave a hole in
 """
 
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
 
 from pagecast_models.core.arrays import Floats, Ints
 from pagecast_models.core.averages import known
+from pagecast_models.core.calendar import Occasion
 from pagecast_models.core.units import DAY_S, HOUR_S, WINDOW_S
 from pagecast_models.series.counterfactual import PRIOR_COUNT, STEP_S, day_from, measured
 from pagecast_models.series.forecast import HIGH, LEVELS, LOW, MEDIAN, Forecast, tail_of
@@ -24,13 +24,6 @@ REMEMBERED = 5  # events of a kind
 NEGLIGIBLE = 0.2  # a smaller change of the logarithm is put down to chance
 DOUBT = 0.2  # the standard deviation of an effect's logarithm, as a share of it
 PROOF_MINUTES = 2, 15  # an event under way is judged by whichever of these spans was the busier
-
-
-class Occasion(NamedTuple):
-    start: int
-    end: int
-    kind: str
-    factor: float | None  # None: learned from earlier ones of its kind
 
 
 @dataclass

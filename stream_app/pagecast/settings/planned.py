@@ -8,8 +8,8 @@ from pydantic import Field, StringConstraints, field_validator, model_validator
 
 from pagecast.settings.input import SiteName
 from pagecast.settings.section import Section
+from pagecast_models.core.calendar import Occasion
 from pagecast_models.core.units import HOUR_S, WINDOW_S
-from pagecast_models.series.planned import Occasion
 
 MAINTENANCE = "maintenance"
 MAX_PLANNED = 2000

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from pagecast.settings import Settings
 from pagecast.settings.planned import MAINTENANCE
-from pagecast_models.series.planned import Occasion
+from pagecast_models.core.calendar import Occasion
 
 
 @dataclass
