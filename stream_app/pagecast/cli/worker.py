@@ -26,7 +26,7 @@ def worker(
 
     from pagecast.cli.logs import log_to_stderr
     from pagecast.cluster.worker import work
-    from pagecast.engine.stages import STAGES
+    from pagecast.engine.stages.stage import STAGES
 
     names = [stage.name for stage in STAGES]
     chosen = set(names if stages is None else flags.names(stages))

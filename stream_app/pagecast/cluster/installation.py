@@ -17,8 +17,8 @@ from pagecast.cluster.roles import Role, Roles
 from pagecast.cluster.task import record_posts
 from pagecast.cluster.topics import Topic, Topics
 from pagecast.engine.pipeline import Pipeline
-from pagecast.engine.stages import ROUTE
 from pagecast.engine.stages.router import Router
+from pagecast.engine.stages.stage import ROUTE
 from pagecast.errors import PagecastError, Unavailable
 from pagecast.records import from_json
 from pagecast.settings import Settings

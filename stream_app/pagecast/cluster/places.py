@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from pagecast.cluster import transfer
 from pagecast.cluster.installation import Installation, connect
-from pagecast.engine.stages import STAGES
+from pagecast.engine.stages.stage import STAGES
 from pagecast.errors import PagecastError
 from pagecast.settings import Settings
 from pagecast.state.archive import Archive

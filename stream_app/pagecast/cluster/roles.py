@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import cycle
 from typing import Any, NamedTuple
 
-from pagecast.engine.stages import FORECAST, ROUTE, TRACK, Stage
+from pagecast.engine.stages.stage import FORECAST, ROUTE, TRACK, Stage
 from pagecast.settings.cluster import ClusterSettings
 from pagecast.state.reshard import forecaster_of
 

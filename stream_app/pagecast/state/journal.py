@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from typing import Any, Generic, Self
 
 from pagecast.engine.messages import RoutedBatch, Stream, Tally
-from pagecast.engine.stages import FORECAST, TRACK, Stage, U
+from pagecast.engine.stages.stage import FORECAST, TRACK, Stage, U
 from pagecast.records import Alert
 from pagecast.settings import Settings
 from pagecast.state.announced import Announced

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from pagecast.engine.pipeline import Pipeline
-from pagecast.engine.stages import STAGES
+from pagecast.engine.stages.stage import STAGES
 from pagecast.errors import PagecastError
 from pagecast.settings import Settings
 from pagecast.state.journal import Change, Durable
