@@ -199,6 +199,14 @@ def test_a_table_that_cannot_be_trusted_is_refused(table, text, cause):
         table(text)
 
 
+@pytest.mark.parametrize("key", ["count", "value"])
+def test_a_null_count_in_json_is_not_one(tmp_path, key, caplog):
+    rows = {"time": NOON, key: 40}, {"time": NOON + 60, key: None}
+    (path := tmp_path / "rows").write_text("\n".join(map(json.dumps, rows)))
+    assert counts(history(traffic=[path])) == [(NOON, 40)]
+    assert "row 2 cannot be read" in caplog.text
+
+
 def test_a_lone_number_in_json_is_a_count_of_traffic_but_not_of_uploads(tmp_path):
     (path := tmp_path / "rows").write_text(json.dumps({"time": NOON, "id": 7, "edge_hits": 956.3}))
     assert counts(history(traffic=[path])) == [(NOON, 956)]

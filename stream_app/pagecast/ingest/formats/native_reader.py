@@ -40,6 +40,8 @@ def from_object(found: dict[str, Any], untyped: str, classifier: Classifier) -> 
     is_row = "type" not in found and issubclass(kind, Upload)  # of a file of uploads or traffic
     if is_row and "count" not in found and (key := count_key(found, name == "traffic")):
         found = found | {"count": found[key]}
+    if is_row and found.get("count", 1) in (None, "") and not found.get("page"):
+        return None  # a missing value is not a count of 1
     try:
         return msgspec.convert(found, kind)
     except msgspec.ValidationError:
