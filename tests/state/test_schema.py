@@ -166,7 +166,7 @@ def test_another_process_reads_the_same_weights(traffic, tmp_path):
     """Whatever it has imported, and however it hashes strings."""
     (tmp_path / "state").write_bytes(saved := seal(traffic[0].forecaster))
     code = (
-        "import sys, pathlib, pagecast.state.version as v, pagecast.engine.stages as s;"
+        "import sys, pathlib, pagecast.state.version as v, pagecast.engine.stages.stage as s;"
         "saved = pathlib.Path('state').read_bytes();"
         "sys.stdout.buffer.write(v.seal(v.unseal(saved, s.Forecaster)))"
     )
