@@ -1,6 +1,7 @@
 """What readers give the engine: a batch of events in columns, and an account of its lines."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Final, NamedTuple, Self, TypeAlias
 
@@ -142,3 +143,12 @@ class Batch:
         """A batch in which each event stands for one accepted line."""
         columns = events if isinstance(events, Events) else Events.of(events)
         return cls(columns, Lines(len(columns)))
+
+    @classmethod
+    def joined(cls, batches: Sequence["Batch"]) -> Self:
+        """One or more batches, in order."""
+        lines, unreadable = Lines(), Counter[str]()
+        for batch in batches:
+            lines.add(batch.lines)
+            unreadable.update(batch.unreadable)
+        return cls(Events.concat([batch.events for batch in batches]), lines, unreadable)

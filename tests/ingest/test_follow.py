@@ -134,7 +134,7 @@ def test_a_restart_in_the_middle_of_a_merge(log):
     for first, path in enumerate((log, other)):
         path.write_text("".join(line(f"/{n}", n) for n in range(first, 50_000, 2)))
     reading = Reading([log, other])
-    for _ in range(6):
+    for _ in range(3):
         reading.poll()
     assert reading.follower.lag > 0
     reading.restart([other, log])

@@ -44,12 +44,12 @@ def test_one_wrong_clock_does_not_derail_the_merge(tmp_path, wrong_s, where):
 
 @pytest.mark.parametrize("wrong_s", [10**8, -(10**8)])
 @pytest.mark.parametrize("where", [0, 100])
-def test_a_quiet_sites_batches_span_hours_whatever_one_clock_says(tmp_path, wrong_s, where):
+def test_a_quiet_sites_batches_span_a_day_whatever_one_clock_says(tmp_path, wrong_s, where):
     lines = [line(at=600 * n) for n in range(1000)]
     lines.insert(where, line("/wrong", wrong_s))
     batches = list(read_history([write(tmp_path / "a", lines)], [], [], settings()))
     times = [batch.events.time[batch.events.page == "/a"] for batch in batches]
-    assert max(np.ptp(time) for time in times if len(time)) == 3 * 3600
+    assert 24 * 3600 <= max(np.ptp(time) for time in times if len(time)) <= 27 * 3600 + 600
     assert sum(map(len, times)) == 1000
     assert len(batches) < 60
 

@@ -62,7 +62,7 @@ def test_the_receipt_names_what_will_not_count(client):
         (VIEW | {"time": "soon"}, 422, "event 1: "),
         (VIEW | {"time": NOW + 86_400}, 422, "ahead of this server's clock"),
         (VIEW | {"time": NOW - 90_000}, 422, "too late"),
-        ([VIEW | {"site": f"s{n}"} for n in range(1000)], 422, "input.max_sites"),
+        ([VIEW | {"site": f"s{n}"} for n in range(2001)], 422, "input.max_sites"),
         ([{"type": "upload"}] * 10_001, 413, "10,000 events"),
     ],
     ids=lambda value: str(value)[:30],

@@ -29,7 +29,8 @@ CAUSES = {
     "wrong_clock": "their times are in the future, or far from those of the lines around them. "
     + CHECK_THE_CLOCK,
     "malformed": "they cannot be read. `pagecast parse` shows what becomes of a log's lines.",
-    "too_many_sites": "there is no room for their host. List your hosts in input.sites.",
+    "too_many_sites": "there is no room for their host. List your hosts in input.sites, or raise "
+    "input.max_sites.",
     "duplicate": "they had been counted before, so nothing is lost.",
 }
 
@@ -43,6 +44,8 @@ def describe(summary: Summary) -> None:
         f"{summary.lines:,} lines: {summary.views:,} views in {summary.sessions:,} sessions, "
         f"{summary.uploads:,} uploads. Skipped: {reasons(summary.skipped)}."
     )
+    if lines := summary.skipped.get("too_many_sites"):
+        log.warning(f"{lines:,} lines skipped as too_many_sites: {CAUSES['too_many_sites']}")
 
 
 def describe_times(router: Router, tracker: Tracker) -> None:

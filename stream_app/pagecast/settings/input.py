@@ -74,7 +74,7 @@ class InputSettings(Section):
 
     site: SiteName = "default"
     sites: dict[Word, SiteName] = Field(default_factory=dict)
-    max_sites: int = Field(200, ge=1)
+    max_sites: int = Field(2000, ge=1)
 
     trusted_proxies: tuple[IPvAnyNetwork, ...] = ()
     cookie: Word | None = None

@@ -55,8 +55,8 @@ class Router:
     def handle(self, arrival: Arrival, settings: Settings) -> list[RoutedBatch]:
         """One batch for each tracker, in the trackers' order."""
         now, names = arrival.read_at, dict(self.held_names)
-        sites = self._receive(arrival, settings)
-        streams = {stream: self._rows(events, names) for stream, events in _streams(sites)}
+        events, sites = self._receive(arrival, settings)
+        streams = dict(_streams(self._rows(events, names), sites)) if sites else {}
 
         # A stream that has gone quiet will bring nothing to confirm the jump that its check holds.
         quiet_s = max(settings.forecast.idle_s, BACKFILL_SKEW_S)
@@ -100,20 +100,23 @@ class Router:
             batch.caught_up = arrival.caught_up and not held
         return batches
 
-    def _receive(self, arrival: Arrival, settings: Settings) -> dict[str, Events]:
-        """The events of each admitted site, without repeats and without times from the future."""
+    def _receive(
+        self, arrival: Arrival, settings: Settings
+    ) -> tuple[Events, dict[str, Ints | slice]]:
+        """The events, without repeats and times from the future; and each admitted site's rows."""
         batch, now = arrival.batch, arrival.read_at
         self.lines.add(batch.lines)
         for source, lines in batch.unreadable.items():
             self.sources.lose(source, "malformed", lines, now)
         events, skipped = self.sources.receive(batch.events, now)
-        sites, skipped["too_many_sites"] = self.sites.split(
-            events, settings.input.max_sites, settings.input.named_sites
-        )
+        allowed = settings.input
+        sites, refused = self.sites.split(events, allowed.max_sites, allowed.named_sites)
+        if len(refused):
+            skipped["too_many_sites"] = events[refused]
         for reason, lost in skipped.items():
             for log, rows in grouped(lost.source):
                 self._skip(reason, source_name(log), lost.kind[rows], now)
-        return sites
+        return events, sites
 
     def _skip(self, reason: str, source: str, kinds: Ints, now: float | None) -> None:
         self.lines.skip(reason, _accepted_lines(kinds))
@@ -160,13 +163,14 @@ class Router:
             load.names = {page: names[page] for page in distinct(load.views.page)}
 
 
-def _streams(sites: dict[str, Events]) -> Iterator[tuple[Stream, Events]]:
-    for site, events in sites.items():
-        uploads = is_upload(events.kind)
-        if not uploads.all():
-            yield Stream(site, "requests"), events[~uploads] if uploads.any() else events
-        if uploads.any():
-            yield Stream(site, "uploads"), events[uploads]
+def _streams(rows: Rows, sites: dict[str, Ints | slice]) -> Iterator[tuple[Stream, Rows]]:
+    for site, at in sites.items():
+        own = rows[at]
+        uploads = np.count_nonzero(uploading := is_upload(own.kind))
+        if uploads < len(own):
+            yield Stream(site, "requests"), own[~uploading] if uploads else own
+        if uploads:
+            yield Stream(site, "uploads"), own[uploading]
 
 
 def _ids(texts: Texts, identify: Callable[[Collection[str]], Ids]) -> Ids:

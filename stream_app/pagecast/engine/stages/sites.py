@@ -6,7 +6,8 @@ from heapq import nlargest
 
 import numpy as np
 
-from pagecast.events import Events, Kind
+from pagecast.events import Events, Kind, grouped
+from pagecast_models.core.arrays import Ints
 
 SLOT_S = 10
 FIRST_BAR = 3  # slots in which a site must be heard; it doubles as places are taken
@@ -28,25 +29,14 @@ class Sites:
 
     def split(
         self, events: Events, cap: int, named: Collection[str] = ()
-    ) -> tuple[dict[str, Events], Events]:
-        """The events of each admitted site, and all others. `named` sites are always admitted."""
-        column = events.site.tolist()
-        if column and column[0] in self.known and column.count(column[0]) == len(column):
-            return {column[0]: events}, events[:0]
-
-        names = dict.fromkeys(column)
-        refused = [] if self.known.issuperset(names) else self._admit(events, cap, named)
-        numbers = {name: number for number, name in enumerate(names, 1)}
-        site = np.fromiter(map(numbers.__getitem__, column), np.int64, len(column))
-        site[refused] = 0
-        ordered = events[np.argsort(site, kind="stable")]
-        ends = np.bincount(site, minlength=len(names) + 1).cumsum().tolist()
-        admitted = {
-            name: ordered[start:end]
-            for name, start, end in zip(names, ends, ends[1:], strict=False)
-            if start < end
-        }
-        return admitted, ordered[: ends[0]]
+    ) -> tuple[dict[str, Ints | slice], Ints]:
+        """The rows of each admitted site, and all other rows. `named` sites are always admitted."""
+        sites = dict(grouped(events.site))
+        refused = [] if self.known.issuperset(sites) else self._admit(events, cap, named)
+        if refused:
+            rows = np.delete(np.arange(len(events)), refused)
+            sites = {site: rows[own] for site, own in grouped(events.site[rows])}
+        return sites, np.array(refused, np.int64)
 
     def _admit(self, events: Events, cap: int, named: Collection[str]) -> list[int]:
         """Admit the sites that qualify. Returns the rows that came before their site's turn."""
@@ -56,7 +46,7 @@ class Sites:
             if name in self.known:
                 continue
             # Scanners get errors and redirects, so a host without a view has fewer free places.
-            free = cap / 10 if kind in (Kind.NOISE, Kind.ERROR, Kind.TRAFFIC) else cap / 2
+            free = cap / 4 if kind in (Kind.NOISE, Kind.ERROR, Kind.TRAFFIC) else cap / 2
             is_free = len(self.known) - self.earned < free and len(self.known) < cap
             if is_free or name in named or self._earns(name, slot, cap):
                 self.known.add(name)

@@ -9,7 +9,7 @@ from pagecast_models.core.arrays import Bools, Floats, Ids, Ints
 from pagecast_models.core.units import DAY_S
 from pagecast_models.stats.trails import page_id
 
-MAX_LOGS = 4096  # positions that are remembered; the one unused for longest goes first
+MAX_LOGS = 32_768  # positions that are remembered; the one unused for longest goes first
 MAX_IDS = 100_000  # the latest ids are remembered, each for a day
 ID_KEPT_S = DAY_S
 

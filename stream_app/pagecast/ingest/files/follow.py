@@ -10,6 +10,7 @@ from pathlib import Path
 from pagecast.errors import PagecastError
 from pagecast.events import Batch
 from pagecast.ingest.files.chunks import STDIN, File, expand, is_pattern
+from pagecast.ingest.files.gathering import Gathering
 from pagecast.ingest.files.merge import next_batch
 from pagecast.ingest.files.positions import Positions, TableMark
 from pagecast.ingest.files.rotation import LogFiles
@@ -23,6 +24,7 @@ from pagecast.settings import Settings
 __all__ = ["Follower", "Positions"]
 
 LOOK_EVERY_S = 1  # for new and rotated files, while there is still a backlog
+GATHER_S = 1  # at most, for one batch: a pipe that never runs dry need not be a backlog
 
 
 class Follower:
@@ -93,6 +95,15 @@ class Follower:
 
     def poll(self) -> tuple[Batch, bool]:
         """A batch of bounded size, and whether the files held nothing more. Waits for no input."""
+        gathering, until = Gathering(), time.monotonic() + GATHER_S
+        while True:
+            batch, caught_up = self._next()
+            gathering.add(batch)
+            is_backlog = self._busy and len(batch.events) and time.monotonic() < until
+            if gathering.is_full or not is_backlog:
+                return gathering.batch(), caught_up
+
+    def _next(self) -> tuple[Batch, bool]:
         look = not self._busy or time.monotonic() - self._looked_at >= LOOK_EVERY_S
         if look:
             self._files.refresh()

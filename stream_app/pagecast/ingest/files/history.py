@@ -11,6 +11,7 @@ from xxhash import xxh3_64_intdigest as digest
 from pagecast.errors import PagecastError
 from pagecast.events import Batch
 from pagecast.ingest.files.chunks import CHUNK_BYTES, STDIN, File, expand, first_line
+from pagecast.ingest.files.gathering import Gathering
 from pagecast.ingest.files.merge import PendingLines, next_batch
 from pagecast.ingest.files.sources import PEEK_BYTES, LogSource
 from pagecast.ingest.files.whole_table import copy_rows, read_table, row_blocks
@@ -51,14 +52,21 @@ def read_history(
                 source.rest()
 
         total = sum(source.size for source in sources)
-        while sources := [source for source in sources if source.more or source.waiting]:
-            batch = next_batch(sources)
+        while sources := _unfinished(sources):
+            gathering = Gathering()
+            while not gathering.is_full and (sources := _unfinished(sources)):
+                gathering.add(next_batch(sources))
+            batch = gathering.batch()
             if progress:
                 progress(total - sum(source.left for source in sources), total)
             if homes:
                 homes.place(batch.events, settings.input)
             if batch.lines.read or len(batch.events):
                 yield batch
+
+
+def _unfinished(sources: "list[_Log | _Table]") -> "list[_Log | _Table]":
+    return [source for source in sources if source.more or source.waiting]
 
 
 def _size(path: Path) -> int:
