@@ -1,16 +1,21 @@
 """Tell the user what became of the input, and what to do about any that was lost."""
 
+from __future__ import annotations
+
 import logging
 from collections.abc import Collection, Iterator, Mapping
+from typing import TYPE_CHECKING
 
-from pagecast.engine.stages.router import Router
-from pagecast.engine.stages.tracker import Tracker
 from pagecast.engine.time.disorder import STRAGGLERS
 from pagecast.engine.time.jumps import JUMP_S
 from pagecast.engine.time.sources import Loss
 from pagecast.events import Lines
 from pagecast.records import Summary
 from pagecast.records.base import moment
+
+if TYPE_CHECKING:  # `parse` runs no engine
+    from pagecast.engine.stages.router import Router
+    from pagecast.engine.stages.tracker import Tracker
 
 log = logging.getLogger(__name__)
 

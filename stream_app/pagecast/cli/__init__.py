@@ -1,8 +1,10 @@
 """The command line. Commands import what they need when they run, so that `--help` is quick."""
 
+import atexit
 import gc
 import os
 import sys
+from collections.abc import Sequence
 from importlib import import_module
 from typing import Annotated
 
@@ -44,7 +46,7 @@ def _options(
     pass
 
 
-def build() -> typer.Typer:
+def build(commands: Sequence[str] = COMMANDS) -> typer.Typer:
     app = typer.Typer(
         help="Forecast a website's visits, uploads and spikes from its access logs.",
         no_args_is_help=True,
@@ -53,7 +55,7 @@ def build() -> typer.Typer:
         pretty_exceptions_enable=False,
     )
     app.callback()(_options)
-    for name in COMMANDS:
+    for name in commands:
         command = getattr(import_module(f"{__name__}.{name}"), name)
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name)
@@ -66,9 +68,11 @@ def main() -> None:
     # The matrices are small or sparse: BLAS threads would only spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(50_000)  # a chunk of JSON lines is freed before it sets off a collection
+    atexit.register(gc.freeze)  # or the exit would search every import for cycles
     log_to_stderr()
+    named = [name for name in sys.argv[1:2] if name in COMMANDS]
     try:
-        build()(prog_name="pagecast")
+        build(named or COMMANDS)(prog_name="pagecast")
     except (PagecastError, OSError) as error:
         print(f"pagecast: {error}", file=sys.stderr)
         sys.exit(1)

@@ -1,6 +1,5 @@
 """Settings from flags, the environment and a TOML file, in that order of strength."""
 
-import json
 import os
 import tomllib
 from collections.abc import Mapping
@@ -9,9 +8,7 @@ from pathlib import Path
 from typing import Any, TypeAlias, get_args
 
 from pydantic import BaseModel, ValidationError
-from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails
-from pydantic_settings import BaseSettings, EnvSettingsSource
 
 from pagecast.errors import PagecastError
 from pagecast.settings import Settings
@@ -58,33 +55,20 @@ def _from_file(path: Path | None) -> Tables:
         raise PagecastError(f"{path}: it is not valid TOML: {error}") from None
 
 
-class _Environment(EnvSettingsSource):
-    def decode_complex_value(self, field_name: str, field: FieldInfo, value: Any) -> Any:
-        """A list may be written with commas, as well as in JSON."""
-        try:
-            decoded = json.loads(value)
-        except ValueError:
-            decoded = None
-        if isinstance(decoded, list | dict):
-            return decoded
-        return [item.strip() for item in value.split(",")] if field else value
-
-
-class _Fields(Settings, BaseSettings):  # type: ignore[misc]
-    """Shows the environment's reader which settings there are."""
-
-
 def _from_environment() -> Tables:
     """Other variables with the prefix, such as those that Kubernetes adds, are passed over."""
-    source = _Environment(_Fields, env_prefix=PREFIX, env_nested_delimiter="__")
-    found = {name: value for name, value in source.env_vars.items() if value}
+    given = ((name.lower(), value) for name, value in os.environ.items() if value)
+    found = {name: value for name, value in given if name.startswith(PREFIX)}
     for short, long in SHORT_NAMES.items():
         for suffix in ("", "_file"):
             if value := found.get(PREFIX + short + suffix):
                 found.setdefault(PREFIX + long + suffix, value)
     tables = {PREFIX + name for name in Settings.model_fields if _table(Settings, name)}
-    source.env_vars = {name: value for name, value in found.items() if name not in tables}
-    return source()
+    if not (variables := {name: value for name, value in found.items() if name not in tables}):
+        return {}
+    from pagecast.settings.environment import nested  # it is slow to import
+
+    return nested(variables, PREFIX)
 
 
 def _from_flags(flags: Mapping[str, object]) -> Tables:
