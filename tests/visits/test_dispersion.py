@@ -13,6 +13,13 @@ def test_bounds_are_the_negative_binomial_quantiles(clumping, doubt):
     assert (np.array(central_interval(mean, mean * ratio)) == exact).all()
 
 
+def test_no_wrong_guess_is_taken_for_sure():
+    rng = np.random.default_rng(0)
+    mean, ratio = 10 ** rng.uniform(-2, 4, 20_000), 1 + 10 ** rng.uniform(-2.9, 1, 20_000)
+    exact = nbinom.ppf([[0.05], [0.95]], mean / (ratio - 1), 1 / ratio)
+    assert (np.array(central_interval(mean, mean * ratio)) == exact).all()
+
+
 def test_nothing_expected():
     assert np.array(central_interval(np.zeros(1), np.zeros(1))).tolist() == [[0], [0]]
 

@@ -17,6 +17,10 @@ LEAST = np.array([1.001, 1e-5])  # the lowest terms: all but Poisson
 WINSORISED_AT = 3  # standard deviations
 SMALL_COUNT_MARGIN = 0.6  # added to a standard deviation, since small counts are skewed
 CORRECTIONS = 4  # the most steps of one count by which a guessed quantile is moved
+# They bound the error of a gamma's quantile, from the counts' being whole and from their skew.
+ROUNDING_ERROR, SKEW_ERROR = 0.1, 0.6
+
+_DEVIATIONS, _EITHER_SIDE = ndtri(BOUNDS), np.array([[0.0], [1.0]])
 
 Amount = TypeVar("Amount", float, Floats)
 
@@ -53,25 +57,29 @@ def variance_of(mean: Amount, terms: Floats) -> Amount:
 
 
 def central_interval(mean: Floats, variance: Floats) -> tuple[Ints, Ints]:
-    """The 5% and 95% quantiles: a skew-corrected normal guess, put right by the exact CDF."""
+    """The 5% and 95% quantiles: those of a gamma with the same skew, rounded.
+
+    The exact CDF is slow, so it is asked only where the gamma's error could change the count.
+    """
     mean = np.maximum(mean, 1e-9)
     ratio = np.maximum(variance / mean, LEAST[0])
-    size, spread = mean / (ratio - 1), np.sqrt(mean * ratio)
-    skew = (2 * ratio - 1) / spread
-    root = np.maximum(1 + skew * ndtri(BOUNDS) / 6 - skew**2 / 36, 0)
-    cube = root * root * root  # Wilson and Hilferty
-    bounds = np.maximum(np.round(mean + 2 * spread / skew * (cube - 1)), 0)
+    size, spread, lean = mean / (ratio - 1), np.sqrt(mean * ratio), ratio - 0.5
+    tilt = lean / (3 * spread)  # a sixth of the skewness
+    root = np.maximum(1 + tilt * (_DEVIATIONS - tilt), 0)  # Wilson and Hilferty
+    guess = np.maximum(mean + spread / (3 * tilt) * (root * root * root - 1), 0)
+    positive = ratio**-size < BOUNDS
+    bounds = np.maximum(np.rint(guess), 1) * positive
+    error = (ROUNDING_ERROR + SKEW_ERROR * tilt * lean * lean) / spread
 
-    side, at = np.indices(bounds.shape).reshape(2, -1)
+    side, at = (positive & (np.abs(guess - bounds) + error > 0.5)).nonzero()
     for _ in range(CORRECTIONS):
-        count, level, sizes, chance = bounds[side, at], BOUNDS[side, 0], size[at], 1 / ratio[at]
-        step = (betainc(sizes, count + 1, chance) < level).astype(float)
-        doubt = (count > 0) & (step == 0)
-        step[doubt] -= betainc(sizes[doubt], count[doubt], chance[doubt]) >= level[doubt]
-        bounds[side, at] += step
-        side, at = side[step != 0], at[step != 0]
         if not len(at):
             break
+        below, up_to = betainc(size[at], bounds[side, at] + _EITHER_SIDE, 1 / ratio[at])
+        level = BOUNDS.take(side)
+        step = np.subtract(up_to < level, below >= level, dtype=float)
+        bounds[side, at] += step
+        side, at = side[step != 0], at[step != 0]
     low, high = bounds.astype(np.int64)
     return low, high
 

@@ -3,24 +3,30 @@
 The choice follows Lepski's rule: use the longest memory that no shorter one contradicts.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from pagecast_models.core.arrays import Floats, Ints
-from pagecast_models.stats.half_lives import DAY, MOMENT, QUARTER, SCALES, TINY
+from pagecast_models.stats.half_lives import DAY, HOURS, MOMENT, QUARTER, SCALES, TINY
 
 DOUBT_FROM = 2.5  # standard deviations at which a shorter memory starts to take over
 DOUBT_IN_FLUX = 0.3  # the same, for a rate that has just been seen to move
 DOUBT_SPAN = 2.0  # and how many more until it has taken over
 PRIOR_COUNT = 6.0  # shrinks the excess of a small count
 TRENDS = 3
+# A drift's signs: a constant; the excesses over 4 hours, 1 hour, 15 and 3 minutes that were too
+# weak to act on; and the trends, which are those acted on, in two memories and in the trusted one.
+RESIDUALS, SIGNS = slice(HOURS, MOMENT), MOMENT + TRENDS
+
+_ANSCOMBE = 0.375
+_LEAST_GAP = DOUBT_FROM * (_ANSCOMBE**0.5 + DOUBT_FROM / 4)  # a smaller one raises no doubt
 
 
 def surprise(counts: Floats, expected: Floats) -> Floats:
     """How many standard deviations a Poisson count is off, by Anscombe's transform."""
-    return 2 * np.abs(np.sqrt(counts + 0.375) - np.sqrt(expected + 0.375))  # type: ignore[no-any-return]
+    return 2 * np.abs(np.sqrt(counts + _ANSCOMBE) - np.sqrt(expected + _ANSCOMBE))  # type: ignore[no-any-return]
 
 
 def excess(counts: Floats, expected: Floats) -> Floats:
@@ -28,48 +34,66 @@ def excess(counts: Floats, expected: Floats) -> Floats:
     return (counts - expected) / (expected + PRIOR_COUNT)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Drift:
     """How each of many rates has moved away from its long-run estimate."""
 
     moved: Ints  # the rates for which the longest memory is contradicted
     trust: Floats  # [half-life, moved]: the weight of each memory
-    gain: Floats  # the present rate over the long-run one
-    residual: Floats  # [half-life, rate]: excesses that were too weak to act on
-    trend: Floats  # [TRENDS, rate]: those acted on, in two memories and in the one now trusted
+    gain: Floats  # of each moved rate: the present one over the long-run one
+    signs: Floats  # [sign, rate]. A residual's row is its half-life.
 
     @classmethod
     def of(cls, counts: Floats, expected: Floats) -> Self:
         """Compare [half-life, rate] counts with those expected at the long-run rates."""
-        moved = (surprise(counts[1:], expected[1:]).max(0) > DOUBT_FROM).nonzero()[0]
-        residual = excess(counts, expected)
-        gain, trend = np.ones(counts.shape[1]), np.zeros((TRENDS, counts.shape[1]))
-        trust = np.zeros((SCALES, len(moved)))
+        gaps, signs = counts - expected, np.zeros((SIGNS, counts.shape[1]))
+        signs[0], signs[RESIDUALS] = 1, gaps[RESIDUALS] / (expected[RESIDUALS] + PRIOR_COUNT)
+        moved = (np.abs(gaps[1:]).max(0) > _LEAST_GAP).nonzero()[0]
         if len(moved):
-            gain[moved], residual[:, moved], trend[:, moved] = _descend(
-                counts[:, moved], expected[:, moved] + TINY, trust
-            )
-        return cls(moved, trust, gain, residual, trend)
+            off = surprise(counts[1:].take(moved, 1), expected[1:].take(moved, 1))
+            moved = moved[off.max(0) > DOUBT_FROM]
+        if not len(moved):
+            return cls(moved, np.empty((SCALES, 0)), np.empty(0), signs)
+        trust, gain, signs[1:, moved] = _descend(counts.take(moved, 1), expected.take(moved, 1))
+        return cls(moved, trust, gain, signs)
 
-    @classmethod
-    def of_level(cls, counts: Floats, expected: Floats) -> Self:
-        """For one rate that is taken from the last quarter of an hour, and never from longer."""
-        counts = np.where(np.arange(SCALES) > QUARTER, counts, expected)
-        return cls.of(counts[:, None], expected[:, None])
+    def applied(self, rates: Floats) -> Floats:
+        """Turn long-run rates into the present ones, in place."""
+        if len(self.moved):
+            rates[self.moved] *= self.gain
+        return rates
 
-    def given(self, gain: Floats, counts: Floats, expected: Floats) -> Self:
-        """This drift, with the residuals of the unmoved rates taken against `gain`.
+    def rebase(self, gain: Floats, counts: Floats, expected: Floats) -> None:
+        """Take the residuals of the unmoved rates against `gain`.
 
         A page's clicks are shared out, so what the moved pages gain, the others lose.
         """
-        steady = np.ones(len(gain))
+        counts, expected, steady = counts[RESIDUALS], expected[RESIDUALS], np.ones(len(gain))
         steady[self.moved] = self.trust[DAY]
-        change = excess(counts, expected * gain) - excess(counts, expected * self.gain)
-        return replace(self, residual=self.residual + steady * np.clip(change, -1, 1))
+        own = self.applied(np.ones(len(gain)))
+        change = excess(counts, expected * gain) - excess(counts, expected * own)
+        self.signs[RESIDUALS] += steady * change.clip(-1, 1)
 
 
-def _descend(counts: Floats, expected: Floats, trust: Floats) -> tuple[Floats, Floats, Floats]:
-    """Let each memory overrule the longer ones as far as it contradicts them. Fills `trust`."""
+def turn(counts: Floats, expected: Floats) -> tuple[float, float]:
+    """For one rate that is taken from the last quarter of an hour, and never from longer.
+
+    Returns the factor by which shorter memories change it, and the weight that it keeps.
+    """
+    recent = slice(QUARTER + 1, None)
+    if max(surprise(counts[recent], expected[recent]).tolist()) <= DOUBT_FROM:
+        return 1, 1
+    counts = np.concatenate([expected[: recent.start], counts[recent]])
+    trust, gain, _ = _descend(counts[:, None], expected[:, None])
+    return gain.item(), trust[DAY].item()
+
+
+def _descend(counts: Floats, expected: Floats) -> tuple[Floats, Floats, Floats]:
+    """Let each memory overrule the longer ones as far as it contradicts them.
+
+    Returns the trust in each, the gain, and the signs but for the constant.
+    """
+    expected = expected + TINY
     gains, doubts = np.ones(counts.shape), np.zeros(counts.shape)
     ratios = counts / expected
     for scale in range(1, SCALES):
@@ -80,9 +104,10 @@ def _descend(counts: Floats, expected: Floats, trust: Floats) -> tuple[Floats, F
         gains[scale] = gain + doubts[scale] * (ratios[scale] - gain)
     standing = np.ones(counts.shape)  # what the shorter memories leave of each
     standing[:-1] = np.cumprod(1 - doubts[:0:-1], axis=0)[::-1]
-    trust[:] = standing * doubts
+    trust = standing * doubts
     trust[DAY] = standing[DAY]
     expected[1:] *= gains[:-1]
     change = 2 * (counts - expected) / (counts + expected + PRIOR_COUNT)
-    trend = np.vstack([(change * doubts)[QUARTER:MOMENT], (change * trust)[QUARTER:].sum(0)])
-    return gains[-1], excess(counts, expected) * standing * (1 - doubts), trend
+    residual = (excess(counts, expected) * standing * (1 - doubts))[RESIDUALS]
+    trends = (change * doubts)[QUARTER:MOMENT], (change * trust)[QUARTER:].sum(0, keepdims=True)
+    return trust, gains[-1], np.concatenate([residual, *trends])

@@ -73,7 +73,7 @@ class Estimates:
 
     def views(self, horizons_s: Sequence[float]) -> tuple[Floats, Floats]:
         """The chain's views as [horizon, page]: those from clicks, and those from arrivals."""
-        clicks = self.routing.each(self.clicks(horizons_s)) * self._late_start
+        clicks = self.routing(self.clicks(horizons_s)) * self._late_start
         return clicks, self.entries(horizons_s)
 
     def _arrivals_at(self, ahead_s: float) -> Floats:

@@ -10,7 +10,7 @@ from pagecast_models.core.arrays import Floats, Ints
 from pagecast_models.core.units import WINDOW_S
 from pagecast_models.stats.cold_start import AGES
 from pagecast_models.stats.half_lives import DAY, HOUR, HOURS, MINUTES, MOMENT
-from pagecast_models.visits.drift import TRENDS, Drift
+from pagecast_models.visits.drift import TRENDS
 from pagecast_models.visits.estimates import Estimates
 
 SECTION_PRIOR_VIEWS = 40  # shrinks the residual of a section with few views
@@ -49,20 +49,13 @@ def _features(*priors: Prior) -> Callable[[Callable[[Base], Group]], None]:
     return lambda group: _GROUPS.append((group, priors))
 
 
-def _of_drift(drift: Drift) -> Floats:
-    """A constant; the residuals over 4 hours, 1 hour, 15 and 3 minutes; and the trends."""
-    return np.concatenate(
-        [np.ones((1, len(drift.gain))), drift.residual[HOURS:MOMENT], drift.trend]
-    )
-
-
 @_features(
     Prior(0, 0.02),
     *(Prior(0.2, 0.1), Prior(0.35, 0.1), Prior(0.1, 0.1), Prior(0, 0.05)),
     *[Prior(0.05, 0.15)] * TRENDS,
 )
 def _drift_of_clicks(base: Base) -> Group:
-    return _of_drift(base.estimates.routing.drift), base.clicks
+    return base.estimates.routing.drift.signs, base.clicks
 
 
 @_features(
@@ -71,7 +64,7 @@ def _drift_of_clicks(base: Base) -> Group:
     *[Prior(0.05, 0.15)] * TRENDS,
 )
 def _drift_of_arrivals(base: Base) -> Group:
-    return _of_drift(base.estimates.arrivals.drift), base.entries
+    return base.estimates.arrivals.drift.signs, base.entries
 
 
 @_features(Prior(0.05, 0.1))
@@ -98,7 +91,7 @@ def _daily_rhythm(base: Base) -> Group:
 @_features(Prior(0, 0.03))
 def _moving_average(base: Base) -> Group:
     drift = base.estimates.drift
-    per_s = base.estimates.rates[DAY] * drift.gain * np.exp(drift.residual[HOUR])
+    per_s = drift.applied(base.estimates.rates[DAY] * np.exp(drift.signs[HOUR]))
     return _ONE, per_s * base.horizons_s - base.views
 
 
@@ -125,7 +118,7 @@ def _echoes(base: Base) -> Group:
     estimates = base.estimates
     per_window = (estimates.faded * WINDOW_S / estimates.exposure_s)[MINUTES:, None]
     left = estimates.pages.departures[MINUTES:] * per_window
-    linked = estimates.routing.each(np.concatenate([estimates.readers[:1], left]))
+    linked = estimates.routing(np.concatenate([estimates.readers[:1], left]))
     viewed = estimates.rates[MINUTES : MINUTES + 1] * WINDOW_S
     return np.concatenate([linked, left, viewed]), -np.expm1(-base.horizons_s / ECHO_S)
 

@@ -20,7 +20,7 @@ from pagecast_models.stats.site import StatsReader
 from pagecast_models.stats.tally import ViewTally
 from pagecast_models.visits import calibration
 from pagecast_models.visits.calibration import UNSEEN, ClassFactors, classify
-from pagecast_models.visits.drift import Drift
+from pagecast_models.visits.drift import turn
 from pagecast_models.visits.estimates import Estimates
 from pagecast_models.visits.features import PageFeatures
 from pagecast_models.visits.ranges import PredictedViews
@@ -167,7 +167,7 @@ class VisitModel(StatsReader):
         per_s = self.new_pages[QUARTER] / held_s[QUARTER]
         if self.new_pages[QUARTER] < FEW_NEW_PAGES:
             return float(per_s)
-        return float(per_s * Drift.of_level(self.new_pages, per_s * held_s).gain[0])
+        return float(per_s * turn(self.new_pages, per_s * held_s)[0])
 
     def _keep_examples(self, due: list[Horizon]) -> None:
         horizons_s: list[float] = sorted({*USUAL_HORIZONS_S, *(one.horizon_s for one in due)})
