@@ -7,16 +7,19 @@ GUESSES = 3
 
 @dataclass
 class Ranking:
-    """Counts, with the leaders kept in order."""
+    """Counts, with the leaders kept in order. Of equals, the first to get there leads."""
 
+    size: int = GUESSES
     counts: dict[int, int] = field(default_factory=dict)
     leaders: tuple[int, ...] = ()
 
     def add(self, page: int) -> None:
-        self.counts[page] = self.counts.get(page, 0) + 1
-        if self.leaders[:1] != (page,):
-            rivals = self.leaders if page in self.leaders else (*self.leaders, page)
-            self.leaders = tuple(sorted(rivals, key=lambda p: -self.counts[p])[:GUESSES])
+        counts, leaders = self.counts, self.leaders
+        count = counts[page] = counts.get(page, 0) + 1
+        place = leaders.index(page) if page in leaders else len(leaders)
+        if place == len(leaders) < self.size or (place and counts[leaders[place - 1]] < count):
+            rivals = dict.fromkeys((*leaders, page))
+            self.leaders = tuple(sorted(rivals, key=counts.__getitem__, reverse=True)[: self.size])
 
     def halve(self) -> None:
         self.counts = {page: count // 2 for page, count in self.counts.items() if count > 1}
@@ -48,7 +51,8 @@ class FirstOrderMarkov:
     rankings: dict[int, Ranking] = field(default_factory=dict)
 
     def learn(self, page: int, following: int) -> None:
-        ranking = self.rankings.setdefault(page, Ranking())
+        if (ranking := self.rankings.get(page)) is None:
+            ranking = self.rankings[page] = Ranking()
         self.links += following not in ranking.counts
         ranking.add(following)
         if self.links > self.max_links:

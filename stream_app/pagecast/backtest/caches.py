@@ -2,6 +2,7 @@
 
 from collections import Counter, deque
 from dataclasses import dataclass, field
+from math import inf
 
 import numpy as np
 from msgspec.structs import replace
@@ -11,7 +12,7 @@ from pagecast.records import Warm
 from pagecast.records.warm import Logged
 from pagecast.warming.cache_model import EXPIRED, HIT, MISS, STALE
 from pagecast.warming.chooser import Chooser
-from pagecast.warming.copies import Sighting
+from pagecast.warming.copies import Sighting, expiry
 from pagecast_models.core.arrays import Floats
 from pagecast_models.core.decay import decay
 from pagecast_models.core.units import TICK_S
@@ -19,13 +20,14 @@ from pagecast_models.stats.trails import page_id
 
 POPULARITY_HALF_LIFE_S = 6 * 3600
 _LOGGED: dict[CacheStatus, Logged] = {HIT: "hit", STALE: "stale", EXPIRED: "expired", MISS: "miss"}
+_SIGHTINGS = {status: Sighting(status) for status in CacheStatus}
 
 View = tuple[float, int]  # its time, and its page
 
 
 @dataclass
 class Cache:
-    """As nginx's, a copy lasts to the end of a whole second. Requests come in order of time."""
+    """As nginx's. Requests come in order of time."""
 
     ttl_s: int
     stale_s: int = 0  # for so long after that it is served, and renewed in the background
@@ -34,7 +36,7 @@ class Cache:
     def request(self, time: float, page: int) -> CacheStatus:
         if (overdue_s := time - self.expires.get(page, 0)) < 0:
             return HIT
-        self.expires[page] = time // 1 + 1 + self.ttl_s
+        self.expires[page] = expiry(time, self.ttl_s)
         return STALE if overdue_s < self.stale_s else MISS
 
 
@@ -66,40 +68,49 @@ class Warmed:
         counted: CacheCounts,
     ) -> None:
         """Let the views and fetches before `end` happen. At the same instant, fetches go first."""
-        logged: dict[int, tuple[CacheStatus, float]] = {}
-        renders = 0
+        logged: dict[int, tuple[CacheStatus, float]] = {}  # each page's worst, and latest
+        renders, next_at = 0, 0.0
         for time, page in views:
-            self._warm_until(time, counted)
+            if next_at <= time:
+                next_at = self._warm_until(time, counted)
             status = self.cache.request(time, page)
-            logged[page] = max(logged.get(page, (HIT, 0)), (status, time))
-            renders += status >= STALE
-            counted.misses += status >= EXPIRED
+            if page not in logged or status >= logged[page][0]:
+                logged[page] = status, time
+            if status != HIT:
+                renders += 1
+                counted.misses += status >= EXPIRED
         self._warm_until(end - 1e-3, counted)
         counted.renders += renders
         if record:
-            found = ((page, logged.get(page_id(page))) for page in record.viewed_s_ago)
-            statuses = {page: (_LOGGED[one[0]], end - one[1]) for page, one in found if one}
+            statuses = {
+                page: (_LOGGED[found[0]], end - found[1])
+                for page in record.viewed_s_ago
+                if (found := logged.get(page_id(page)))
+            }
             record = replace(record, renders=renders, cache_status=statuses)
             self.records.append((end + self.delay_s, record, rates))
 
-    def _warm_until(self, time: float, counted: CacheCounts) -> None:
+    def _warm_until(self, time: float, counted: CacheCounts) -> float:
+        """Returns when the warmer has something to do next."""
         chooser, records = self.chooser, self.records
         while True:
-            offer_at = records[0][0] if records else np.inf
-            if self.moments and self.moments[0] <= time and self.moments[0] < offer_at:
-                now = self.moments.popleft()
+            offer_at = records[0][0] if records else inf
+            now = self.moments[0] if self.moments else inf
+            if time < now and time < offer_at:
+                return min(now, offer_at)
+            if now < offer_at:
+                self.moments.popleft()
                 for page in chooser.due(now):
                     chooser.take(page, now)
                     status = self.cache.request(now, page_id(page))
-                    chooser.cache.fetched(page, now, Sighting(status))
+                    chooser.cache.fetched(page, now, _SIGHTINGS[status])
                     counted.fetches += 1
                     counted.renders += status >= STALE
-            elif offer_at <= time:
-                chooser.offer(*records.popleft()[1:])
-                moments = {max(planned.due_at, offer_at) for planned in chooser.plan}
-                self.moments = deque(sorted(at for at in moments if at < offer_at + TICK_S))
             else:
-                return
+                chooser.offer(*records.popleft()[1:])
+                due = {planned.due_at for planned in chooser.plan}
+                moments = {max(at, offer_at) for at in due if at < offer_at + TICK_S}
+                self.moments = deque(sorted(moments))
 
 
 @dataclass

@@ -45,10 +45,8 @@ class ClickTrials:
             self.waiting.clear()
         if minute.window and len(minute.window.trails):
             answers = [record for record in minute.records if isinstance(record, NextPage)]
-            trails = minute.window.trails
-            trial = None
+            trails, trial = minute.window.trails[answer_order(minute.window.trails)], None
             if answers and minute.settled:
-                trails = trails[answer_order(trails)]
                 self.open.append(trial := self._trial(minute.end, trails, answers))
             self._follow(trails, trial)
 
@@ -75,10 +73,9 @@ class ClickTrials:
 
     def _follow(self, trails: Trails, trial: ClickTrial | None) -> None:
         """A view at a time: settle the visitor's last view, teach the rivals, let them guess."""
-        order = np.lexsort((trails.depth, trails.time))
         columns = trails.visitor, trails.pages[:, 1], trails.pages[:, 0], trails.waits_s[:, 0]
-        views = zip(order.tolist(), *(column[order].tolist() for column in columns), strict=True)
-        for row, visitor, before, page, wait_s in views:
+        views = zip(*(column.tolist() for column in columns), strict=True)
+        for row, (visitor, before, page, wait_s) in enumerate(views):
             earlier = self.waiting.pop(visitor, None)
             if before != NO_PAGE:
                 for rival in self.rivals:

@@ -1,7 +1,9 @@
 """Browser prefetch: the clicks that it would serve, beside a first-order chain's."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import zip_longest
 
 import numpy as np
 
@@ -14,13 +16,16 @@ from pagecast.records import NextPage
 from pagecast.report.blocks import Block, Cell, Grid, Text, percent, span
 from pagecast.settings import Settings
 from pagecast.warming.hints import MOST_EAGER, least_probability
-from pagecast_models.core.arrays import Floats
+from pagecast_models.baselines.next_page import Ranking
+from pagecast_models.core.arrays import Bools, Floats, Ints
 from pagecast_models.stats.trails import NO_PAGE, page_id
 
 KEPT_S = 300  # Chromium drops a prefetched page after this long
 LEAST_CLICKS = 100
 CHAIN, CHAIN_CANDIDATES = "markov", 10
 WASTES = (1.0, 3.0, 9.0)
+
+Offers = dict[tuple[str, int], int]  # by model and page: the offer's number
 
 
 @dataclass(frozen=True)
@@ -38,21 +43,18 @@ class LiveChain:
     """Each page's likeliest successors, by their share of all its views so far."""
 
     def __init__(self) -> None:
-        self.views: Counter[int] = Counter()
-        self.clicks: Counter[tuple[int, int]] = Counter()
-        self.best: dict[int, list[int]] = defaultdict(list)
+        self.views: dict[int, int] = defaultdict(int)
+        self.clicks: dict[int, Ranking] = defaultdict(lambda: Ranking(CHAIN_CANDIDATES))
 
     def learn(self, before: int, page: int) -> None:
         self.views[page] += 1
         if before not in (NO_PAGE, page):
-            self.clicks[before, page] += 1
-            rivals = dict.fromkeys([*self.best[before], page])
-            ranked = sorted(rivals, key=lambda after: -self.clicks[before, after])
-            self.best[before] = ranked[:CHAIN_CANDIDATES]
+            self.clicks[before].add(page)
 
-    def forecast(self, page: int) -> list[tuple[int, float]]:
+    def forecast(self, page: int) -> dict[int, float]:
         views = self.views[page] + 1  # so that one click does not make a page certain
-        return [(after, self.clicks[page, after] / views) for after in self.best.get(page, ())]
+        clicks = self.clicks[page]
+        return {after: clicks.counts[after] / views for after in clicks.leaders}
 
 
 class PrefetchSection(Section):
@@ -66,59 +68,79 @@ class PrefetchSection(Section):
         self._offers: dict[str, list[tuple[int, float]]] = {PRODUCT: [], CHAIN: []}
         self._opened: dict[str, list[int]] = {PRODUCT: [], CHAIN: []}
         # By visitor, oldest first: the latest view's time and minute, and its offers.
-        self._reading: dict[int, tuple[float, int, dict[tuple[str, int], int]]] = {}
+        self._reading: dict[int, tuple[float, int, Offers]] = {}
 
     def on_minute(self, minute: Minute) -> None:
         if minute.window and len(trails := minute.window.trails):
             answers = [record for record in minute.records if isinstance(record, NextPage)]
             answers = answers if minute.settled else []
-            by_row = dict(zip(answer_order(trails).tolist(), answers, strict=False))
             self._clicks += [0] * bool(answers)
-            order = np.lexsort((trails.depth, trails.time))
+            order = answer_order(trails)
             columns = trails.time, trails.visitor, trails.pages[:, 1], trails.pages[:, 0]
-            views = zip(order.tolist(), *(one[order].tolist() for one in columns), strict=True)
-            for row, time, visitor, before, page in views:
+            times, visitors, befores, pages = (column[order].tolist() for column in columns)
+            offered = self._offer(minute, befores, pages, answers)
+            views = zip_longest(times, visitors, befores, pages, offered)
+            for time, visitor, before, page, offers in views:
                 if (earlier := self._reading.pop(visitor, None)) and before != NO_PAGE:
                     self._click(time - earlier[0], *earlier[1:], page)
-                self._chain.learn(before, page)
-                if answer := by_row.get(row):
-                    offers = self._offer(minute, page, answer)
+                if answers:
                     self._reading[visitor] = time, len(self._clicks) - 1, offers
         ended_at = minute.end - self.settings.forecast.session_timeout_s
         while self._reading and self._reading[visitor := next(iter(self._reading))][0] < ended_at:
             del self._reading[visitor]
 
-    def _offer(self, minute: Minute, page: int, answer: NextPage) -> dict[tuple[str, int], int]:
-        """Both models offer only pages that the rules could name."""
-        own = [(page_id(one.page), one.probability) for one in answer.candidates]
-        forecasts = {PRODUCT: own, CHAIN: self._chain.forecast(page)}
+    def _offer(
+        self, minute: Minute, befores: list[int], pages: list[int], answers: list[NextPage]
+    ) -> list[Offers]:
+        """Teach the chain each view, and if it has an answer, let both models offer pages."""
+        forecasts = []
+        for before, page, answer in zip_longest(befores, pages, answers):
+            self._chain.learn(before, page)
+            if answer:
+                own = {page_id(one.page): one.probability for one in answer.candidates}
+                forecasts.append({PRODUCT: own, CHAIN: self._chain.forecast(page)})
+        if not forecasts:
+            return []
+        # Both offer only pages that the rules could name.
         known, allowed = minute.engine.stats.pages, fetchable(self.settings.warming)
-        ids = np.array([after for pages in forecasts.values() for after, _ in pages], np.uint64)
-        names, offers = known.named(ids[known.are_public(ids)]), {}
-        for model, pages in forecasts.items():
-            safe = [one for one in pages if one[0] != page and allowed(names.get(one[0], ""))]
-            for after, probability in safe[:MOST_EAGER]:
-                offers[model, after] = len(self._offers[model])
-                self._offers[model].append((len(self._clicks) - 1, probability))
-        return offers
+        named = set().union(*(chances for both in forecasts for chances in both.values()))
+        ids = np.array([*named], np.uint64)
+        names = known.named(ids[known.are_public(ids)])
+        safe = {page for page, name in names.items() if allowed(name)}
+        offered, number = [], len(self._clicks) - 1
+        for page, both in zip(pages, forecasts, strict=True):
+            offers: Offers = {}
+            for model, chances in both.items():
+                for after in [one for one in chances if one != page and one in safe][:MOST_EAGER]:
+                    offers[model, after] = len(self._offers[model])
+                    self._offers[model].append((number, chances[after]))
+            offered.append(offers)
+        return offered
 
-    def _click(
-        self, wait_s: float, minute: int, offers: dict[tuple[str, int], int], page: int
-    ) -> None:
+    def _click(self, wait_s: float, minute: int, offers: Offers, page: int) -> None:
         self._clicks[minute] += 1
         for model, opened in self._opened.items():
             if wait_s <= KEPT_S and (model, page) in offers:
                 opened.append(offers[model, page])
 
-    def _served(self, waste: float) -> tuple[int, dict[str, Floats]]:
-        """How many prefetches there are, and each model's served clicks by minute."""
-        least, served = least_probability(waste), {}
-        prefetches = sum(probability >= least for _, probability in self._offers[PRODUCT])
+    @cached_property
+    def _ranked(self) -> dict[str, tuple[Ints, Floats, Bools]]:
+        """Each model's offers, likeliest first: the minute, probability, and if it was opened."""
+        ranked = {}
         for model, offers in self._offers.items():
             minute, probability = np.reshape(offers, (-1, 2)).T
-            made = (-probability).argsort(kind="stable")[:prefetches]
-            opened = minute[made[np.isin(made, self._opened[model])]].astype(int)
-            served[model] = np.bincount(opened, minlength=len(self._clicks)).astype(float)
+            order = (-probability).argsort(kind="stable")
+            opened = np.isin(order, self._opened[model])
+            ranked[model] = minute[order].astype(int), probability[order], opened
+        return ranked
+
+    def _served(self, waste: float) -> tuple[int, dict[str, Floats]]:
+        """How many prefetches there are, and each model's served clicks by minute."""
+        prefetches = int(np.sum(self._ranked[PRODUCT][1] >= least_probability(waste)))
+        served = {}
+        for model, (minute, _, opened) in self._ranked.items():
+            minutes = minute[:prefetches][opened[:prefetches]]
+            served[model] = np.bincount(minutes, minlength=len(self._clicks)).astype(float)
         return prefetches, served
 
     def result(self) -> list[Prefetching]:

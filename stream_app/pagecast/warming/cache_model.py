@@ -8,15 +8,26 @@ from collections import Counter, deque
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from math import expm1, inf, sqrt
+from operator import itemgetter
 
 from pagecast.cache_status import CacheStatus
 from pagecast.records import Warm
-from pagecast.warming.copies import NEVER, Copy, Declared, Effect, Policy, Sighting, view_times
+from pagecast.warming.copies import (
+    NEVER,
+    Copy,
+    Declared,
+    Effect,
+    Policy,
+    Sighting,
+    expiry,
+    view_times,
+)
 from pagecast.warming.purges import PurgeDetector
 from pagecast_models.core.units import HOUR_S, TICK_S, WINDOW_S
 from pagecast_models.warming.lifetime import SLACK_S, Duration, between
 
 UNKNOWN, BYPASS, HIT, STALE, EXPIRED, MISS = CacheStatus
+_STATUSES = {status.name.lower(): status for status in CacheStatus}
 # Too short a guess at the stale period costs renders, so guesses grow fast; and faster if the log
 # will show too long a guess for free.
 STALE_GROWTH, LOGGED_STALE_GROWTH = 20, 100
@@ -25,6 +36,9 @@ FIRST_SIGHTINGS, MOSTLY = 12, 8  # of the latest pages that were requested for t
 LONGEST_UNWATCHED_S = 600  # that is allowed for, if no log shows what becomes of such pages
 SWEEP_S = 600
 FORGET_S = HOUR_S  # after a page's copy has gone
+
+# Its time and page; a view's status, or None for the warmer's own hit; and that hit's Age.
+_Request = tuple[float, str, CacheStatus | None, float | None]
 
 
 @dataclass
@@ -73,13 +87,9 @@ class CacheModel:
             lifetime_s = between(copy.least_s, copy.most_s)
         return lifetime_s, policy.stale.seconds
 
-    def expiry(self, copy: Copy, filled: float) -> float:
-        """nginx keeps a copy to the end of a whole second. Others drop it up to a second sooner."""
-        return filled // 1 + 1 + self.durations(copy)[0]
-
     def expected(self, copy: Copy, filled: float, time: float) -> CacheStatus:
         lifetime_s, stale_s = self.durations(copy)
-        overdue_s = time - (filled // 1 + 1 + lifetime_s)
+        overdue_s = time - expiry(filled, lifetime_s)
         return HIT if overdue_s < 0 else STALE if overdue_s < stale_s else MISS
 
     def renders_owed(self, rates: Mapping[str, float]) -> float:
@@ -89,8 +99,9 @@ class CacheModel:
         """
         chances = []
         for page, copy in list(self._ahead.items()):
-            twin_expires = self.expiry(copy, copy.twin or NEVER)
-            if (expires := max(self.expiry(copy, copy.filled), self.time)) >= twin_expires:
+            lifetime_s = self.durations(copy)[0]
+            twin_expires = expiry(copy.twin or NEVER, lifetime_s)
+            if (expires := max(expiry(copy.filled, lifetime_s), self.time)) >= twin_expires:
                 del self._ahead[page]
             elif expires <= self.time + WINDOW_S:
                 chances.append(-expm1(-rates.get(page, 0) * (twin_expires - expires)))
@@ -106,7 +117,7 @@ class CacheModel:
         while self.hits and self.hits[0][0] < end:
             time, page, age_s = self.hits.popleft()
             requests.append((time, page, None, age_s))
-        for time, page, status, age_s in sorted(requests, key=lambda request: request[0]):
+        for time, page, status, age_s in sorted(requests, key=itemgetter(0)):
             if status is None:
                 self._hit(self._copy(page), time, age_s)
             elif time >= self.purges.emptied_at:
@@ -181,34 +192,35 @@ class CacheModel:
             self._policies[declared] = Policy(lifetime, stale)
         return self._policies[declared]
 
-    def _views(
-        self, page: str, record: Warm
-    ) -> list[tuple[float, str, CacheStatus | None, float | None]]:
+    def _views(self, page: str, record: Warm) -> list[_Request]:
         """Views whose own status the log does not give are marked `BYPASS`: they fill nothing."""
-        first, last = (self.time - ago_s for ago_s in record.viewed_s_ago[page])
+        first_ago_s, last_ago_s = record.viewed_s_ago[page]
+        first, last = self.time - first_ago_s, self.time - last_ago_s
         times = view_times(first, last, record.view_counts.get(page, 1 + (last > first)))
         if page not in record.cache_status:
             return [(time, page, UNKNOWN, None) for time in times]
         word, ago_s = record.cache_status[page]
-        if (status := CacheStatus[word.upper()]) == BYPASS:
+        if (status := _STATUSES[word]) == BYPASS:
             return []
         at, copy = self.time - ago_s, self._copy(page)
         if status == HIT and self._hides_stale:
             hidden = self.expected(copy, copy.filled, last) != HIT
             return [(time, page, HIT, None) for time in (times if hidden or copy.twin else [at])]
-        others = [time for time in times if abs(time - at) > 0.1] if copy.twin is not None else []
-        return [(at, page, status, None), *((time, page, BYPASS, None) for time in others)]
+        views: list[_Request] = [(at, page, status, None)]
+        if copy.twin is not None:
+            views += [(time, page, BYPASS, None) for time in times if abs(time - at) > 0.1]
+        return views
 
     def _view(self, page: str, time: float, logged: CacheStatus) -> None:
         copy, effect = self._copy(page), self.effect
-        expected = self.expected(copy, copy.filled, time)
+        expected = HIT if logged == BYPASS else self.expected(copy, copy.filled, time)
         self._sighted(copy, logged)
         if logged == UNKNOWN:
             status, copy.latest = expected, max(copy.latest, time)
             if status != HIT:
                 copy.filled = time
         elif logged == BYPASS:
-            status = expected = HIT
+            status = HIT
         elif logged == HIT and self._hides_stale and expected != HIT:
             status = STALE
             self._served(copy, time, stale=True)
@@ -227,10 +239,11 @@ class CacheModel:
         elif (twin := self.expected(copy, copy.twin, time)) != HIT:
             copy.twin = time if status == HIT else None
             self._ahead[page] = copy
-        effect.unwarmed_renders += twin >= STALE
-        effect.unwarmed_misses += twin >= EXPIRED
-        effect.renders_added += (status >= STALE) - (twin >= STALE)
-        effect.misses_spared += (twin >= EXPIRED) - (status >= EXPIRED)
+        if twin != HIT or status != HIT:
+            effect.unwarmed_renders += twin >= STALE
+            effect.unwarmed_misses += twin >= EXPIRED
+            effect.renders_added += (status >= STALE) - (twin >= STALE)
+            effect.misses_spared += (twin >= EXPIRED) - (status >= EXPIRED)
 
     def _hit(self, copy: Copy, time: float, age_s: float | None) -> None:
         if time < copy.earliest:  # the warmer has renewed it since
@@ -242,14 +255,15 @@ class CacheModel:
         self._served(copy, time, stale=False)
         self._bound(copy, time - copy.latest if age_s is None else age_s, ended=False)
         if self.expected(copy, copy.filled, time) != HIT:  # filled unseen, at a time unknown
-            overdue_s = time - self.expiry(copy, copy.filled)
             lifetime_s = self.durations(copy)[0]
+            overdue_s = time - expiry(copy.filled, lifetime_s)
             copy.filled = time - lifetime_s + min(max(overdue_s, 1), lifetime_s / 2)
             copy.latest = max(copy.latest, copy.filled)
 
     def _served(self, copy: Copy, time: float, stale: bool) -> None:
         copy.lost = False
-        self._learn_from_losses(self.purges.kept(copy.latest, time))
+        if losses := self.purges.kept(copy.latest, time):
+            self._learn_from_losses(losses)
         if stale:
             overdue_s = time - max(copy.latest, self.watched_from) - self.durations(copy)[0]
             period = (copy.policy or self.usual).stale

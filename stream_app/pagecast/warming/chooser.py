@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from math import inf, log1p
 from operator import itemgetter
 from typing import NamedTuple
@@ -10,7 +11,7 @@ from pagecast.records import Warm
 from pagecast.records.warm import HORIZON_S, TURN_S
 from pagecast.warming.budget import ADVANCE, LEAST_VIEWS, PRICE_SWING, Budget
 from pagecast.warming.cache_model import CacheModel
-from pagecast.warming.copies import Copy
+from pagecast.warming.copies import Copy, expiry
 from pagecast_models.core.units import TICK_S
 from pagecast_models.warming.lifetime import CONFIRMED_WITHIN, SLACK_S
 
@@ -28,6 +29,7 @@ class PlannedFetch(NamedTuple):
     page: str
 
 
+@lru_cache(maxsize=1024)
 def rate(probability: float) -> float:
     """The views a second that give this chance of one within the records' horizon."""
     return -log1p(-min(probability, SUREST)) / HORIZON_S
@@ -95,23 +97,23 @@ class Chooser:
         cache, unwatched_s, plan = self.cache, self.cache.unwatched_s, []
         least = self.budget.price / PRICE_SWING if self.is_budgeted else 0
         least_rate = max(least, LEAST_VIEWS) / cache.longest_s
-        safe_since = cache.time + PLANNED_S - cache.shortest_stale_s
+        until = cache.time + PLANNED_S
+        safe_since, copies = until - cache.shortest_stale_s, cache.copies
         for page, per_s in self.rates.items():
             if per_s < least_rate:
                 break
-            copy = cache.copies.get(page)
-            if (copy and copy.filled > safe_since) or page in self.asked or page in self.barred:
+            # Most copies are already known to outlast the plan.
+            if (copy := copies.get(page)) and copy.filled + copy.least_s - SLACK_S > safe_since:
+                continue
+            if page in self.asked or page in self.barred:
                 continue
             lifetime_s, stale_s = cache.durations(copy)
-            views, due_at = per_s * (lifetime_s + stale_s), cache.time
-            if copy:
-                due_at = max(copy.filled // 1 + 1 + lifetime_s + stale_s, due_at)
-            elif per_s * unwatched_s > MOST_UNWATCHED_VIEWS:
-                continue
-            if due_at < cache.time + PLANNED_S:
+            due_at = expiry(copy.filled, lifetime_s) + stale_s if copy else cache.time
+            if due_at < until and (copy or per_s * unwatched_s <= MOST_UNWATCHED_VIEWS):
+                due_at = due_at if due_at > cache.time else cache.time
                 too_late_at = due_at + MOST_UNSEEN_VIEWS / per_s if self.is_budgeted else inf
-                plan.append(PlannedFetch(views, due_at, too_late_at, page))
-        self.plan = sorted(plan, key=lambda planned: -planned.views)
+                plan.append(PlannedFetch(per_s * (lifetime_s + stale_s), due_at, too_late_at, page))
+        self.plan = sorted(plan, key=itemgetter(0), reverse=True)
         self._purges = cache.purges.count
 
     def due(self, now: float) -> Iterator[str]:

@@ -54,6 +54,11 @@ class Effect:
     renders_added: int = 0
 
 
+def expiry(filled: float, lifetime_s: float) -> float:
+    """nginx keeps a copy to the end of a whole second. Others drop it up to a second sooner."""
+    return filled // 1 + 1 + lifetime_s
+
+
 def view_times(first: float, last: float, count: int) -> list[float]:
     """A page's views in a tick, taken to be evenly spaced. More than one a second add nothing."""
     if count <= 2:

@@ -30,7 +30,7 @@ class PurgeDetector(Generic[T]):
         if filled_by > self.sound_at or time < self.sound_at:
             return []
         self.sound_at = time
-        return self._release(time)
+        return self._release(time) if self.losses else []
 
     def wait(self, time: float, lifetime_s: float) -> list[T]:
         """On a quiet site no copy may be seen twice, so proof from before is not waited for."""
