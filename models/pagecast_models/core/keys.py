@@ -66,7 +66,7 @@ def values_at(wanted: Ids, ids: Ids, values: Ints) -> Floats:
 
 def largest(values: Floats, top: int) -> Ints:
     """The positions of the largest values, largest first. Ties go to the earlier position."""
-    at = np.arange(len(values))
-    if 0 < top < len(values):
-        at = (values >= np.partition(values, -top)[-top]).nonzero()[0]
-    return at[np.argsort(-values[at], kind="stable")[:top]]
+    if not 0 < 2 * top < len(values):
+        return (-values).argsort(kind="stable")[:top]
+    at: Ints = (values >= np.partition(values, -top)[-top]).nonzero()[0]
+    return at[(-values[at]).argsort(kind="stable")[:top]]

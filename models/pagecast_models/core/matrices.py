@@ -9,7 +9,7 @@ from pagecast_models.core.arrays import Floats, Ints
 
 Matrix: TypeAlias = Any  # dense or sparse: it has `@` and `T`
 
-DENSE_CELLS = 30_000  # up to here, a dense product costs less than the call of a sparse one
+DENSE_CELLS = 15_000  # up to here, a dense product costs less than the call of a sparse one
 
 
 def matrix(values: Floats, rows: Ints, columns: Ints, shape: tuple[int, int]) -> Matrix:
@@ -21,5 +21,9 @@ def matrix(values: Floats, rows: Ints, columns: Ints, shape: tuple[int, int]) ->
 
 
 def sums(groups: Ints, values: Floats, count: int) -> Floats:
-    """The sum of the values in each of `count` groups."""
-    return np.bincount(groups, values, count).astype(float, copy=False)  # it is whole if empty
+    """Sum [item] or [row, item] values within each of `count` groups of items."""
+    if values.ndim == 1:
+        return np.bincount(groups, values, count).astype(float, copy=False)  # it is whole if empty
+    cells = len(values) * count
+    in_rows = groups + np.arange(0, cells, count)[:, None]
+    return sums(in_rows.ravel(), values.ravel(), cells).reshape(-1, count)

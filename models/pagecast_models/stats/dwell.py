@@ -36,15 +36,13 @@ def phases(pages: Pages) -> Floats:
     Open sessions are censored: a view counts against a phase only as far as a click of that
     phase would have come by now.
     """
-    decided = np.maximum(pages.views[DAY] - pages.undecided, 0)
+    views = pages.views[DAY]
+    counts = np.concatenate([pages.stays, np.maximum(views - pages.undecided, 0)])
     # The prior serves rare pages, whose visitors differ, so it is made mostly of rare pages.
-    weight = PRIOR_VIEWS / (pages.views[DAY] + PRIOR_VIEWS)
-    stays_in = pages.by_section(pages.stays * weight)
-    decided_in = pages.by_section(decided * weight)
-    site = _shrunk(stays_in.sum(1)[:, None], decided_in.sum(1)[:, None], PRIOR_PHASE)
-    section = _shrunk(stays_in, decided_in, site)
-    shares = _shrunk(pages.stays, decided, section.take(pages.section, 1))
-    clicks_on = np.clip(shares.sum(0), LEAST_SHARE, 1 - LEAST_SHARE)
+    in_section = pages.by_section(counts * (PRIOR_VIEWS / (views + PRIOR_VIEWS)))
+    site = _shrunk(in_section.sum(1, keepdims=True), PRIOR_PHASE)
+    shares = _shrunk(counts, _shrunk(in_section, site).take(pages.section, 1))
+    clicks_on = np.minimum(np.maximum(shares.sum(0), LEAST_SHARE), 1 - LEAST_SHARE)
     shares = np.maximum(shares, LEAST_SHARE / 100)
     return shares * (clicks_on / shares.sum(0))  # type: ignore[no-any-return]
 
@@ -64,5 +62,7 @@ def distribution(shares: Floats, t_s: Floats) -> Floats:
     return -np.expm1(-t_s[..., None] / PHASES_S) @ shares / shares.sum()  # type: ignore[no-any-return]
 
 
-def _shrunk(stays: Floats, decided: Floats, prior: Floats | float) -> Floats:
+def _shrunk(counts: Floats, prior: Floats | float) -> Floats:
+    """`counts` has a row for each phase's stays, and then one for each phase's decided views."""
+    stays, decided = counts[: len(PHASES_S)], counts[len(PHASES_S) :]
     return (stays + PRIOR_VIEWS * prior) / (decided + PRIOR_VIEWS)

@@ -49,7 +49,7 @@ class Courses:
         """Fit each past to [surge, minute] counts by least squares. `noise` is their variance."""
         family = _family()
         precision = 1 / (noise + np.square(MISFIT * excess))
-        fit, size = (excess * precision) @ family.pasts, precision @ np.square(family.pasts)
+        fit, size = (excess * precision) @ family.pasts, precision @ family.squared_pasts
         size += 1e-12
         level = np.maximum(fit / size, 0)  # [surge, past]: the present rate
         score = family.log_prior + level * fit / 2
@@ -58,8 +58,8 @@ class Courses:
 
         by_growth = weight @ family.ends_in + 1e-300
         levels = (weight * level) @ family.ends_in / by_growth
-        self._weight = by_growth[:, family.begins_in] * family.future_prior  # [surge, future]
-        self._level = levels[:, family.begins_in]
+        self._weight = by_growth.take(family.begins_in, 1) * family.future_prior  # [surge, future]
+        self._level = levels.take(family.begins_in, 1)
         self.confirmed: Floats = 1 - weight @ family.newborn  # that it is over a minute old
         self.level: Floats = (by_growth * levels).sum(1)
         # The level's relative error at a given growth rate, which the futures leave out.
@@ -70,7 +70,7 @@ class Courses:
         """The expected count in each coming minute, as [surge, minute]."""
         family = _family()
         sizes = self._level * family.cumulative[MEAN_OVER]
-        most = self._quantiles(sizes, np.array([MEAN_UP_TO]))
+        most = self._quantiles(sizes[:, None], np.array([MEAN_UP_TO]))[:, 0]
         scale = np.minimum(most / (sizes + 1e-9), 1)
         return (self._weight * self._level * scale) @ family.futures  # type: ignore[no-any-return]
 
@@ -78,7 +78,8 @@ class Courses:
         """The 5%, 50% and 95% quantiles of the count within `minutes`, as [quantile, surge]."""
         whole, part = divmod(min(minutes, AHEAD - 1e-9), 1)
         before, after = _family().cumulative[int(whole) : int(whole) + 2]
-        counts = self._quantiles(self._level * (before + part * (after - before)), QUANTILES).T
+        counts = self._level[:, None] * (before + part * (after - before))
+        counts = self._quantiles(counts, QUANTILES)[:, 0].T
         logs = np.log(counts + 1e-9)
         reach = np.hypot(logs - logs[1], Z_95 * np.minimum(self._error, MOST_ERROR))
         return counts[1] * np.exp(reach * np.array([[-1], [0], [1]]))  # type: ignore[no-any-return]
@@ -87,17 +88,16 @@ class Courses:
         """The count in the `minutes` after each of `begins`, as [surge, stretch, level]."""
         cumulative = _family().cumulative
         counts = self._level[:, None] * (cumulative[begins + minutes] - cumulative[begins])
-        order = counts.argsort(-1)
-        below = np.take_along_axis(self._weight[:, None], order, -1).cumsum(-1)
-        at = (below[:, :, None, :-1] < levels[:, None]).sum(-1)
-        return np.take_along_axis(counts, np.take_along_axis(order, at, -1), -1)
+        return self._quantiles(counts, levels)
 
     def _quantiles(self, values: Floats, levels: Floats) -> Floats:
-        """Of [surge, future] values under the posterior, as [surge, level]."""
-        surge, order = np.arange(len(values))[:, None], values.argsort(1)
-        below = self._weight[surge, order].cumsum(1)
-        at = (below[:, None, :-1] < levels[:, None]).sum(2)
-        return np.take_along_axis(values, order[surge, at], 1)
+        """Of [surge, row, future] values under the posterior, as [surge, row, level]."""
+        _, rows, futures = values.shape
+        order, firsts = values.argsort(), np.arange(0, values.size, futures).reshape(-1, rows, 1)
+        below = self._weight.take(order + firsts[:, :1] // rows).cumsum(-1)
+        below[..., -1] = np.inf
+        at = (below[:, :, None] >= levels[:, None]).argmax(-1)
+        return values.take(order.take(at + firsts) + firsts)  # type: ignore[no-any-return]
 
 
 class _Family:
@@ -107,6 +107,7 @@ class _Family:
         pasts = [(at, *past) for at, growth in enumerate(GROWTH) for past in _pasts(growth)]
         growth, prior, self.newborn, counts = map(np.array, zip(*pasts, strict=True))
         self.pasts: Floats = counts.T  # [minute, past]
+        self.squared_pasts = np.square(self.pasts)
         self.ends_in: Floats = np.eye(len(GROWTH))[growth]  # [past, growth rate]
         self.log_prior: Floats = np.log(prior * np.array([*GROWTH.values()])[growth])
 

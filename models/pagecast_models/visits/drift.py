@@ -22,6 +22,7 @@ RESIDUALS, SIGNS = slice(HOURS, MOMENT), MOMENT + TRENDS
 
 _ANSCOMBE = 0.375
 _LEAST_GAP = DOUBT_FROM * (_ANSCOMBE**0.5 + DOUBT_FROM / 4)  # a smaller one raises no doubt
+_NONE, _NO_TRUST = np.zeros(0, np.int64), np.zeros((SCALES, 0))
 
 
 def surprise(counts: Floats, expected: Floats) -> Floats:
@@ -48,12 +49,13 @@ class Drift:
         """Compare [half-life, rate] counts with those expected at the long-run rates."""
         gaps, signs = counts - expected, np.zeros((SIGNS, counts.shape[1]))
         signs[0], signs[RESIDUALS] = 1, gaps[RESIDUALS] / (expected[RESIDUALS] + PRIOR_COUNT)
-        moved = (np.abs(gaps[1:]).max(0) > _LEAST_GAP).nonzero()[0]
-        if len(moved):
+        moved = _NONE
+        if np.count_nonzero(wide := np.abs(gaps[1:]) > _LEAST_GAP):
+            moved = wide.any(0).nonzero()[0]
             off = surprise(counts[1:].take(moved, 1), expected[1:].take(moved, 1))
             moved = moved[off.max(0) > DOUBT_FROM]
         if not len(moved):
-            return cls(moved, np.empty((SCALES, 0)), np.empty(0), signs)
+            return cls(moved, _NO_TRUST, _NO_TRUST[0], signs)
         trust, gain, signs[1:, moved] = _descend(counts.take(moved, 1), expected.take(moved, 1))
         return cls(moved, trust, gain, signs)
 
@@ -95,15 +97,14 @@ def _descend(counts: Floats, expected: Floats) -> tuple[Floats, Floats, Floats]:
     """
     expected = expected + TINY
     gains, doubts = np.ones(counts.shape), np.zeros(counts.shape)
-    ratios = counts / expected
+    ratios, gain, doubt = counts / expected, gains[DAY], doubts[DAY]
     for scale in range(1, SCALES):
-        gain = gains[scale - 1]
-        threshold = DOUBT_FROM + (DOUBT_IN_FLUX - DOUBT_FROM) * doubts[scale - 1]
+        threshold = DOUBT_FROM + (DOUBT_IN_FLUX - DOUBT_FROM) * doubt
         beyond = surprise(counts[scale], expected[scale] * gain) - threshold
-        doubts[scale] = np.minimum(np.maximum(beyond / DOUBT_SPAN, 0), 1)
-        gains[scale] = gain + doubts[scale] * (ratios[scale] - gain)
+        doubts[scale] = doubt = np.minimum(np.maximum(beyond / DOUBT_SPAN, 0), 1)
+        gains[scale] = gain = gain + doubt * (ratios[scale] - gain)
     standing = np.ones(counts.shape)  # what the shorter memories leave of each
-    standing[:-1] = np.cumprod(1 - doubts[:0:-1], axis=0)[::-1]
+    standing[:-1] = (1 - doubts[:0:-1]).cumprod(0)[::-1]
     trust = standing * doubts
     trust[DAY] = standing[DAY]
     expected[1:] *= gains[:-1]

@@ -42,6 +42,7 @@ class Base(NamedTuple):
 Group: TypeAlias = tuple[Floats, Floats]
 _GROUPS: list[tuple[Callable[[Base], Group], tuple[Prior, ...]]] = []
 _ONE = np.ones((1, 1))
+_USUAL_AND_LATELY, _SITE_MEMORIES = np.array([DAY, HOUR]), np.array([[HOURS], [HOUR], [MINUTES]])
 
 
 def _features(*priors: Prior) -> Callable[[Callable[[Base], Group]], None]:
@@ -70,22 +71,23 @@ def _drift_of_arrivals(base: Base) -> Group:
 @_features(Prior(0.05, 0.1))
 def _drift_of_section(base: Base) -> Group:
     """How far the share of each page's section is from its usual one."""
-    pages, rates = base.estimates.pages, base.estimates.rates
-    usual, lately = pages.by_section(rates[[DAY, HOUR]]) * base.estimates.exposure_s[HOUR]
-    usual *= (lately.sum() + 1) / (usual.sum() + 1)
+    pages, rates = base.estimates.pages, base.estimates.rates.take(_USUAL_AND_LATELY, 0)
+    views = pages.by_section(rates * base.estimates.exposure_s[HOUR])
+    in_all = views.sum(1).tolist()
+    usual, lately = views[0] * ((in_all[1] + 1) / (in_all[0] + 1)), views[1]
     residual = 2 * (lately - usual) / (lately + usual + SECTION_PRIOR_VIEWS)
-    return residual[None, pages.section], base.clicks
+    return residual.take(pages.section)[None], base.clicks
 
 
 @_features(*[Prior(0, 0.05)] * 3)
 def _drift_of_site(base: Base) -> Group:
-    return base.estimates.arrivals.residual[[HOURS, HOUR, MINUTES], None], base.views
+    return base.estimates.arrivals.residual[_SITE_MEMORIES], base.views
 
 
 @_features(Prior(0.2, 0.15))
 def _daily_rhythm(base: Base) -> Group:
     """The traffic forecast's usual rise or fall."""
-    return _ONE, base.estimates.traffic.rise(base.horizons_s) * base.views
+    return _ONE, base.estimates.traffic.rise(base.horizons_s[:, 0].tolist()) * base.views
 
 
 @_features(Prior(0, 0.03))
@@ -100,7 +102,8 @@ def _last_minutes(base: Base) -> Group:
     """Their average, where it rests on many views and the very last minute agrees with it."""
     views, drift = base.estimates.pages.views[MINUTES], base.estimates.drift
     firm = views / (views + FIRM_VIEWS)
-    firm[drift.moved] *= 1 - drift.trust[MOMENT]
+    if len(drift.moved):
+        firm[drift.moved] *= 1 - drift.trust[MOMENT]
     return firm[None], base.estimates.rates[MINUTES] * base.horizons_s - base.views
 
 
@@ -142,8 +145,8 @@ class PageFeatures:
         base = Base(estimates, spans_s, clicks, entries, views, by_curve)
         groups = [group(base) for group, _ in _GROUPS]
 
-        new, untried, curves = estimates.stats.uploads
-        if len(new):
+        if len(estimates.stats.cold_start.followed):
+            new, untried, curves = estimates.stats.uploads
             ages = np.clip(spans_s / WINDOW_S - np.arange(AGES), 0, 1)
             borrowed, own = np.array([curves @ within for within in ages]), views[:, new]
             borrow = untried & (borrowed > own)  # the chain knows too little of these

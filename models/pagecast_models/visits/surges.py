@@ -45,7 +45,7 @@ class Surges:
         if len(stats.recent) < PAST:
             return None
         at, held_s = (pages.views[MINUTES] > LEAST_VIEWS).nonzero()[0], exposure_s(stats.windows)
-        views = np.column_stack([pages.views.take(at, 1), stats.views])
+        views = np.concatenate([pages.views.take(at, 1), stats.views[:, None]], 1)
         usual_per_s = earlier_rate(views, held_s, HOUR)
         lately, due = views[MINUTES:], usual_per_s * held_s[MINUTES:, None]
         noise = np.sqrt(clumping / (1 + KEEP[MINUTES:, None]))  # decay lowers a count's variance
@@ -63,11 +63,11 @@ class Surges:
         noise = clumping * (np.maximum(counts, usual[:, None]) + 1)
         courses = Courses(counts - usual[:, None], noise)
 
-        evidence = np.clip(deviations[rows] - SURGE_FROM, 0, 1)
+        evidence = (deviations[rows] - SURGE_FROM).clip(0, 1)
         size = np.maximum(courses.level, above[rows] * WINDOW_S / held_s[MINUTES])
         weight = evidence * courses.confirmed * size**2 / (size**2 + FIRM_VIEWS**2)
         entries = np.append(pages.entries[MOMENT, at], 0)
-        from_outside = np.clip(entries / (views[MOMENT, rows] + TINY), 0, 1)
+        from_outside = (entries / (views[MOMENT, rows] + TINY)).clip(0, 1)
         session_views = pages.views[DAY].sum() / max(pages.entries[DAY].sum(), 1)
         return cls(at, usual, evidence, weight, from_outside, courses, float(session_views))
 

@@ -1,6 +1,8 @@
 """What the visit model takes from the traffic forecast: a ceiling, and the daily rhythm."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from math import log1p
 
 import numpy as np
 
@@ -26,9 +28,10 @@ class TrafficAhead:
         *steps, last = self.mean[: int(whole) + 1].tolist()
         return float(sum(steps) + part * last)
 
-    def rise(self, horizons_s: Floats) -> Floats:
-        """The log of the usual level within each horizon, over that of the recent past."""
+    def rise(self, horizons_s: Sequence[float]) -> Floats:
+        """The log of the usual level within each horizon, over the recent one, as [horizon, 1]."""
         if not len(self.usual):
-            return np.zeros(horizons_s.shape)
-        now, later = np.log(self.usual[[0, RHYTHM_OVER_S // self.step_s]] + 1)
-        return np.clip((later - now) / RHYTHM_OVER_S * (horizons_s / 2 + LAG_S), -1, 1)  # type: ignore[no-any-return]
+            return np.zeros((len(horizons_s), 1))
+        now, later = self.usual.item(0), self.usual.item(RHYTHM_OVER_S // self.step_s)
+        per_s = (log1p(later) - log1p(now)) / RHYTHM_OVER_S
+        return np.array([[min(max(per_s * (one / 2 + LAG_S), -1), 1)] for one in horizons_s])

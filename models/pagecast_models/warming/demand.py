@@ -11,7 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pagecast_models.core.arrays import Floats
+from pagecast_models.core.arrays import Floats, Ints
 from pagecast_models.core.decay import decay
 from pagecast_models.core.units import HOUR_S, TICK_S, WINDOW_S
 from pagecast_models.stats.half_lives import DAY, HOUR, KEEP, MINUTES, QUARTER, exposure_s
@@ -19,7 +19,7 @@ from pagecast_models.stats.pages import PHASES_S
 from pagecast_models.stats.site import SiteStats, StatsReader
 from pagecast_models.stats.tally import TickTally
 
-# The sources are four steady rates (see `_steady_rates`), readers' clicks and new uploads.
+# The sources are four steady rates (see `_steady_views`), readers' clicks and new uploads.
 STEADY, CLICKS, UPLOADS = slice(0, 4), 4, 5
 PRIOR_WEIGHTS = np.array([0.25, 0.25, 0.25, 0.25, 0.6, 1])
 PRIOR_VIEWS = 20  # the evidence that the prior weights stand for
@@ -30,9 +30,13 @@ FIRST_UPLOAD_VIEWS = 1.0  # expected of an upload in a minute, until the site ha
 IDLE_WINDOWS = 10  # without a view, after which nothing is forecast
 
 _TICKS = WINDOW_S // TICK_S
-_STAYS = np.exp(-TICK_S / PHASES_S)  # [phase]: the chance that a reader outlasts a tick
+_STAYS = np.exp(-TICK_S / PHASES_S)[:, None]  # the chance that a reader outlasts a tick, by phase
+_LEAVES = 1 - _STAYS[:, 0]
 # Clicks within the minute. The early ones count for more: a later tick can still catch the rest.
 _CLICKS_SOON = -np.expm1(-WINDOW_S / 2 / PHASES_S) * np.sqrt(2)
+_CLICKS_LATER = _CLICKS_SOON - _TICKS * _LEAVES  # beyond those at the next tick's rate
+_PRIOR_EXPLAINED = PRIOR_VIEWS * PRIOR_WEIGHTS
+_NO_VIEWS: tuple[Ints, Floats] = np.zeros(0, np.int64), np.zeros((len(PRIOR_WEIGHTS), 0))
 
 
 class TickRates:
@@ -40,31 +44,35 @@ class TickRates:
 
     def __init__(self, stats: SiteStats) -> None:
         self._pages, self._jumps = stats.pages, stats.jumps
-        self._phases, self._readers = stats.phases, stats.readers
-        self._clicks_on = self._phases.sum(0)
+        self._phases, self._readers = stats.phases, stats.readers.copy()
+        self._second_clicks = SECOND_CLICKS * self._phases.sum(0)
 
         self.views = np.zeros((len(PRIOR_WEIGHTS), len(stats.pages)))  # [source, page]
-        self.views[STEADY] = _steady_rates(stats) * TICK_S
-        self.views[CLICKS] = self._jumps @ ((1 - _STAYS) @ self._readers)
-        uploads, _, curves = stats.uploads
-        self.views[UPLOADS, uploads] = curves[:, 0] / _TICKS
+        self.views[STEADY] = _steady_views(stats)
+        self.views[CLICKS] = self._jumps @ _LEAVES.dot(self._readers)
+        if len(stats.cold_start.followed):
+            uploads, _, curves = stats.uploads
+            self.views[UPLOADS, uploads] = curves[:, 0] / _TICKS
 
-    def by_page(self, tick: TickTally) -> Floats:
-        """A tick's views of the known pages."""
-        views, (at, known) = np.zeros(len(self._pages)), self._pages.find(tick.page)
-        views[at] = tick.views[known]
-        return views
+    def advance(self, tick: TickTally) -> tuple[Ints, Floats]:
+        """Pass a tick. Returns its views of known pages, and the [source, page] ones predicted.
 
-    def advance(self, views: Floats) -> None:
-        """Pass a tick. Who clicked in it is not known, so readers leave as they are expected to."""
-        self._readers = self._readers * _STAYS[:, None] + self._phases * views
-        self.views[CLICKS] = self._jumps @ ((1 - _STAYS) @ self._readers)
+        Who clicked in it is not known, so readers leave as they are expected to.
+        """
+        self._readers *= _STAYS
+        views, predicted = _NO_VIEWS
+        if len(tick):
+            at, known = self._pages.find(tick.page)
+            views, predicted = tick.views[known], self.views.take(at, 1)
+            self._readers[:, at] += self._phases.take(at, 1) * views
+        self.views[CLICKS] = self._jumps @ _LEAVES.dot(self._readers)
+        return views, predicted
 
     def next_minute(self, weights: Floats) -> Floats:
         """The next tick's rate for a minute, corrected for the clicks that follow that tick."""
-        views = _TICKS * weights @ self.views
-        later = weights[CLICKS] * (_CLICKS_SOON - _TICKS * (1 - _STAYS)) @ self._readers
-        total: Floats = views + self._jumps @ (later + SECOND_CLICKS * self._clicks_on * views)
+        views = (_TICKS * weights).dot(self.views)
+        later = (weights[CLICKS] * _CLICKS_LATER).dot(self._readers)
+        total: Floats = views + self._jumps @ (later + self._second_clicks * views)
         return total
 
 
@@ -95,12 +103,14 @@ class Demand(StatsReader):
         if self.idle:
             vars(self).pop("_sources", None)
         else:
-            sources, weights = self._sources, self._weights
-            views = sources.by_page(tick)
-            surprise = views / (weights @ sources.views + 1e-6)
-            self.explained = WEIGHTS_KEEP * self.explained + weights * (sources.views @ surprise)
-            self.predicted = WEIGHTS_KEEP * self.predicted + sources.views.sum(1)
-            sources.advance(views)
+            in_all = self._sources.views.sum(1)
+            views, predicted = self._sources.advance(tick)
+            explained = WEIGHTS_KEEP * self.explained
+            if len(views):
+                weights = self._weights
+                explained += weights * predicted.dot(views / (weights.dot(predicted) + 1e-6))
+            self.explained = explained
+            self.predicted = WEIGHTS_KEEP * self.predicted + in_all
         self.ticks.append(tick)
 
     def expected(self) -> Floats:
@@ -114,23 +124,23 @@ class Demand(StatsReader):
 
     @property
     def _weights(self) -> Floats:
-        explained = self.explained + PRIOR_VIEWS * PRIOR_WEIGHTS
-        weights: Floats = explained / (self.predicted + PRIOR_VIEWS)
+        weights: Floats = (self.explained + _PRIOR_EXPLAINED) / (self.predicted + PRIOR_VIEWS)
         return weights
 
     @cached_property
     def _sources(self) -> TickRates:
         sources = TickRates(self.stats)
         for tick in self.ticks:
-            sources.advance(sources.by_page(tick))
+            sources.advance(tick)
         return sources
 
 
-def _steady_rates(stats: SiteStats) -> Floats:
-    """Views a second: pages' shares at slow and fast half-lives, times the site's present level."""
+def _steady_views(stats: SiteStats) -> Floats:
+    """In a tick: pages' shares at slow and fast half-lives, times the site's present level."""
     entries, views = stats.pages.entries, stats.pages.views
     counts = np.array([entries[DAY], entries[HOUR], views[DAY], views[MINUTES]])
-    levels = np.repeat([entries[QUARTER].sum(), views[QUARTER].sum()], 2)
-    levels *= KEEP[QUARTER] ** stats.silent / exposure_s(stats.windows + stats.silent)[QUARTER]
-    rates: Floats = counts * (levels / (counts.sum(1) + 1))[:, None]
-    return rates
+    held_s = exposure_s(stats.windows + stats.silent)[QUARTER]
+    a_tick = KEEP[QUARTER] ** stats.silent * TICK_S / held_s
+    sessions, in_all = entries[QUARTER].sum() * a_tick, views[QUARTER].sum() * a_tick
+    counts *= (np.array([sessions, sessions, in_all, in_all]) / (counts.sum(1) + 1))[:, None]
+    return counts
