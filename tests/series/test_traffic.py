@@ -8,7 +8,10 @@ from pagecast.engine.messages import Counts
 from pagecast.engine.outputs.series import Series
 from pagecast.records import from_json, to_json_lines
 from pagecast.settings import Settings
+from pagecast_models.core.calendar import Calendar
 from pagecast_models.series.traffic.features import Features
+from pagecast_models.series.traffic.model import TrafficModel
+from pagecast_models.series.traffic.schedule import batch_ends
 from tests.series.driving import DAY, HOUR, MONDAY, advance, poisson, wave
 
 DEFAULTS = Settings()
@@ -180,3 +183,27 @@ def test_chances_quantiles_and_the_rate_to_plan_for_agree_with_the_range():
     assert forecast.chance_above(forecast.median) == pytest.approx(0.5, abs=0.02)
     assert forecast.rate_to_plan(600) == forecast.high[:3].max() / 300
     assert forecast.rate_to_plan(10**6) == forecast.high.max() / 300
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_forecast_is_the_same_whenever_the_model_was_read_before(seed):
+    random = np.random.default_rng(seed)
+    minutes = random.poisson(random.choice([0.5, 3, 80], 18).repeat(300))
+    series = Series("traffic")
+    for part in np.split(minutes, np.unique(random.integers(1, len(minutes), 12))):
+        feed(series, part)
+        series.model = series.model or TrafficModel()
+        read = random.choice([series.model.forecast, series.model.usual, series.model.week])
+        read(series.history, Calendar())
+    lived, fresh = series.forecast(DEFAULTS), having_seen(minutes).forecast(DEFAULTS)
+    assert np.array_equal(lived.quantiles, fresh.quantiles)
+    untrained = TrafficModel()
+    assert np.array_equal(untrained.usual(series.history, Calendar()), fresh.usual)
+    assert untrained.centre.learned is None
+
+
+def test_a_quiet_site_learns_less_often_than_a_busy_one():
+    def batches(rate):
+        return len(batch_ends(having_seen([rate] * 10 * 1440).history, MONDAY, MONDAY + 4 * DAY))
+
+    assert [batches(1), batches(12), batches(100)] == [6, 6 * 4, 6 * 12]

@@ -13,6 +13,7 @@ from pagecast_models.series.periods import fold
 # One zone for each widespread rule. None never changes its clocks.
 ZONES = (None, "America/New_York", "Europe/Berlin", "Australia/Sydney")
 WINDOW_DAYS = 21
+LEAST_HOURS = 48  # before a change
 MARGIN = 20  # noise variances that a rival must gain: neighbouring errors are not independent
 MAX_ERROR = 0.5  # its error, as a share of the present zone's
 MIN_AGREEING = 0.75  # of the steps that tell the two apart: one moved peak is no clock change
@@ -34,7 +35,7 @@ def likeliest_zone(times: Ints, counts: Floats, current: str | None) -> str | No
 
     Takes the hours that were seen in the last WINDOW_DAYS.
     """
-    if not len(times):
+    if len(times) <= LEAST_HOURS:
         return current
     wall = in_zone(Calendar(), current).wall(times)
     best, least = current, MAX_ERROR
@@ -42,7 +43,7 @@ def likeliest_zone(times: Ints, counts: Floats, current: str | None) -> str | No
         shift = in_zone(Calendar(), zone).wall(times) - wall
         shift -= shift[0]
         change = int((shift != 0).argmax())
-        if change >= 2 * 24:
+        if change >= LEAST_HOURS:
             error = _error_if_shifted(wall, shift, np.sqrt(counts), change)
             if zone is None:  # returning to no daylight saving needs less evidence
                 error *= MAX_ERROR

@@ -26,6 +26,9 @@ DOUBT_PRIOR = {
 }
 # A peak that earlier days agree on is no surprise: only the noise stays in doubt.
 SETTLED_BY_HABIT = np.array(["noise" not in name for name in DOUBT_PRIOR])
+# A young site has no analogs or days to disagree, and a quiet one learns seldom. So that its range
+# does not leap when they come, those signs are at least this share of a typical step's change.
+LEAST_SIGN = 0.8
 MOST_STEADY = 5  # at low traffic, constant noise is scaled up by at most this
 
 
@@ -34,8 +37,9 @@ def doubts_of(features: Features, middle: Floats) -> Floats:
     recent, typical = features.recent, features.typical
     above, count = middle - recent.hour[:, None], np.expm1(middle.clip(0, 40))
     quietness = np.exp(typical.level - middle).clip(0, MOST_STEADY)
+    floor = LEAST_SIGN * typical.quiet * typical.step_change
     terms = {
-        **features.signs,
+        **{name: np.fmax(sign, floor) for name, sign in features.signs.items()},
         "unrest": recent.unrest[:, None],
         "change from minute to minute": _mean_change(features.minutes[:, :30]),
         "change from step to step": _mean_change(features.steps),

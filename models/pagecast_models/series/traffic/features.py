@@ -45,6 +45,15 @@ PRIOR = {
     "the same, of the last 15 minutes": 0,
     "the same, of the last 6 hours": 0,
 }
+# On a quiet site the last five minutes say little, and longer windows take their place.
+QUIET_PRIOR = {
+    "last 30 minutes": 0.15,
+    "last hour": 0.2,
+    "last 2 hours": 0.3,
+    "analogs of the last hour": 0.1,
+    "days like today": 0.05,
+    "mean day, at today's level": 0.1,
+}
 INTERACTED, REGIMES = 9, 2
 
 OVERSHOOT = 1  # typical changes from step to step, beyond the highest or lowest feature

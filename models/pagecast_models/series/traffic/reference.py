@@ -19,6 +19,7 @@ SPAN_S = 28 * DAY_S + 6 * HOUR_S
 DAY = DAY_S // STEP_S  # in steps
 HOUR = HOUR_S // WINDOW_S  # in minutes
 UNKNOWN = 0.1  # a yardstick, before there is anything to measure
+QUIET_LEVELS = np.log1p([30, 120])  # a site is quiet below the first, and busy from the second
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,11 @@ class Typical:
     offset: float
     step_change: float  # from one step to the next
     hour_change: float
+
+    @property
+    def quiet(self) -> float:
+        """1 where a step's count is mostly chance, and 0 where it is mostly signal."""
+        return float(np.interp(self.level, QUIET_LEVELS, (1, 0)))
 
     @classmethod
     def of(cls, recent: Recent, steps: Floats) -> Self:

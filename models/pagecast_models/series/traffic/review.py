@@ -1,7 +1,7 @@
 """What is looked for in the traffic once a day: the site's clock, its periods, its spikes."""
 
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -20,21 +20,47 @@ SPIKE_OVER_HOUR = 2  # times the median step of the hour before
 SPIKE_DEVIATIONS = 4.5  # and this many of Poisson's, so that a quiet site's noise is none
 
 
-@dataclass(frozen=True)
-class Review:
-    zone: str | None = None  # inferred
-    periods_s: tuple[int, ...] = ()
-    spike_shape: str | None = None
+@dataclass
+class Zones:
+    """The site's time zone, as inferred at each midnight."""
 
-    def again(self, history: SeriesHistory, time: int, calendar: Calendar) -> Self:
-        start, zone = max(history.start, time - DAYS * DAY_S), self.zone
-        if calendar.zone is None:
-            since = max(start, time - clock.WINDOW_DAYS * DAY_S)
-            zone = clock.likeliest_zone(*_seen(history, since, time, HOUR_S), zone)
-            calendar = clock.in_zone(calendar, zone)
-        times, counts = _seen(history, start, time, STEP_S)
-        periods = Periods.of(times, counts, STEP_S, calendar)
-        return type(self)(zone, periods.found_s, _spike_shape(counts))
+    until: int = 0
+    adopted: dict[int, str | None] = field(default_factory=dict)  # by the time of each change
+
+    def at(self, history: SeriesHistory, time: int) -> str | None:
+        first = max(self.until, history.start, time - DAYS * DAY_S) // DAY_S * DAY_S + DAY_S
+        for midnight in range(first, time + 1, DAY_S):
+            start = max(history.start, midnight - clock.WINDOW_DAYS * DAY_S)
+            before = self._adopted_by(midnight)
+            zone = clock.likeliest_zone(*_seen(history, start, midnight, HOUR_S), before)
+            self.until = midnight
+            if zone != before:
+                self.adopted[midnight] = zone
+        return self._adopted_by(time)
+
+    def _adopted_by(self, time: int) -> str | None:
+        return self.adopted.get(max((at for at in self.adopted if at <= time), default=0))
+
+
+@dataclass
+class Review:
+    """As of the midnight `time`. No forecast rests on it, so it waits until it is asked for."""
+
+    time: int
+    history: SeriesHistory
+    calendar: Calendar
+
+    @cached_property
+    def periods_s(self) -> tuple[int, ...]:
+        return Periods.of(*self._steps(), STEP_S, self.calendar).found_s
+
+    @cached_property
+    def spike_shape(self) -> str | None:
+        return _spike_shape(self._steps()[1])
+
+    def _steps(self) -> tuple[Ints, Floats]:
+        start = min(max(self.history.start, self.time - DAYS * DAY_S), self.time)
+        return _seen(self.history, start, self.time, STEP_S)
 
 
 def _seen(history: SeriesHistory, start: int, end: int, step_s: int) -> tuple[Ints, Floats]:

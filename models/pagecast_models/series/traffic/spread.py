@@ -15,7 +15,9 @@ from pagecast_models.series.forecast import LEVELS, MEDIAN
 from pagecast_models.series.horizons import ANCHORS, OVERLAP
 from pagecast_models.series.traffic.doubts import DOUBT_PRIOR
 
-PRIOR = np.sqrt(1 + ANCHORS[:, None] / 6) * list(DOUBT_PRIOR.values())
+BUSY = np.sqrt(1 + ANCHORS[:, None] / 6) * list(DOUBT_PRIOR.values())
+# A quiet site's error is mostly noise, which hardly grows with the horizon.
+QUIET = 0.5 * np.sqrt(1 + ANCHORS[:, None] / 48) * list(DOUBT_PRIOR.values())
 PRIOR_EXAMPLES = 40
 UPDATES = 20  # for each batch
 LEAST_WEIGHT = 0.002  # to start them from, so that a weight at 0 can come back
@@ -31,13 +33,19 @@ CHANCE_BIAS = 0.15  # sizes: so much of the median error is put down to chance
 
 @dataclass
 class ErrorSpread:
-    ridge: Ridge = field(default_factory=lambda: Ridge.of(PRIOR.shape[1], ANCHORS.shape))
-    weights: Floats = field(default_factory=PRIOR.copy)
+    ridge: Ridge = field(default_factory=lambda: Ridge.of(len(DOUBT_PRIOR), ANCHORS.shape))
+    learned: Floats | None = None
     histogram: Floats = field(default_factory=lambda: np.zeros((len(ANCHORS), len(SCORES))))
 
-    def learn(self, doubts: Floats, errors: Floats, valid: Floats, kept: float) -> None:
+    def weights(self, quiet: float) -> Floats:
+        """[anchor, term]. See `Typical.quiet`."""
+        return _prior(quiet) if self.learned is None else self.learned
+
+    def learn(
+        self, doubts: Floats, errors: Floats, valid: Floats, kept: float, quiet: float
+    ) -> None:
         """Arrays are [anchor, example, ...]. `valid` is 1, or 0 for a void example."""
-        size = np.vecdot(doubts, self.weights[:, None]) + 1e-9
+        size = np.vecdot(doubts, self.weights(quiet)[:, None]) + 1e-9
         scores = errors / size
         bins = np.rint(np.arcsinh(2 * scores.clip(SCORES[0], SCORES[-1])) / BIN).astype(int)
         self.histogram *= kept
@@ -49,13 +57,11 @@ class ErrorSpread:
         gram, examples = self.ridge.gram, self.histogram.sum(1, keepdims=True) + 1
         typical = gram.diagonal(axis1=1, axis2=2) / examples
         penalty = PRIOR_EXAMPLES * OVERLAP[:, None] * typical + 1e-9
-        wanted, weights = (
-            self.ridge.moment + penalty * PRIOR,
-            np.maximum(self.weights, LEAST_WEIGHT),
-        )
+        wanted = self.ridge.moment + penalty * _prior(quiet)
+        weights = np.maximum(self.weights(quiet), LEAST_WEIGHT)
         for _ in range(UPDATES):
             weights *= wanted / (np.vecdot(gram, weights[:, None]) + penalty * weights)
-        self.weights = weights
+        self.learned = weights
 
     def scores(self) -> Floats:
         """[anchor, level]: the quantiles of an error over its size."""
@@ -64,3 +70,7 @@ class ErrorSpread:
         scores = np.array([np.interp(LEVELS, row, SCORES) for row in below])
         scores[:, MEDIAN] -= scores[:, MEDIAN].clip(-CHANCE_BIAS, CHANCE_BIAS)
         return np.sort(scores)
+
+
+def _prior(quiet: float) -> Floats:
+    return np.asarray(BUSY + quiet * (QUIET - BUSY))

@@ -13,11 +13,14 @@ from pagecast_models.core.arrays import Floats, Ints
 from pagecast_models.core.averages import known, mean, median, robust_mean
 from pagecast_models.core.decay import decay
 from pagecast_models.core.units import DAY_S, HOUR_S
-from pagecast_models.series.forecast import HIGH, LEVELS, MEDIAN
+from pagecast_models.series.forecast import HIGH, LEVELS, MEDIAN, Forecast
+from pagecast_models.series.traffic.mean import tail_mean
+from pagecast_models.series.traffic.summary import counts_of, summarise
 from pagecast_models.stats.profile import Profile
 from pagecast_models.stats.series import PER_HOUR, SeriesHistory
 
 HOURS = np.arange(168)
+READY_DAYS = 7
 LEVEL_HALF_LIFE_DAYS = 14
 # Departures from that level, each being what the one before it leaves: the half-life of the hours
 # that it is averaged over, the share of it that goes on, and its half-life from now on if it is
@@ -49,7 +52,14 @@ class WeekAhead:
         """The count of the hours that begin at `starts`, if nothing were going on."""
         return np.maximum(np.expm1(self.profile.of_hours(starts) + self.level), 0)
 
-    def levels(self, time: int) -> Floats:
+    def forecast(self, time: int, threshold: float) -> Forecast:
+        """The week from the hour at `time`. An hour above `threshold` is a spike."""
+        levels, usual = self._levels(time), self.usual(time + HOUR_S * HOURS)
+        quantiles, ready = counts_of(levels), self.profile.days >= READY_DAYS
+        mean, peaks = quantiles[:, MEDIAN] + tail_mean(quantiles), self._peaks(time, levels)
+        return summarise(time, HOUR_S, ready, quantiles, mean, usual, threshold, peaks)
+
+    def _levels(self, time: int) -> Floats:
         """[hour, level]: quantiles of log(1 + count), for the week from the hour at `time`."""
         profile = self.profile
         newer = np.log1p(self.history.counts(self.time, time, HOUR_S))
@@ -70,7 +80,7 @@ class WeekAhead:
         stays = np.maximum(faded[:, None] * ndtri(LEVELS), 0) / ndtri(LEVELS[HIGH])
         return np.asarray(middle[:, None] + np.sign(self._spread) * np.hypot(self._spread, stays))
 
-    def peaks(self, time: int, levels: Floats) -> Floats:
+    def _peaks(self, time: int, levels: Floats) -> Floats:
         """The top of the 90% range of each hour's busiest minute, given the hours' `levels`."""
         slope, by_hour, doubt = self._peak_fit
         middle = slope * levels[:, MEDIAN] + by_hour[(time // HOUR_S + HOURS) % 24]
