@@ -95,10 +95,15 @@ def source_name(source: str) -> str:
     return source.rpartition("#")[0] if "#" in source else source
 
 
+def is_uniform(texts: Sequence[str]) -> bool:
+    """Whether there are some, and all are the same. This is much quicker than hashing them."""
+    return bool(texts) and texts[0] == texts[-1] and texts.count(texts[0]) == len(texts)
+
+
 def grouped(column: Texts) -> list[tuple[str, Ints | slice]]:
     """Each distinct text, and its rows."""
     texts = column.tolist()
-    if not texts or texts.count(texts[0]) == len(texts):
+    if not texts or is_uniform(texts):
         return [(text, slice(None)) for text in texts[:1]]
     numbers = {text: number for number, text in enumerate(dict.fromkeys(texts))}
     number = np.fromiter(map(numbers.__getitem__, texts), np.int64, len(texts))

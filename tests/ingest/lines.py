@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 
-from pagecast.events import Batch, Events, Kind, Lines
+from pagecast.events import Batch, Kind
 from pagecast.ingest.files.history import read_history
 from pagecast.ingest.records import read_records
 from pagecast.settings import Settings
@@ -30,10 +30,7 @@ def read(*lines, **table):
 
 
 def joined(batches):
-    batches, lines = [Batch.of(), *batches], Lines()
-    for batch in batches:
-        lines.add(batch.lines)
-    return Batch(Events.concat([batch.events for batch in batches]), lines)
+    return Batch.joined([Batch.of(), *batches])
 
 
 def history(logs=(), uploads=(), traffic=(), **table):

@@ -17,7 +17,7 @@ from pagecast.ingest.formats.times import parse_time, time_or_nan
 from pagecast.ingest.parsed import LAST_TIME, MAX_COUNT
 from pagecast.ingest.records import read_records
 from tests.ingest.lines import ISO, NOON, joined, line, read, rows, settings, views
-from tests.ingest.test_formats import LINES
+from tests.ingest.samples import LINES
 
 
 def event(kind="request", **fields):

@@ -14,7 +14,7 @@ from pagecast.ingest.files.follow import Follower, Positions
 from pagecast.ingest.files.sources import LogSource
 from pagecast.ingest.reader import Reader
 from tests.ingest.lines import CLIENT, NOON, history, joined, line, read, rows, settings, views
-from tests.ingest.test_formats import LINES
+from tests.ingest.samples import LINES
 
 TIME = "2026-03-11T08:00:00.123456789Z"  # not the time of the line inside
 

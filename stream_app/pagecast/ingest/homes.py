@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from pagecast.events import DEFAULT_SITE, Events, Kind
+from pagecast.events import DEFAULT_SITE, Events, Kind, grouped
 from pagecast.ingest.files.merge import PendingLines
 from pagecast.settings.input import InputSettings
+from pagecast_models.core.sorting import run_starts
 
 PREVIEW_LINES = 1000
 MAX_SITES = 1000
@@ -33,12 +34,13 @@ class Homes:
         done = 0
         rows = np.flatnonzero(events.kind != Kind.VIEW)
         rows = rows[events.site[rows] == ""]
-        views_before = np.cumsum(events.kind == Kind.VIEW)[rows].tolist()
-        for row, views, last in zip(rows.tolist(), views_before, [0, *views_before], strict=False):
-            if views > last:
-                self._count(events[done:row])
-                done = row
-            events.site[row] = self.site_of(events.referrer[row], settings)
+        views_before = np.cumsum(events.kind == Kind.VIEW)[rows]
+        # The choice changes only with views, so it is made once for the rows between two.
+        for between in np.split(rows, run_starts(views_before)[1:]) if len(rows) else ():
+            self._count(events[done : between[0]])
+            done = between[0]
+            for linked, own in grouped(events.referrer[between]):
+                events.site[between[own]] = self.site_of(linked, settings)
         events.referrer[rows] = ""
         self._count(events[done:])
 

@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from pagecast.events import is_uniform
 from pagecast_models.core.arrays import Ints
 
 V = TypeVar("V")
@@ -28,6 +29,8 @@ class Memo(dict[str, V]):
         return value
 
     def column(self, texts: Sequence[str], dtype: type = object) -> np.ndarray[Any, Any]:
+        if is_uniform(texts):
+            return np.array([self[texts[0]]], dtype).repeat(len(texts))
         return np.fromiter(map(self.__getitem__, texts), dtype, len(texts))
 
     def codes(self: "Memo[int]", texts: Iterable[str]) -> Ints:

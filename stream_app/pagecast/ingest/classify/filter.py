@@ -16,7 +16,7 @@ from pagecast.ingest.classify.origins import bot_origin, referrer_host
 from pagecast.ingest.classify.pages import FRAMEWORK_PREFETCH, PageClassifier, as_sent, split_url
 from pagecast.ingest.classify.referrers import Referrers
 from pagecast.ingest.classify.visitors import ABSENT, Visitors
-from pagecast.ingest.formats.times import time_or_nan
+from pagecast.ingest.formats.time_columns import Times
 from pagecast.ingest.memo import Memo, pick
 from pagecast.ingest.parsed import NO_EVENT, Parsed, Reason
 from pagecast.settings import Settings
@@ -60,7 +60,7 @@ class Classifier:
         self.settings = settings.input
         self.zone = settings.timezone or UTC
         self.pages = PageClassifier(settings.input)
-        self.time = Memo(partial(time_or_nan, zone=self.zone, day_first=settings.input.day_first))
+        self.times = Times(self.zone, settings.input.day_first)
         self._visitors = Visitors(settings.input)
         self._request = Memo(self._judge_request)
         self._url_site = Memo(self._site_of_request)
@@ -126,7 +126,7 @@ class Classifier:
         texts = logged["time"]
         if "date" in logged:
             texts = list(map("{}T{}Z".format, logged["date"], texts))
-        times = self.time.column(texts, float)
+        times = self.times.column(texts)
         if "fraction" in logged:
             times = times // 1 + _fractions.column(logged["fraction"], float)
         return times

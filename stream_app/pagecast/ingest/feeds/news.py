@@ -106,5 +106,5 @@ def _keys(entry: Entry, link_is_shared: bool) -> list[int]:
 
 def entry_time(text: str, classifier: Classifier) -> float:
     """0 if there is none."""
-    time = classifier.time[text]
+    time = classifier.times.of_text[text]
     return 0 if isnan(time) else time - classifier.settings.upload_delay_s

@@ -48,9 +48,11 @@ def row_blocks(table: Parsed) -> Iterator[Ints]:
 
 def copy_rows(table: Parsed, rows: Ints) -> Parsed:
     """`table[rows]` would first fill out each broadcast column to its whole length."""
-    columns = {name: column[rows] for name, column in vars(table).items()}
-    for name, column in columns.items():
-        columns[name] = column.astype(object) if isinstance(column.dtype, StringDType) else column
+    columns = {}
+    for name, column in vars(table).items():
+        some = column[:1] if _is_repeated(column) else column[rows]
+        some = some.astype(object) if isinstance(some.dtype, StringDType) else some
+        columns[name] = some.repeat(len(rows)) if _is_repeated(column) else some
     return Parsed(**columns)
 
 

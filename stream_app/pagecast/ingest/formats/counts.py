@@ -22,6 +22,8 @@ def read_count(text: str, decimal_comma: bool) -> int:
     """Rounded, because monitoring tools interpolate their counts. `NO_COUNT` if it is none."""
     if len(text) > MAX_LENGTH:
         return NO_COUNT
+    if text.isdecimal():
+        return count if (count := int(text)) <= MAX_COUNT else NO_COUNT
     text = normalize("NFKC", text)
     decimal_mark = "," if decimal_comma else "."
     if (grouped := _GROUPED.fullmatch(text)) and grouped[1] != decimal_mark:
@@ -36,7 +38,7 @@ def is_count(text: str) -> bool:
 
 
 def depends_on_locale(text: str) -> bool:
-    return read_count(text, False) != read_count(text, True)
+    return not text.isdecimal() and read_count(text, False) != read_count(text, True)
 
 
 def has_decimal_comma(column: Iterable[str]) -> bool | None:

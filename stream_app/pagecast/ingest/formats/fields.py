@@ -76,6 +76,8 @@ def field_pattern(name: str, after: str, last: bool) -> str:
         return _SHAPES[name]
     if after.startswith('"'):
         return '[^"]*+'
+    if name == "time_local" and after.startswith("]"):
+        return r"(?>.{26}(?=\])|[^\]\r]*+)"  # its usual length is far quicker to match
     if name == "remote_addr" and after == ":":
         return _ADDRESS_BEFORE_PORT
     if not after and not last:  # as in $host$request_uri and $uri$is_args$args

@@ -53,7 +53,7 @@ def from_object(found: dict[str, Any], untyped: str, classifier: Classifier) -> 
     }
     if not isinstance(time := loose.get("time"), str):
         return None
-    loose |= {"type": kind.__struct_config__.tag, "time": classifier.time[time]}
+    loose |= {"type": kind.__struct_config__.tag, "time": classifier.times.of_text[time]}
     if isinstance(count := loose.get("count"), str):
         loose["count"] = read_count(count, decimal_comma=False)
     try:
@@ -87,7 +87,7 @@ def read_events(events: Sequence[Native], classifier: Classifier) -> Parsed:
         events = [event for event in events if isinstance(event, Request)]
     if events:
         _add_requests(parsed, np.flatnonzero(~counted), events, classifier)  # type: ignore[arg-type]
-    if not all(map(str.isprintable, set(parsed.site.tolist()))):
+    if not "".join(parsed.site.tolist()).isprintable():
         parsed.drop(~np.fromiter(map(str.isprintable, parsed.site), bool), Reason.MALFORMED)
     return parsed.check_times()
 
@@ -129,13 +129,14 @@ def _add_origins(parsed: Parsed, events: Sequence[Native]) -> None:
 def _add_requests(
     parsed: Parsed, rows: Ints, requests: Sequence[Request], classifier: Classifier
 ) -> None:
-    parsed.visitor[rows] = np.fromiter([request.visitor for request in requests], object)
+    at = slice(None) if len(rows) == len(parsed) else rows
+    parsed.visitor[at] = np.fromiter([request.visitor for request in requests], object, len(rows))
     says_more = any(
         [r.referrer or r.user_agent or r.status or r.method or r.cache for r in requests]  # noqa: C419
     )
     if any(hosts := [request.referrer_host for request in requests]):
         parsed.origin[rows] = classifier.host.column([f"https://{host}" for host in hosts])
-    if not says_more and (parsed.kind[rows] == Kind.VIEW).all() and parsed.page[rows].all():
+    if not says_more and (parsed.kind[at] == Kind.VIEW).all() and all(parsed.page[at].tolist()):
         return
     if any(referrers := [request.referrer or "" for request in requests]):
         parsed.referrer[rows] = classifier.referrers.pages(referrers, parsed.site[rows])

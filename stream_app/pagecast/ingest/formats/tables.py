@@ -16,6 +16,7 @@ from pagecast.ingest.formats import counts
 from pagecast.ingest.formats.native import TYPES
 from pagecast.ingest.formats.native_reader import find_updates
 from pagecast.ingest.formats.table_header import TableHeader, find_header
+from pagecast.ingest.formats.time_columns import Times
 from pagecast.ingest.formats.times import is_ambiguous, packed_hour, time_or_nan
 from pagecast.ingest.memo import Memo
 from pagecast.ingest.parsed import NO_EVENT, Parsed, Reason
@@ -169,10 +170,7 @@ class TableReader:
         self._decimal_comma = is_european
 
     def _times(self, texts: list[str], header: TableHeader) -> Floats:
-        zone = self._classifier.zone
-        times = Memo(partial(time_or_nan, zone=zone, day_first=self._day_first)).column(
-            texts, float
-        )
+        times = Times(self._classifier.zone, self._day_first).column(texts)
         unread = (texts[at] for at in np.flatnonzero(np.isnan(times)).tolist())
         if self._day_first is None and (example := next(filter(is_ambiguous, unread), None)):
             self._settle_day_first(example, header)

@@ -21,14 +21,15 @@ _TWICE_ENCODED = re.compile("%25(?=[0-9A-Fa-f]{2})")
 
 # Each line is given this ending. Its quote stops a quoted field that was cut short, so such a
 # field can be `[^"]*`, which `re` scans several times faster than any larger class.
-_ENDING = '\r"\n'
+_ENDING = b'\r"\n'
 
 
-def prepare(text: str) -> str:
+def prepare(chunk: bytes) -> str:
     """Lines that each end in a newline, made ready for `TextFormat.cut`."""
+    text = chunk.replace(b"\n", _ENDING).decode(errors="backslashreplace")
     if "\\" in text:  # Apache's escapes, as nginx writes them
         text = text.replace("\\\\", "\\x5C").replace('\\"', "\\x22")
-    return text.replace("\n", _ENDING)
+    return text
 
 
 class TextFormat:

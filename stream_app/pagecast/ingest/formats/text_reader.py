@@ -32,7 +32,7 @@ class TextReader:
 
     def read(self, chunk: bytes, header: str) -> Parsed:
         """Lines that each end in a newline. `header` is the W3C field list in force."""
-        text = prepare(chunk.decode(errors="backslashreplace"))
+        text = prepare(chunk)
         parsed, rows = None, None
         candidates = self._declared[header] if header else self._formats
         for candidate in list(candidates):

@@ -29,8 +29,6 @@ class AmbiguousDateError(ValueError):
 
 def parse_time(text: str, zone: tzinfo = UTC, day_first: bool | None = None) -> float:
     """`zone` is that of a time that names none. Raises `ValueError`."""
-    if text[11:12] == ":" and text[17:18] == ":" and len(text) == 26 and text[18:20].isdigit():
-        return _log_minute(text[:17] + text[20:], zone) + int(text[18:20])
     if text[4:5] == "-":
         try:
             return _seconds(datetime.fromisoformat(text), zone)
@@ -82,11 +80,6 @@ def epoch_seconds(number: float) -> float:
 
 def _seconds(moment: datetime, zone: tzinfo) -> float:
     return (moment if moment.tzinfo else moment.replace(tzinfo=zone)).timestamp()
-
-
-@lru_cache(4096)
-def _log_minute(text: str, zone: tzinfo) -> float:
-    return _spelled(text.lower(), zone, None)
 
 
 def _spelled(text: str, zone: tzinfo, day_first: bool | None) -> float:
