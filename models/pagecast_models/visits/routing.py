@@ -3,10 +3,10 @@
 import numpy as np
 
 from pagecast_models.core.arrays import Floats, Ints
+from pagecast_models.core.groups import Groups
 from pagecast_models.core.keys import unpack
 from pagecast_models.core.matrices import matrix, sums
 from pagecast_models.stats.half_lives import DAY, QUARTER, TINY
-from pagecast_models.stats.pages import SECTIONS
 from pagecast_models.stats.site import SiteStats
 from pagecast_models.visits.drift import Drift
 
@@ -19,20 +19,18 @@ MOST_RESCALING = 3.0
 class Sources:
     """What a click counts for: its page, its section and the site, numbered in that order."""
 
-    def __init__(self, section: Ints) -> None:
-        in_use, number = np.bincount(section).nonzero()[0], np.empty(SECTIONS, np.int64)
-        number[in_use] = np.arange(len(in_use))
-        self.section, self.pages, self.sections = number[section], len(section), len(in_use)
+    def __init__(self, sections: Groups) -> None:
+        self.sections, self.pages = sections, len(sections.of)
 
     def of(self, pages: Ints) -> Ints:
         """The three sources of each page, as [page, source]."""
-        sources = np.full((len(pages), 3), self.pages + self.sections)
-        sources[:, 0], sources[:, 1] = pages, self.pages + self.section[pages]
+        sources = np.full((len(pages), 3), self.pages + len(self.sections))
+        sources[:, 0], sources[:, 1] = pages, self.pages + self.sections.of[pages]
         return sources
 
     def totals(self, values: Floats) -> Floats:
         """From [..., page] values, those of all sources."""
-        in_section = sums(self.section, values, self.sections)
+        in_section = self.sections.sums(values)
         return np.concatenate([values, in_section, in_section.sum(-1, keepdims=True)], -1)
 
     def split(self, values: Floats) -> tuple[Floats, Floats, float]:
@@ -51,7 +49,7 @@ class Routing:
     def __init__(self, stats: SiteStats) -> None:
         pages, (target, source) = stats.pages, unpack(stats.transitions.keys)
         counts = stats.transitions.faded(stats.windows, DAY)
-        self._sources = sources = Sources(pages.section)
+        self._sources = sources = Sources(Groups(pages.section))
         self._counts = matrix(counts, target, source, (len(pages), len(pages)))
         self._moved: Ints | None = None
 
@@ -75,10 +73,10 @@ class Routing:
     def __call__(self, clicks: Floats) -> Floats:
         if self._dense is not None:
             return clicks.dot(self._dense)  # type: ignore[no-any-return]
-        sources, (of_page, of_section, of_site) = self._sources, self._spreading
-        to_section = sums(sources.section, clicks * self._page_lends, sources.sections)
+        sections, (of_page, of_section, of_site) = self._sources.sections, self._spreading
+        to_section = sections.sums(clicks * self._page_lends)
         to_site = to_section.dot(self._section_lends)
-        spread = (to_section * of_section + to_site * of_site).take(sources.section, -1)
+        spread = (to_section * of_section + to_site * of_site).take(sections.of, -1)
         spread += clicks * of_page
         reached: Floats = self._counts @ spread.T
         if self._moved is not None:
@@ -95,7 +93,7 @@ class Routing:
             shares = sources.totals(wanted @ self._counts) * np.hstack(self._spreading)
         of_page, of_section, of_site = sources.split(shares)
         of_section = of_section + self._section_lends[:, 0] * of_site
-        return of_page + self._page_lends * of_section[sources.section]
+        return of_page + self._page_lends * of_section[sources.sections.of]
 
     def _settle(self, worth: Floats) -> None:
         self._spreading = self._sources.split(self._kept * worth)
