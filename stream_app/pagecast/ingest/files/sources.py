@@ -1,5 +1,6 @@
 """What finite and followed files share: from chunks to waiting lines."""
 
+import logging
 import re
 from contextlib import closing, suppress
 from math import inf
@@ -18,8 +19,11 @@ from pagecast.ingest.parsed import MAX_LINE_BYTES, Parsed, Reason
 from pagecast.ingest.reader import Reader
 from pagecast_models.core.arrays import Ints
 
+log = logging.getLogger(__name__)
+
 _FIELDS = re.compile(rb"^(?:\xef\xbb\xbf)?(" + W3C_HEADER.encode() + rb"[^\r\n]*)", re.MULTILINE)
 PEEK_BYTES = 4096
+JUDGED_LINES = 50  # a log is warned of if most of at least so many cannot be read
 MAX_HOLD_BACKS = 32  # holding one split line back can leave an earlier one unfinished in turn
 
 
@@ -37,6 +41,7 @@ class LogSource(PendingLines):
         self._headers = [(offset, header)]  # W3C field lists, and where each comes into force
         self.readable = False  # it has given an event
         self._first_bad = b""
+        self._lines = self._bad_lines = 0  # until `JUDGED_LINES` are reached
 
     @property
     def header(self) -> str:
@@ -53,11 +58,19 @@ class LogSource(PendingLines):
         if not final:
             parsed = self._hold_back_unfinished(chunk, parsed)
         correct_delay(parsed, self.reader)
-        if not self.readable:
-            self.readable = parsed.has_requests
-            if not self._first_bad and parsed.unreadable.any():
-                self._first_bad = chunk.split(b"\n")[parsed.unreadable.argmax()]
+        if not self.readable or self._lines < JUDGED_LINES:
+            self._judge(chunk, parsed)
         self.add(parsed)
+
+    def _judge(self, chunk: bytes, parsed: Parsed) -> None:
+        """A few lines may fit a wrong format by chance, and must not hide that it is wrong."""
+        self.readable |= parsed.has_requests
+        if len(bad := np.flatnonzero(parsed.unreadable)) and not self._first_bad:
+            self._first_bad = chunk.split(b"\n")[bad[0]]
+        self._lines, self._bad_lines = self._lines + len(parsed), self._bad_lines + len(bad)
+        if self.readable and JUDGED_LINES <= self._lines < 2 * self._bad_lines:
+            found = cause(self._first_bad, self.reader.classifier.settings)
+            log.warning("%s: most of its first lines cannot be read: %s", self.name, found)
 
     def _identify(self, line: bytes) -> int:
         """A log is known by its first line, so it stays the same log when it is rotated."""

@@ -33,10 +33,12 @@ def w3c(fields: str) -> list[Template]:
 
 def _clf(name: str, start: str, only_if_named: bool = False) -> list[Template]:
     """`start`, then the rest of the common log format, alone or with referrer and user agent."""
-    common = f'{start} $remote_user [$time_local] "$request" $status $bytes'
+    request = f'{start} $remote_user [$time_local] "$request"'
+    combined = f'{request} $status $bytes "$likely_referer" "$likely_agent"'
+    common = f"{request} $unshifted$status $bytes"
     return [
-        Template(name or "combined", f'{common} "$likely_referer" "$likely_agent"', only_if_named),
-        Template(name or "common", common, only_if_named),
+        Template(name or "combined", combined, only_if_named),
+        Template(name or "common", f"{common}$no_agent", only_if_named),
         Template(name or "combined", f"{common} $more_fields", only_if_named),
     ]
 

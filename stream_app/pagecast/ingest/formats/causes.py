@@ -3,6 +3,7 @@
 import re
 
 from pagecast.ingest.formats import json_logs, wrappers
+from pagecast.ingest.formats.fields import BARE_AGENT, SHIFTED_STATUS
 from pagecast.ingest.formats.objects import decode_object
 from pagecast.ingest.parsed import MAX_LINE_BYTES
 from pagecast.settings.input import InputSettings
@@ -59,6 +60,14 @@ def _text_cause(line: bytes, settings: InputSettings) -> str:
     start = repr(line[:QUOTED_LENGTH].decode(errors="replace"))
     if settings.format != "auto":
         problem = "does not fit input.format"
+    elif re.match(wrappers.EITHER_HOST.encode(), line):
+        problem = (
+            "has a name after its time, which could be a machine's ($hostname) or a site's ($host)"
+        )
+    elif re.search(f'" {SHIFTED_STATUS}'.encode(), line):
+        problem = "has a number between the request and the status"
+    elif re.search(rf'" \d\d\d [-\d]++(?: "[^"]*+")?[^"]{{0,2000}}?{BARE_AGENT}'.encode(), line):
+        problem = "has a user agent without quotes"
     elif re.match(rb'[-\w.]+ [\da-f.:]+ \S+ \S+ \[[^\]]+\] "', line):
         problem = "has a field before the client; if that is the site's host, say --format vhost"
     elif re.search(rb'\[\d\d/\w{3}/\d{4}:[^"]{0,200}"[A-Z]+ ', line):

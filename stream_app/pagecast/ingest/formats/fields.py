@@ -5,6 +5,7 @@ pattern backtracks over more than a bounded stretch. Lines end in `\\r`, see `te
 """
 
 import re
+from http import HTTPStatus
 
 _WORD = r"[^ \t\r]++"
 _IPV4 = r"\d{1,3}+(?:\.\d{1,3}+){3}"
@@ -25,6 +26,14 @@ _ADDRESSES = rf"{_WORD}(?:(?<=,)(?>(?: [^ ,\r]*+,)*) {_WORD}|)"
 _UPSTREAMS = rf"{_WORD}(?>(?:(?<=,) {_WORD}| : {_WORD})*)"  # as in `a, b : c`
 _ADDRESS_BEFORE_PORT = rf"(?:{_IPV4}|\[?+[0-9A-Fa-f.:]{{2,52}}\]?(?=:\d++(?![:.\w]))|{_NAME})"
 _STATUS = r"(?>[0-9][0-9][0-9]|-1?+|0)"
+_IN_USE = "|".join(f"{status:d}" for status in HTTPStatus) + "|000|444|49[4-9]|52[0-7]|530"
+# A port or a duration where the status should be, and then the status and the size.
+SHIFTED_STATUS = rf"(?!{_IN_USE})\d\d\d (?:{_IN_USE}) (?:\d++|-)(?!\S)"
+BARE_AGENT = (
+    r" (?!HTTP/|TLS|SSL)[A-Za-z]"
+    r"(?:[\w.!-]*+/v?\d++\.\d++(?!\.\d++\.\d)|[\w-]{0,40}(?i:bot|crawler|spider)(?![\w.]))"
+)
+_UNQUOTED = r'(?![^"\r]*?Mozilla/)[^"\r]*+'
 # A user's name may hold spaces, but not an address with more words after it.
 USER_AND_SPACE = r"(?>- (?=\[)|(?![^\[\r]{0,256}?\d[.:][^ \[\r]{0,64}+ [^\[])[^\[\r]*+)"
 
@@ -53,7 +62,10 @@ _SHAPES = TIME_PARTS | {
     "likely_referer": '(?!Mozilla/)[^"]*+',
     # Unless it is a browser's or the last field, `more_fields` takes a closer look.
     "likely_agent": r'(?=Mozilla/|(?!https?:)[^"]*+"(?: "-")?\r)[^"]*+',
-    "more_fields": r'(?:[^"\r]*+"[^"\r]*+"){2,}+[^"\r]*+',
+    "more_fields": rf'(?:{_UNQUOTED}"[^"\r]*+"){{2,}}+{_UNQUOTED}',
+    # These two take no text.
+    "unshifted": f"(?!{SHIFTED_STATUS})",
+    "no_agent": rf"(?![^\r]*?{BARE_AGENT})",
     "captures": r"(?:\{[^}\r]*+\} )*+",
 }
 _SHAPES_BEFORE_SPACE = {
@@ -78,6 +90,8 @@ def field_pattern(name: str, after: str, last: bool) -> str:
         return '[^"]*+'
     if name == "time_local" and after.startswith("]"):
         return r"(?>.{26}(?=\])|[^\]\r]*+)"  # its usual length is far quicker to match
+    if name == "http_user_agent" and after == " ":  # it has all that the later fields leave
+        return r'[^"\r]{0,1024}'
     if name == "remote_addr" and after == ":":
         return _ADDRESS_BEFORE_PORT
     if not after and not last:  # as in $host$request_uri and $uri$is_args$args

@@ -31,6 +31,12 @@ _OTHER_TIME = r"\d{4}-\d\d-\d\d [\d:.]{8,15}+|\d{10}\.\d++|\[ *+\d++\.\d++\]"
 _TAG = r"[-\w./@()]++(?:\[[-\w.]*+\])?+:"
 # Heroku's router logs each request, so its dynos' own lines would count twice.
 _NOT_DYNO = r"(?!app[\[ ]web\.)"
+_CLIENT_FIRST = r"\[?+(?:\d++\.|[\da-f]*+:)[\da-f.:\]]++ \S++ \S++ \["  # as in the common format
+# Without a tag, only the time tells a machine's name from a virtual host's. rsyslog writes six
+# decimals and an offset, and container runtimes nine decimals.
+_NO_RUNTIME = r"(?!\S{19,24}\.\d{7})"
+_ONLY_SYSLOG = rf"{_NO_RUNTIME}(?=[\d ]{{0,7}}<|[A-Z]|\S{{19}}\.\d{{6}}[+-])"
+EITHER_HOST = rf"{_NO_RUNTIME}{_TIME} [-\w]++(?:\.[-\w]++)++ {_CLIENT_FIRST}"
 _COLOUR = r"(?:\x1b\[[\d;]*+m)*+"
 
 # Each line is unwrapped by the first that fits. The groups, all optional, are `time`, `source`,
@@ -47,6 +53,11 @@ PREFIXES = [
         rf"{_SYSLOG_TIME} (?:-|(?P<source>[-\w.]++)) [A-Za-z][-\w/]*+(?:\[[-\w.]*+\])? ++",
     ),
     (
+        "syslog",  # a message without a tag
+        rf"{_ONLY_SYSLOG}{_SYSLOG_TIME} (?P<source>[-\w.:]++) ++"
+        rf"(?=(?:\S++ )?{_CLIENT_FIRST}|\{{)",
+    ),
+    (
         "syslog",  # RFC 5424; Heroku leaves out the structured data
         rf"{_PRIORITY}1 (?:(?P<time>{_TIME})|-) (?:-|(?P<source>\S++)) {_NOT_DYNO}\S++ \S++ \S++ "
         r'(?:- |(?:\[(?:[^\]"]|"(?:[^"\\]|\\.)*+")*+\])++ )? *+',
@@ -54,7 +65,8 @@ PREFIXES = [
     ("syslog", rf"<\d{{1,3}}>(?:{_TAG} )?"),
     ("compose", rf"{_COLOUR}(?P<source>\w[-\w.@]*+){_COLOUR} ++\|{_COLOUR} ?+{_COLOUR}"),
     ("kubectl", r"\[pod/(?P<source>[^/\] ]++)/[^\] ]++\] "),
-    ("timestamps", rf"(?P<time>{_TIME}) (?!{TIMELESS.decode()})"),  # docker logs -t, and kubectl's
+    # From docker logs -t, and kubectl's.
+    ("timestamps", rf"(?!{EITHER_HOST})(?P<time>{_TIME}) (?!{TIMELESS.decode()})"),
 ]
 _PATTERNS = [
     (name, re.compile(f"{text}(?P<line>.*)".encode(), re.DOTALL)) for name, text in PREFIXES
