@@ -11,7 +11,9 @@ from pagecast.settings import Settings
 from pagecast_models.core.calendar import Calendar
 from pagecast_models.series.traffic.features import Features
 from pagecast_models.series.traffic.model import TrafficModel
+from pagecast_models.series.traffic.read_ahead import ReadAhead
 from pagecast_models.series.traffic.schedule import batch_ends
+from pagecast_models.stats.series import GAP, SeriesHistory
 from tests.series.driving import DAY, HOUR, MONDAY, advance, poisson, wave
 
 DEFAULTS = Settings()
@@ -207,3 +209,19 @@ def test_a_quiet_site_learns_less_often_than_a_busy_one():
         return len(batch_ends(having_seen([rate] * 10 * 1440).history, MONDAY, MONDAY + 4 * DAY))
 
     assert [batches(1), batches(12), batches(100)] == [6, 6 * 4, 6 * 12]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_reads_at_any_times_are_the_same_ahead_and_alone(seed):
+    random = np.random.default_rng(seed)
+    rates = wave(16, 300, per_day=1440) * random.choice([1, 1, 1, 5], 16 * 72).repeat(20)
+    minutes, history, ahead = clumped(rates, seed), SeriesHistory(), ReadAhead()
+    ahead.counts, ahead.until = rows(minutes), MONDAY + 16 * DAY
+    minutes[random.integers(0, len(minutes), 200)] = GAP  # which reading ahead did not expect
+    batched, alone = (TrafficModel(time=MONDAY + 15 * DAY) for _ in range(2))
+    for at, (minute, count) in enumerate(rows(minutes).items()):
+        history.add(minute, count)
+        if at > len(minutes) - 200 and (at % 5 == 4 or random.random() < 0.3):
+            one = batched.forecast(history, Calendar(), 2000, ahead)
+            other = alone.forecast(history, Calendar(), 2000)
+            np.testing.assert_equal(vars(one), vars(other))

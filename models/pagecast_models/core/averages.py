@@ -17,13 +17,7 @@ def mean(values: Floats, weights: Floats | float = 1, axis: int = -1) -> Floats:
     >>> mean(np.array([[1, np.nan, 4], [np.nan] * 3]), weights=np.array([2, 1, 1]))
     array([ 2., nan])
     """
-    missing = np.isnan(values)
-    weights = np.where(missing, 0, weights)
-    total = weights.sum(axis)
-    result: Floats = (np.where(missing, 0, values) * weights).sum(axis) / np.where(
-        total > 0, total, np.nan
-    )
-    return result
+    return _weighted(*_without_gaps(values, weights), axis).squeeze(axis)[()]
 
 
 def median(values: Floats, axis: int = -1) -> Floats:
@@ -32,14 +26,12 @@ def median(values: Floats, axis: int = -1) -> Floats:
     >>> median(np.array([[9, np.nan, 1, 2], [4, 3, 2, 1]]))
     array([2. , 2.5])
     """
-    order = list(range(values.ndim))
-    order.append(order.pop(axis))
-    ordered = values.transpose(order).copy()
+    ordered = (values if axis == -1 else np.moveaxis(values, axis, -1)).copy()
     ordered.sort()  # NaN comes last
     size = ordered.shape[-1]
-    if not np.isnan(ordered[..., -1].sum()):
+    if not np.count_nonzero(np.isnan(ordered[..., -1])):
         return (ordered[..., (size - 1) // 2] + ordered[..., size // 2]) / 2
-    count = size - np.isnan(ordered).sum(-1)
+    count = np.einsum("...i->...", (~np.isnan(ordered)).astype(int))
     first = np.arange(0, ordered.size, size).reshape(count.shape)
     result: Floats = (
         ordered.take(first + np.maximum(count - 1, 0) // 2) + ordered.take(first + count // 2)
@@ -53,8 +45,19 @@ def robust_mean(values: Floats, weights: Floats, noise: float, axis: int = -1) -
     >>> float(robust_mean(np.array([1.0, 1, 1, 1, 21]), np.ones(5), noise=0.1).round(1))
     1.0
     """
-    middle = mean(values, weights, axis)
+    values, weights = _without_gaps(values, weights)
+    middle = _weighted(values, weights, axis)
     for _ in range(REWEIGHTINGS):
-        errors = np.abs(values - np.expand_dims(middle, axis))
-        middle = mean(values, weights / np.fmax(errors, noise), axis)
-    return middle
+        middle = _weighted(values, weights / np.fmax(np.abs(values - middle), noise), axis)
+    return middle.squeeze(axis)[()]
+
+
+def _without_gaps(values: Floats, weights: Floats | float) -> tuple[Floats, Floats]:
+    missing = np.isnan(values)
+    return np.where(missing, 0, values), np.where(missing, 0, weights)
+
+
+def _weighted(values: Floats, weights: Floats, axis: int) -> Floats:
+    total = np.add.reduce(weights, axis, keepdims=True)
+    sums: Floats = np.add.reduce(values * weights, axis, keepdims=True)
+    return sums / np.where(total > 0, total, np.nan)

@@ -13,7 +13,7 @@ LOW, MEDIAN, HIGH = LEVELS.searchsorted([0.05, 0.5, 0.95])
 BETWEEN_LEVELS = np.diff(LEVELS) / (LEVELS[-1] - LEVELS[0])
 
 
-@dataclass(frozen=True)
+@dataclass
 class Forecast:
     """Arrays have an entry for each step. The first step is `[time, time + step_s)`."""
 

@@ -51,11 +51,14 @@ def _search(position: Ints, values: Floats, step_s: int) -> list[int]:
     off_day = np.abs(lengths[:, None] * step_s / (DAY_S * np.array([0.5, 1, 2, 3])) - 1).min(1)
     lengths = lengths[(off_day == 0) | (off_day > NEARLY)]
     noise_floor = 1e-3 * rest.var() + 1e-9
+    counts = (size - 1) // lengths
+    which = np.arange(len(lengths)).repeat(counts)  # the length that each lag is a multiple of
+    multiples = lengths[which] * (1 + np.arange(len(which)) - (counts.cumsum() - counts)[which])
     while len(lengths) and len(found) < MAX_PERIODS:
-        power = np.abs(np.fft.rfft(np.bincount(position, rest), 2 * size)) ** 2
+        power = np.abs(np.fft.rfft(np.bincount(position, rest), 2 << size.bit_length())) ** 2
         covariance = np.fft.irfft(power)[:size]
         # The sum of squares that folding explains is the autocovariance summed at the multiples.
-        sums = np.array([covariance[length::length].sum() for length in lengths.tolist()])
+        sums = np.bincount(which, covariance[multiples], len(lengths))
         explained = (covariance[0] + 2 * sums) * lengths / len(values)
         worth = explained / max(rest.var(), noise_floor) - COST * lengths
         if found:  # periods that divide a week but not a day are harmonics of the week

@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 
 from pagecast_models.core.arrays import Floats, Ints
-from pagecast_models.core.averages import known, mean, median, robust_mean
+from pagecast_models.core.averages import REWEIGHTINGS, known, mean, median, robust_mean
 from pagecast_models.core.calendar import SATURDAY, Calendar
 from pagecast_models.core.decay import decay
 from pagecast_models.core.units import DAY_S, HOUR_S
@@ -65,21 +65,44 @@ class Profile:
         return float(robust_mean(self.residuals, weights, self.noise))
 
 
+class _Groups:
+    """Numbered groups of days. It averages [day, hour] to [group, hour]; 0 if none was seen."""
+
+    def __init__(self, numbers: Ints, count: int, weights: Floats) -> None:
+        self.numbers, self.weights = numbers, weights
+        self.members: Floats = 1.0 * (numbers == np.arange(count)[:, None])
+        self.days: Floats = self.members @ weights
+
+    def means(self, values: Floats, weights: Floats) -> Floats:
+        return self.members @ (values * weights) / (self.members @ weights + 1e-300)
+
+    def robust_means(self, values: Floats, noise: float) -> Floats:
+        """Huber's estimates, as in `robust_mean`."""
+        middles = self.means(values, self.weights)
+        for _ in range(REWEIGHTINGS):
+            errors = np.abs(values - middles.take(self.numbers, axis=0))
+            middles = self.means(values, self.weights / np.maximum(errors, noise))
+        return middles
+
+
 def _fit(grid: Floats, weekdays: Ints) -> tuple[Floats, float]:
     """`grid` is [day, hour], oldest first. Returns the shape and the noise."""
     ages = np.arange(len(grid))[::-1]
     recency = decay(ages, HALF_LIFE_DAYS)[:, None] * np.isfinite(grid)
     nearness = decay(np.abs(ages[:, None] - ages), LEVEL_HALF_LIFE_DAYS)
-    of_kind = (RESTS[weekdays] == np.array([[False], [True]]))[..., None] * recency
-    of_weekday = (weekdays == np.arange(7)[:, None])[..., None] * recency
+    every_day, kinds, by_weekday = (
+        _Groups(numbers, count, recency)
+        for numbers, count in ((0 * weekdays, 1), (1 * RESTS[weekdays], 2), (weekdays, 7))
+    )
+    counts = known(grid)
     levels, noise = np.zeros((len(grid), 1)), FIRST_NOISE
     for _ in range(ROUNDS):
-        overall = robust_mean(grid - levels, recency, noise, axis=0)
-        overall = known(overall, mean(overall))
-        by_kind = known(robust_mean((grid - levels - overall)[None], of_kind, noise, axis=1))
-        by_kind *= of_kind.sum(1) / (of_kind.sum(1) + KIND_PRIOR_DAYS)
-        shape = overall + by_kind[RESTS.astype(int)]
-        shape += _by_weekday(grid - levels - shape[weekdays], of_weekday, noise)
+        overall = every_day.robust_means(counts - levels, noise)
+        overall = np.where(every_day.days > 0, overall, overall[every_day.days > 0].mean())
+        by_kind = kinds.robust_means(counts - levels - overall, noise)
+        by_kind *= kinds.days / (kinds.days + KIND_PRIOR_DAYS)
+        shape = overall + by_kind[1 * RESTS]
+        shape += _own_parts(counts - levels - shape[weekdays], by_weekday, noise)
         residuals = grid - shape[weekdays]
         levels = known(mean(median(residuals), nearness))[:, None]
         noise = float(median(np.abs(residuals - levels).ravel())) + 1e-3
@@ -87,14 +110,14 @@ def _fit(grid: Floats, weekdays: Ints) -> tuple[Floats, float]:
     return shape + SMOOTHING * (neighbours - shape).clip(-noise, noise), noise
 
 
-def _by_weekday(rest: Floats, weights: Floats, noise: float) -> Floats:
-    """Each weekday's own part of `rest`, shrunk towards 0. `weights` is [weekday, ...].
+def _own_parts(rest: Floats, weekdays: _Groups, noise: float) -> Floats:
+    """Each weekday's own part of `rest`, shrunk towards 0.
 
     An hour on which the weeks clearly agree, such as that of a weekly newsletter, is not shrunk.
     """
-    own = known(robust_mean(rest[None], weights, noise, axis=1))
-    days, weeks = weights.sum(1), np.count_nonzero(weights, axis=1)
+    own, days = weekdays.robust_means(rest, noise), weekdays.days
     shrunk = own.clip(-WILD * noise, WILD * noise) * days / (days + WEEKDAY_PRIOR_DAYS)
-    strays = known(mean(np.abs(rest - own[:, None]), weights, axis=1))
+    strays = weekdays.means(np.abs(rest - own[weekdays.numbers]), weekdays.weights)
+    weeks = weekdays.members @ (weekdays.weights > 0)
     agreed = (weeks > 1) & (np.abs(own) > AGREED * np.maximum(strays, noise))
     return np.where(agreed, own, shrunk)

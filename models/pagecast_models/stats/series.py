@@ -96,19 +96,18 @@ class SeriesHistory:
 
     def counts(self, start: int, end: int, step_s: int = WINDOW_S) -> Floats:
         """The count of each step from `start` to `end`: NaN if it is not known."""
-        if step_s % HOUR_S == 0 == start % HOUR_S:
-            unit_s, parts = HOUR_S, [(self.hours, self.start)]
-        else:
-            minutes_start = self.hours_end - len(self.minutes) * WINDOW_S
-            unit_s = WINDOW_S
-            parts = [(self.minutes, minutes_start), (np.array(self.open), self.hours_end)]
-        counts = np.full((end - start) // unit_s, np.nan)
-        for values, first in parts:
-            at = (first - start) // unit_s
-            wanted = values[max(-at, 0) : max(len(counts) - at, 0)]
-            counts[max(at, 0) :][: len(wanted)] = wanted
+        unit_s = HOUR_S if step_s % HOUR_S == 0 == start % HOUR_S else WINDOW_S
+        closed, hours_end = self.hours if unit_s == HOUR_S else self.minutes, self.hours_end
+        first, last = (start - hours_end) // unit_s, (end - hours_end) // unit_s
+        counts = np.empty(max(last - first, 0))
+        counts.fill(np.nan)
+        if (oldest := max(first, -len(closed))) < (newest := min(last, 0)):
+            counts[oldest - first : newest - first] = closed[oldest : newest or None]
+        if unit_s == WINDOW_S and (oldest := max(first, 0)) < (newest := min(last, len(self.open))):
+            counts[oldest - first : newest - first] = self.open[oldest:newest]
         counts[counts == GAP] = np.nan
-        return counts if step_s == unit_s else counts.reshape(-1, step_s // unit_s).sum(1)
+        units = step_s // unit_s
+        return counts if units == 1 else counts.reshape(-1, units) @ np.ones(units)
 
     def _sum_hours_again(self, newest: int) -> None:
         if newest:

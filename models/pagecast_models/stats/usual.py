@@ -52,7 +52,9 @@ def usual_peak(history: SeriesHistory, time: int, step_s: int, ahead_hours: int)
     hours = history.counts(time - days * DAY_S, time, HOUR_S).reshape(days, 24) / per_hour
     steps = history.counts(time - lately * DAY_S, time, step_s).reshape(lately, 24, per_hour)
     highs = hours.copy()
-    highs[-lately:] = np.fmax(highs[-lately:], BRIEF * np.fmax.reduce(steps, axis=2))
+    highs[-lately:] = np.fmax(
+        highs[-lately:], BRIEF * np.fmax.reduce(np.moveaxis(steps, 2, 0).copy())
+    )
     whole = np.isfinite(hours).sum(1) >= 12
     if not whole.any():
         return _highest_yet(history, time, step_s)

@@ -14,15 +14,19 @@ from pagecast_models.core.averages import known
 from pagecast_models.core.decay import decay
 from pagecast_models.core.units import DAY_S
 from pagecast_models.series.forecast import STEPS
-from pagecast_models.series.traffic.levels import memory
+from pagecast_models.series.traffic.levels import Logs, memory
 
 NEIGHBOURS = 32
+EVENLY = np.full(NEIGHBOURS, 1 / NEIGHBOURS, np.float32)
 RECENT_MOMENTS, OLDER_MOMENTS = 1200, 1200
 MOVEMENT_STEPS = 6  # a half-life
 # Distances are sums of products of multiples of these, so they are exact in any order of summing,
 # and a forecast is the same whether it is made alone or in a batch.
 KEY_UNIT, QUERY_UNIT = 2.0**-12, 2.0**-24
 NEAREST = 1e-7  # a smaller squared distance counts as this
+# A distance's last bits give way to its moment's number, as sorting is quicker than ranking.
+NUMBER_BITS = (1 << (RECENT_MOMENTS + OLDER_MOMENTS).bit_length()) - 1
+AT_ONCE = 12  # origins, whose distances fit in the processor's cache
 
 
 def _metric(half_life: float, level: float, time_of_day: float) -> Floats:
@@ -35,21 +39,21 @@ METRICS = np.array([_metric(5, level=0.1, time_of_day=0.03), _metric(30, 0.1, 0.
 
 
 class Opinion(NamedTuple):
-    """[origin, step, source]: a change of level, and how far the cases behind it were from it."""
+    """[origin, source, step]: a change of level, and how far the cases behind it were from it."""
 
-    change: Floats
-    spread: Floats
+    change: Logs
+    spread: Logs
 
 
-def keys_of(segments: Floats, wall: Ints) -> Floats:
+def keys_of(segments: Logs, wall: Ints) -> Floats:
     """A moment's shape relative to its last minute, its level, and its time of day."""
-    angle = wall % DAY_S * (2 * np.pi / DAY_S)
+    angle = wall[:, None] % DAY_S * (2 * np.pi / DAY_S)
     last = segments[:, :1]
-    keys = known(np.column_stack((segments - last, last, np.sin(angle), np.cos(angle))))
+    keys = known(np.concatenate((segments - last, last, np.sin(angle), np.cos(angle)), 1))
     return np.rint(keys / KEY_UNIT) * KEY_UNIT
 
 
-def choose_moments(steps: Floats) -> Ints:
+def choose_moments(steps: Logs) -> Ints:
     """The steps, given their levels, whose beginnings are worth a place among the analogs.
 
     A search costs as much as there are moments, and calm ones repeat each other. So all recent
@@ -60,7 +64,7 @@ def choose_moments(steps: Floats) -> Ints:
     moments = 2 + np.flatnonzero(gaps[STEPS + 1 :] == gaps[: -STEPS - 1])
     older, recent = moments[:-RECENT_MOMENTS], moments[-RECENT_MOMENTS:]
     if len(older) > OLDER_MOMENTS:
-        counts = known(np.expm1(steps))
+        counts = known(np.exp(steps) - 1)
         movement = np.convolve(np.abs(np.diff(counts)), decay(np.arange(STEPS), MOVEMENT_STEPS))
         older = np.sort(older[(-movement[older - 2]).argpartition(OLDER_MOMENTS)[:OLDER_MOMENTS]])
     return np.concatenate((older, recent))
@@ -68,31 +72,46 @@ def choose_moments(steps: Floats) -> Ints:
 
 @dataclass(frozen=True)
 class Analogs:
-    keys: Floats  # [key, moment]
-    norms: Floats  # [metric, moment]
-    sequels: Floats  # [moment, step]: the changes from the moment's last minute
+    terms: Floats  # [term, moment]: the keys, their squared length by each metric, and 1
+    sequels: Logs  # [moment, step]: the changes from the moment's last minute
 
     @classmethod
-    def of(cls, segments: Floats, wall: Ints, sequels: Floats) -> Self:
+    def of(cls, segments: Logs, wall: Ints, sequels: Logs) -> Self:
         """Each argument has a row for each moment: what led up to it, its time, what followed."""
-        keys = keys_of(segments, wall).T.copy()
-        return cls(keys, METRICS @ keys**2, (sequels - segments[:, :1]).astype(np.float32))
+        keys = keys_of(segments, wall).T
+        terms = np.concatenate((keys, _exact(METRICS @ keys**2), np.ones((1, len(wall)))))
+        return cls(terms, sequels - segments[:, :1])
 
     def forecast(self, keys: Floats, ahead: Ints) -> Opinion:
         """The change from the last minute to each step `ahead`, by each metric."""
-        shape = len(keys), len(ahead), len(METRICS)
         if len(self.sequels) <= NEIGHBOURS:
-            return Opinion(np.full(shape, np.nan), np.full(shape, np.nan))
-        queries = np.rint(keys[:, None] * METRICS * (-2 / QUERY_UNIT)) * QUERY_UNIT
-        distances = (queries.reshape(-1, keys.shape[1]) @ self.keys).reshape(*shape[::2], -1)
-        distances += self.norms
-        nearest = distances.argpartition(NEIGHBOURS)[..., :NEIGHBOURS]
-        own = (keys[:, None] ** 2 * METRICS).sum(-1, keepdims=True)
-        weights = np.maximum(np.take_along_axis(distances, nearest, -1) + own, NEAREST) ** -2
+            unknown = np.full((len(keys), len(METRICS), len(ahead)), np.nan, np.float32)
+            return Opinion(unknown, unknown)
+        scaled, size = keys[:, None] * METRICS, keys.shape[1]
+        queries = np.empty((len(keys), len(METRICS), len(self.terms)))
+        queries[..., :size] = _exact(-2 * scaled)
+        queries[..., size:-1] = np.eye(len(METRICS))
+        queries[..., -1] = _exact(np.vecdot(scaled, keys[:, None]))
+        parts = (queries[at : at + AT_ONCE] for at in range(0, len(keys), AT_ONCE))
+        nearest = np.concatenate([self._nearest(part) for part in parts])
+        weights = 1 / np.square(np.maximum(nearest.view(np.float32), NEAREST))
         weights /= weights.sum(-1, keepdims=True)
 
-        changes = self.sequels.take(nearest, axis=0)
-        changes = changes if len(ahead) == STEPS else changes[..., ahead]
-        change = (weights[:, :, None] @ changes)[:, :, 0]
-        spread = np.abs(changes - change[:, :, None]).mean(2)
-        return Opinion(change.swapaxes(1, 2), spread.swapaxes(1, 2))
+        sequels = self.sequels if len(ahead) == STEPS else self.sequels.take(ahead, axis=1)
+        changes = sequels.take(nearest & NUMBER_BITS, axis=0)
+        change = weights[:, :, None] @ changes
+        changes -= change
+        return Opinion(change[:, :, 0], EVENLY @ np.abs(changes, out=changes))
+
+    def _nearest(self, queries: Floats) -> Logs:
+        """[origin, metric, neighbour]: the bits of a squared distance, with a moment's number."""
+        distances = queries.reshape(-1, len(self.terms)) @ self.terms
+        bits = distances.astype(np.float32).view(np.int32)
+        bits &= ~NUMBER_BITS
+        bits |= np.arange(len(self.sequels), dtype=np.int32)
+        bits.partition(NEIGHBOURS)
+        return bits[:, :NEIGHBOURS].reshape(len(queries), len(METRICS), -1).copy()
+
+
+def _exact(values: Floats) -> Floats:
+    return np.rint(values / QUERY_UNIT) * QUERY_UNIT

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from pagecast_models.core.arrays import Floats
 from pagecast_models.core.averages import mean
 from pagecast_models.series.traffic.features import Features, columns
+from pagecast_models.series.traffic.levels import Logs, counts_of
 
 # Each term, with the weight that it has at the nearest horizon until something is learned.
 DOUBT_PRIOR = {
@@ -25,24 +25,24 @@ DOUBT_PRIOR = {
     "noise that does not grow with the traffic": 0.03,
 }
 # A peak that earlier days agree on is no surprise: only the noise stays in doubt.
-SETTLED_BY_HABIT = np.array(["noise" not in name for name in DOUBT_PRIOR])
+SETTLED_BY_HABIT = np.array([[["noise" not in name]] for name in DOUBT_PRIOR])
 # A young site has no analogs or days to disagree, and a quiet one learns seldom. So that its range
 # does not leap when they come, those signs are at least this share of a typical step's change.
 LEAST_SIGN = 0.8
 MOST_STEADY = 5  # at low traffic, constant noise is scaled up by at most this
 
 
-def doubts_of(features: Features, middle: Floats) -> Floats:
-    """[origin, step, term], for a forecast of the levels `middle`."""
+def doubts_of(features: Features, middle: Logs) -> Logs:
+    """[term, origin, step], for a forecast of the levels `middle`."""
     recent, typical = features.recent, features.typical
-    above, count = middle - recent.hour[:, None], np.expm1(middle.clip(0, 40))
-    quietness = np.exp(typical.level - middle).clip(0, MOST_STEADY)
+    above, count = middle - recent.hour[:, None], counts_of(middle)
+    quietness = np.minimum(np.exp(typical.level - middle), MOST_STEADY)
     floor = LEAST_SIGN * typical.quiet * typical.step_change
     terms = {
         **{name: np.fmax(sign, floor) for name, sign in features.signs.items()},
         "unrest": recent.unrest[:, None],
-        "change from minute to minute": _mean_change(features.minutes[:, :30]),
-        "change from step to step": _mean_change(features.steps),
+        "change from minute to minute": _mean_change(recent.minutes[:, :30]),
+        "change from step to step": _mean_change(recent.steps),
         "forecast above the last hour": np.maximum(above, 0),
         "forecast below the last hour": np.maximum(-above, 0),
         "forecast change": np.abs(middle - features.base),
@@ -51,8 +51,8 @@ def doubts_of(features: Features, middle: Floats) -> Floats:
         "noise that does not grow with the traffic": typical.step_change * quietness,
     }
     doubts = columns(terms, DOUBT_PRIOR, middle.shape)
-    return np.asarray(doubts * (1 - features.habit[..., None] * SETTLED_BY_HABIT))
+    return np.asarray(doubts * (1 - features.habit * SETTLED_BY_HABIT))
 
 
-def _mean_change(levels: Floats) -> Floats:
+def _mean_change(levels: Logs) -> Logs:
     return mean(np.abs(levels[:, 1:] - levels[:, :-1]))[:, None]

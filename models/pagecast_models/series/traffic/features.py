@@ -10,12 +10,12 @@ from typing import Self
 
 import numpy as np
 
-from pagecast_models.core.arrays import Floats, Ints
+from pagecast_models.core.arrays import Ints
 from pagecast_models.core.averages import known, median
 from pagecast_models.core.units import WINDOW_S
 from pagecast_models.series.traffic.analogs import keys_of
 from pagecast_models.series.traffic.days import CARRY_ON_FROM, EarlierDays
-from pagecast_models.series.traffic.levels import STEP, memory, through
+from pagecast_models.series.traffic.levels import STEP, Logs, memory, through
 from pagecast_models.series.traffic.recent import LAST_HOUR, LAST_STEP, Recent, Today
 from pagecast_models.series.traffic.reference import HOUR, Reference, Typical
 
@@ -61,54 +61,52 @@ OFFSET_REGIME, OFFSET_REGIME_FULL = (
     0.7,
     4,
 )  # its size, and the typical offsets at which it levels off
-HABIT_WEIGHT = 0.85  # of earlier days, where they agree on a peak
+HABIT_WEIGHT = np.float32(0.85)  # of earlier days, where they agree on a peak
 SHORT_MEMORY, LONG_MEMORY = memory(20), memory(90)
 
 
 @dataclass(frozen=True)
 class Features:
-    """Arrays are [origin, step, ...], unless they say otherwise."""
+    """Arrays are [origin, step]."""
 
-    base: Floats  # the level that the features are relative to; NaN in an outage
-    inputs: Floats
-    signs: dict[str, Floats]  # of doubt; see `doubts.py`
-    habit: Floats  # the weight of a peak that earlier days agree on
-    rise: Floats  # of the last two minutes, beyond the habit of other days, in typical rises
+    base: Logs  # the level that the features are relative to; NaN in an outage
+    inputs: Logs  # [feature, origin, step]
+    signs: dict[str, Logs]  # of doubt; see `doubts.py`
+    habit: Logs  # the weight of a peak that earlier days agree on
+    rise: Logs  # of the last two minutes, beyond the habit of other days, in typical rises
     typical: Typical
     recent: Recent
-    minutes: Floats  # [origin, minute]: the levels of the last hour, newest first
-    steps: Floats  # the same, by the step
 
     @classmethod
     def of(cls, reference: Reference, origins: Ints, ahead: Ints) -> Self:
         """`origins` are indices into `reference.levels`, and `ahead` are steps, from 0."""
         levels, calendar, typical = reference.levels, reference.calendar, reference.typical
         times, recent = levels.start + WINDOW_S * origins, Recent.of(levels, origins)
-        minutes = levels.stretches(origins, 1, HOUR)
-        today = Today.of(recent, minutes, typical.jumps, typical.rises[1])
+        today = Today.of(recent, typical.jumps, float(typical.rises[1]))
         days = EarlierDays.of(levels, origins, ahead, calendar)
         analogs = reference.analogs.forecast(keys_of(recent.segments, calendar.wall(times)), ahead)
         similar = days.similar(recent.segments, recent.since)
-        by_analogs = analogs.change + today.since[:, None, :1]
-        by_days = similar.change + today.since[:, None, CARRY_ON_FROM]
+        by_analogs = analogs.change + today.since[:, :1, None]
+        by_days = similar.change + today.since.take(CARRY_ON_FROM, axis=1)[..., None]
         seasonal, misfit = _seasonal(today, days, typical)
-        hourly = reference.hourly[(times[:, None] // WINDOW_S + STEP * np.append(-1, ahead)) % HOUR]
+        minutes = times[:, None] // WINDOW_S % HOUR + STEP * np.concatenate(((-1,), ahead))
+        hourly = reference.hourly.take(minutes, mode="wrap")
         named = {
             **_lately(today),
             **seasonal,
             "hourly pattern": hourly[:, 1:] - hourly[:, :1],
-            "analogs of the last minutes": by_analogs[..., 0],
-            "analogs of the last hour": by_analogs[..., 1],
-            "days like the last minutes": by_days[..., 0],
-            "days like the last hour": by_days[..., 1],
-            "days like today": by_days[..., 2],
+            "analogs of the last minutes": by_analogs[:, 0],
+            "analogs of the last hour": by_analogs[:, 1],
+            "days like the last minutes": by_days[:, 0],
+            "days like the last hour": by_days[:, 1],
+            "days like today": by_days[:, 2],
         }
         signs = {
-            "spread of the analogs of the last minutes": analogs.spread[..., 0],
-            "spread of the analogs of the last hour": analogs.spread[..., 1],
-            "spread of the days like the last hour": similar.spread[..., 1],
-            "spread of the days like today": similar.spread[..., 2],
-            "disagreement of the forecasts": known(np.dstack((by_analogs, by_days))).std(-1),
+            "spread of the analogs of the last minutes": analogs.spread[:, 0],
+            "spread of the analogs of the last hour": analogs.spread[:, 1],
+            "spread of the days like the last hour": similar.spread[:, 1],
+            "spread of the days like today": similar.spread[:, 2],
+            "disagreement of the forecasts": _disagreement(by_analogs, by_days),
             "misfit of the mean day": misfit,
         }
 
@@ -116,24 +114,20 @@ class Features:
         peak = days.appointment()
         habit = HABIT_WEIGHT * np.isfinite(peak)
         base = today.base + habit * known(peak + today.since[:, through(15), None])
-        inputs = columns(named, PRIOR, base.shape) * (1 - habit[..., None])
-        interactions = (
-            inputs[..., :INTERACTED] * known(g)[:, None, None] for g in _regimes(recent, typical)
-        )
+        inputs = columns(named, PRIOR, base.shape) * (1 - habit)
+        regimes = known(np.array(_regimes(recent, typical), np.float32))[..., None]
+        inputs = np.concatenate((*(inputs[:INTERACTED] * regime for regime in regimes), inputs))
         rise = _rise(recent, days, typical)[:, None] * np.isfinite(base) * (1 - habit)
-        steps = levels.stretches(origins, STEP, HOUR // STEP)
-        inputs = np.concatenate((*interactions, inputs), -1)
-        return cls(base, inputs, signs, habit, rise, typical, recent, minutes, steps)
+        return cls(base, inputs, signs, habit, rise, typical, recent)
 
-    def middle(self, weights: Floats) -> Floats:
+    def middle(self, weights: Logs) -> Logs:
         """The level by the `weights` of each step, kept near what some feature says."""
-        inputs = self.inputs[..., REGIMES * INTERACTED :]
-        reach = OVERSHOOT * self.typical.step_change
-        change = np.vecdot(self.inputs, weights)
-        return np.asarray(self.base + change.clip(inputs.min(-1) - reach, inputs.max(-1) + reach))
+        inputs, reach = self.inputs[REGIMES * INTERACTED :], OVERSHOOT * self.typical.step_change
+        change = weighed(self.inputs, weights)
+        return np.asarray(self.base + change.clip(inputs.min(0) - reach, inputs.max(0) + reach))
 
 
-def _lately(today: Today) -> dict[str, Floats]:
+def _lately(today: Today) -> dict[str, Logs]:
     windows = {"minute": 1, "3 minutes": 3, "10 minutes": 10, "30 minutes": 30, "hour": HOUR}
     windows["2 hours"] = 2 * HOUR
     return {
@@ -144,15 +138,14 @@ def _lately(today: Today) -> dict[str, Floats]:
     }
 
 
-def _seasonal(
-    today: Today, days: EarlierDays, typical: Typical
-) -> tuple[dict[str, Floats], Floats]:
+def _seasonal(today: Today, days: EarlierDays, typical: Typical) -> tuple[dict[str, Logs], Logs]:
     """Features from the mean and the median day; and how badly the mean day has fitted today."""
     segments, since, sequels = days.means()
     above = today.segments - segments
     lately, all_day = above[:, None] @ SHORT_MEMORY, above[:, None] @ LONG_MEMORY
-    above_median = (today.segments - median(days.segments, axis=1))[:, LAST_STEP : through(180) + 1]
-    median_day = median(days.sequels[:, :, 1], axis=1) + median(above_median)[:, None]
+    hours = slice(LAST_STEP, through(180) + 1)
+    above_median = today.segments[:, hours] - median(days.segments[:, hours])
+    median_day = median(days.sequels[:, 1]) + median(above_median)[:, None]
 
     away = today.since + today.base - since
     hour = away[:, LAST_HOUR, None]
@@ -162,7 +155,7 @@ def _seasonal(
         "median day, at today's level": median_day,
         "mean day, at today's level": sequels[:, 1] + all_day,
         "smooth mean day, at the present level": sequels[:, 2] + lately,
-        "median day's change": median(days.changes(LAST_STEP)[:, :7], axis=1),
+        "median day's change": median(days.changes(LAST_STEP)[..., :7]),
         "distance from the mean day": away[:, :1],
         "the same, of the last 15 minutes": away[:, 1:2],
         "the same, of the last 6 hours": away[:, 2:],
@@ -170,22 +163,34 @@ def _seasonal(
     return features, np.abs(above - all_day)[:, None] @ LONG_MEMORY
 
 
-def _regimes(recent: Recent, typical: Typical) -> tuple[Floats, Floats]:
+def _disagreement(*opinions: Logs) -> Logs:
+    """The standard deviation over the sources of all [origin, source, step]."""
+    sources = known(np.concatenate([one.swapaxes(0, 1) for one in opinions]))
+    sources -= sources.sum(0) / len(sources)
+    return np.asarray(np.sqrt(np.square(sources).sum(0) / len(sources)))
+
+
+def _regimes(recent: Recent, typical: Typical) -> tuple[Logs, Logs]:
     """How much more restless than usual the last minutes were, and how far above their hour."""
     restless = (recent.unrest - typical.unrest) / (recent.unrest + typical.unrest)
     return restless, OFFSET_REGIME * np.tanh(recent.offset / (OFFSET_REGIME_FULL * typical.offset))
 
 
-def _rise(recent: Recent, days: EarlierDays, typical: Typical) -> Floats:
+def _rise(recent: Recent, days: EarlierDays, typical: Typical) -> Logs:
     rises = recent.rises - days.habitual_rise()[:, None]
     poisson = np.exp(-recent.before / 2)[:, None]
     return np.asarray(known(rises / np.maximum(typical.rises, poisson)).max(1))
 
 
-def columns(values: dict[str, Floats], names: Collection[str], shape: tuple[int, ...]) -> Floats:
+def columns(values: dict[str, Logs], names: Collection[str], shape: tuple[int, ...]) -> Logs:
     """Stack the values in the order of `names`, each broadcast to `shape`. NaN becomes 0."""
-    stacked = np.empty((*shape, len(names)))
+    stacked = np.empty((len(names), *shape), np.float32)
     for at, name in enumerate(names):
-        stacked[..., at] = values[name]
+        stacked[at] = values[name]
     stacked[np.isnan(stacked)] = 0
     return stacked
+
+
+def weighed(terms: Logs, weights: Logs) -> Logs:
+    """The sum of [term, origin, step] by weights of [term, step]."""
+    return np.asarray((terms * weights[:, None]).sum(0))

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache
-from typing import Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
@@ -16,6 +16,12 @@ STEP_S = STEP * WINDOW_S
 # The last six hours are summed up in segments that grow with their age, between these minutes ago.
 EDGES = np.array([0, 1, 2, 3, 5, 10, 15, 20, 30, 45, 60, 90, 120, 180, 240, 360])
 AGES = EDGES[1:]
+# A total has the minutes seen in its low bits, and STEP times the requests above them, so one
+# subtraction gives both. That holds for stretches of up to 511 minutes, even if totals overflow.
+SEEN_BITS, MOST_REQUESTS = 9, 1e12  # a minute
+
+# Levels and what is made of them, in single precision: logarithms and sorts are much quicker so.
+Logs: TypeAlias = np.ndarray[tuple[Any, ...], np.dtype[Any]]
 
 
 @cache
@@ -24,10 +30,22 @@ def through(minutes: int) -> int:
     return int(AGES.searchsorted(minutes))
 
 
-def memory(half_life: float) -> Floats:
+def memory(half_life: float) -> Logs:
     """Weights of the segments that sum to 1, and halve every `half_life` minutes back."""
     weights = -np.diff(decay(EDGES, half_life))
-    return np.asarray(weights / weights.sum())
+    return np.asarray(weights / weights.sum(), np.float32)
+
+
+class Stretches:
+    """Stretches of time, each from a `begin` to an `end` in minutes after some moment."""
+
+    def __init__(self, *parts: tuple[Ints, Ints]) -> None:
+        bounds = np.concatenate([np.broadcast_arrays(*part) for part in parts], axis=1)
+        self.minutes, (self.begins, self.ends) = np.unique(bounds, return_inverse=True)
+
+
+SEGMENTS = -AGES, -EDGES[:-1]
+SINCE = -AGES, np.array(0)  # each segment with all newer ones
 
 
 @dataclass
@@ -39,49 +57,53 @@ class Levels:
     """
 
     start: int
-    totals: Floats  # [index, (requests, minutes seen)], of all minutes before the index
+    totals: Ints  # of all minutes before each index: see SEEN_BITS
     size: int = 0  # minutes
 
     @classmethod
     def of(cls, history: SeriesHistory, start: int, end: int, room_s: int) -> Self:
         """The minutes from `start` to `end`, with room for `room_s` more."""
-        levels = cls(start, np.zeros(((end + room_s - start) // WINDOW_S + 1, 2)))
+        levels = cls(start, np.zeros((end + room_s - start) // WINDOW_S + 1, np.int64))
         levels.write(start, history.counts(start, end))
         return levels
 
     def write(self, time: int, counts: Floats) -> None:
         """Replace all that follows `time`."""
-        at, seen = self.index(time), ~np.isnan(counts)
+        at = self.index(time)
         self.size = at + len(counts)
-        added = np.column_stack((np.where(seen, counts, 0), seen))
-        self.totals[at + 1 : self.size + 1] = self.totals[at] + added.cumsum(0)
+        totals = self.totals[at : self.size + 1]
+        totals[1:] = np.fmax(np.minimum(counts, MOST_REQUESTS), 0)
+        totals[1:] = totals[1:] * (STEP << SEEN_BITS) + (counts >= 0)
+        totals.cumsum(out=totals)
 
     def index(self, time: int) -> int:
         return (time - self.start) // WINDOW_S
 
-    def at(self, indices: Ints) -> Floats:
-        """The totals before each index. Nothing was seen before `start`."""
-        return self.totals[: self.size + 1].take(indices, axis=0, mode="clip")
+    def between(self, begin: Ints, end: Ints) -> Logs:
+        return _level(self._at(end) - self._at(begin))
 
-    def between(self, begin: Ints, end: Ints) -> Floats:
-        return level(self.at(end) - self.at(begin))
+    def around(self, moments: Ints, stretches: Stretches) -> Logs:
+        """[moment, stretch, ...], where any further axes are those of `moments`."""
+        totals = self._at(np.add.outer(stretches.minutes, moments))
+        sums = totals.take(stretches.ends, axis=0)
+        sums -= totals.take(stretches.begins, axis=0)
+        return _level(sums).swapaxes(0, 1).copy()
 
-    def stretches(self, end: Ints, minutes: int, count: int) -> Floats:
-        """[end, stretch]: the levels of `count` stretches of so many minutes, newest first."""
-        totals = self.at(end[:, None] - minutes * np.arange(count + 1))
-        return level(totals[:, :-1] - totals[:, 1:])
-
-    def segments(self, end: Ints) -> Floats:
-        totals = self.at(end[..., None] - EDGES)
-        return level(totals[..., :-1, :] - totals[..., 1:, :])
-
-    def before(self, end: Ints) -> tuple[Floats, Floats]:
-        """Along a new last axis: each segment's level, and that of it and all newer ones."""
-        totals = self.at(end[..., None] - EDGES)
-        older = totals[..., 1:, :]
-        return level(totals[..., :-1, :] - older), level(totals[..., :1, :] - older)
+    def _at(self, indices: Ints) -> Ints:
+        """The totals before each index. Nothing was seen before `start`, nor after the end."""
+        return self.totals[: self.size + 1].take(indices, mode="clip")
 
 
-def level(totals: Floats) -> Floats:
+def _level(sums: Ints) -> Logs:
+    minutes = sums.astype(np.int16) & ((1 << SEEN_BITS) - 1)
+    sums >>= SEEN_BITS
+    requests = sums.astype(np.float32)
     with np.errstate(invalid="ignore"):
-        return np.asarray(np.log1p(STEP * totals[..., 0] / totals[..., 1]))
+        requests /= minutes
+    requests += 1
+    return np.asarray(np.log(requests, out=requests))
+
+
+def counts_of(levels: Logs) -> Logs:
+    """The count that each level stands for."""
+    return np.asarray(np.exp(levels.clip(0, 40)) - 1)

@@ -143,7 +143,11 @@ class TrafficModel(msgspec.Struct, tag="traffic", dict=True):
             *(self.centre.weights(quiet), self.spread.weights(quiet), self.spread.scores()),
             *(self.trust.shares(), self.mean.skew()),
         )
-        return Fitted(basis, *(np.tensordot(TO_ALL_STEPS, w, 1) for w in learned))
+        weights, doubts, scores, shares, skew = (
+            (TO_ALL_STEPS @ w.reshape(len(w), -1)).reshape(-1, *w.shape[1:]).astype(np.float32)
+            for w in learned
+        )
+        return Fitted(basis, weights.T, doubts.T, scores, shares, skew)
 
     def _learn(self, fitted: Fitted, end: int) -> None:
         """Learn from the origins whose last step ended between `time` and `end`."""
@@ -154,7 +158,7 @@ class TrafficModel(msgspec.Struct, tag="traffic", dict=True):
         )
         features, middle, doubts, surges, quantiles, tail = fitted.predict(origins, ANCHORS)
         begins = origins[:, None] + STEP * ANCHORS
-        actual = levels.between(begins, begins + STEP)
+        actual = levels.between(begins, begins + STEP).astype(float)
         # An origin with less than an hour behind it is unlike those to come.
         valid = 1.0 * np.isfinite(actual + middle + features.recent.segments[:, LAST_HOUR, None]).T
         errors, kept = known(actual - middle).T, decay(span_s, HALF_LIFE_S)
@@ -163,7 +167,8 @@ class TrafficModel(msgspec.Struct, tag="traffic", dict=True):
             known(actual - features.base).T,
         )
         quiet = features.typical.quiet
-        self.centre.learn(features.inputs.swapaxes(0, 1), change, errors, traffic, kept, quiet)
-        self.spread.learn(doubts.swapaxes(0, 1), errors, valid, kept, quiet)
+        inputs, doubts = (part.T.astype(float, order="C") for part in (features.inputs, doubts))
+        self.centre.learn(inputs, change, errors, traffic, kept, quiet)
+        self.spread.learn(doubts, errors, valid, kept, quiet)
         self.trust.learn(surges, actual, valid, kept)
         self.mean.learn(quantiles[..., MEDIAN], tail, np.expm1(actual), valid, span_s)

@@ -11,13 +11,14 @@ from pagecast_models.core.calendar import Calendar
 from pagecast_models.core.units import DAY_S, HOUR_S, WINDOW_S
 from pagecast_models.series.forecast import STEPS
 from pagecast_models.series.traffic.analogs import Analogs, choose_moments
-from pagecast_models.series.traffic.levels import STEP, STEP_S, Levels, level
+from pagecast_models.series.traffic.levels import SEGMENTS, STEP, STEP_S, Levels, Stretches
 from pagecast_models.series.traffic.recent import Recent
 from pagecast_models.stats.series import SeriesHistory
 
 SPAN_S = 28 * DAY_S + 6 * HOUR_S
 DAY = DAY_S // STEP_S  # in steps
 HOUR = HOUR_S // WINDOW_S  # in minutes
+LEAD_UP = Stretches(SEGMENTS)
 UNKNOWN = 0.1  # a yardstick, before there is anything to measure
 QUIET_LEVELS = np.log1p([30, 120])  # a site is quiet below the first, and busy from the second
 
@@ -33,19 +34,20 @@ class Typical:
     offset: float
     step_change: float  # from one step to the next
     hour_change: float
-
-    @property
-    def quiet(self) -> float:
-        """1 where a step's count is mostly chance, and 0 where it is mostly signal."""
-        return float(np.interp(self.level, QUIET_LEVELS, (1, 0)))
+    quiet: float  # 1 where a step's count is mostly chance, and 0 where it is mostly signal
 
     @classmethod
     def of(cls, recent: Recent, steps: Floats) -> Self:
         changes = (steps[apart:] - steps[:-apart] for apart in (1, HOUR // STEP))
         parts = (steps, recent.unrest, recent.offset, *changes)
-        sizes = (float(known(mean(np.abs(part)), UNKNOWN)) + 1e-6 for part in parts)
+        level, unrest, offset, step, hour = (
+            float(known(mean(np.abs(part)), UNKNOWN)) + 1e-6 for part in parts
+        )
+        quiet = float(known(np.asarray(np.interp(mean(steps), QUIET_LEVELS, (1, 0)))))
         jumps, rises = median(np.abs(recent.jumps), axis=0), mean(np.abs(recent.rises), axis=0)
-        return cls(known(jumps), known(rises, UNKNOWN) + 1e-6, *sizes)
+        return cls(
+            known(jumps), known(rises, UNKNOWN) + 1e-6, level, unrest, offset, step, hour, quiet
+        )
 
 
 @dataclass(frozen=True)
@@ -69,12 +71,12 @@ class Reference:
         start = max(min(history.start, time - HOUR_S), time - SPAN_S)
         levels = Levels.of(history, start, time, room_s)
         begins = np.arange(0, levels.size, STEP)
-        steps = level(np.diff(levels.totals[: levels.size + 1 : STEP], axis=0))
+        steps = levels.between(begins, begins + STEP)
         moments = choose_moments(steps[:-STEPS])
         analogs = Analogs.of(
-            levels.segments(STEP * moments),
+            levels.around(STEP * moments, LEAD_UP),
             calendar.wall(start + STEP_S * moments) if len(moments) else moments,
-            steps[moments[:, None] + np.arange(STEPS)],
+            steps.take(moments[:, None] + np.arange(STEPS)),
         )
 
         minutes = levels.size - STEP * STEPS - HOUR * np.arange(1, 25)[:, None] + np.arange(HOUR)

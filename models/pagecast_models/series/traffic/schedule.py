@@ -3,13 +3,15 @@
 The times depend on the history alone, so they are the same whenever the model is read.
 """
 
+from bisect import bisect
+
 from pagecast_models.core.averages import known
 from pagecast_models.core.units import DAY_S, HOUR_S
 from pagecast_models.stats.series import SeriesHistory
 
 FIRST_S = 3 * HOUR_S  # a younger series has no example: one takes an hour before and two after
 LENGTHS_S = (HOUR_S, 2 * HOUR_S, 6 * HOUR_S, 12 * HOUR_S)  # of batches; each divides the next
-SHORTEST_S = {0: HOUR_S, 3 * DAY_S: 2 * HOUR_S, 14 * DAY_S: 6 * HOUR_S}  # from each age on
+LONGER_FROM_S = (3 * DAY_S, 14 * DAY_S)  # from each of these ages on, the shortest is left out
 ENOUGH = 4000  # requests, to end a batch
 # However few they are, one ends at each of these ages, and then at each midnight.
 YOUNG_ENDS_S = tuple(HOUR_S * hours for hours in (8, 14, 22, 32, 44, 56, 72))
@@ -53,4 +55,4 @@ def next_chance(time: int, began: int) -> int:
 
 
 def _shortest_s(age_s: int) -> int:
-    return max(length_s for since, length_s in SHORTEST_S.items() if since <= max(age_s, 0))
+    return LENGTHS_S[bisect(LONGER_FROM_S, age_s)]

@@ -15,9 +15,9 @@ from pagecast_models.core.arrays import Floats, Ints
 from pagecast_models.core.averages import known
 from pagecast_models.core.ridge import Ridge
 from pagecast_models.series.forecast import HIGH, LEVELS, LOW, MEDIAN
-from pagecast_models.series.horizons import ANCHORS
+from pagecast_models.series.horizons import ANCHORS, interpolation
 from pagecast_models.series.traffic.features import Features
-from pagecast_models.series.traffic.levels import STEP, through
+from pagecast_models.series.traffic.levels import STEP, Logs, through
 from pagecast_models.series.traffic.recent import LAST_STEP
 from pagecast_models.visits.curves import AHEAD, PAST, Courses
 
@@ -35,6 +35,8 @@ LEAST_APART = 0.03  # errors count by their size, not their square, from about t
 # and does fully from the second. At first it counts as passed this many times, out of as many.
 MISSES, PRIOR_MISSES = (0.15, 0.6), 3
 NORMAL_SCORES = ndtri(LEVELS)
+WITHIN_REACH = STEP * ANCHORS < AHEAD
+TO_STEPS = interpolation(ANCHORS[WITHIN_REACH])
 
 
 @dataclass(frozen=True)
@@ -42,23 +44,21 @@ class SurgeForecast:
     origins: Ints  # the rows of the features that are in a rise
     moves: Floats  # [origin, step, (slight, great)]: how far the median may give way
     widens: Floats  # the same for the range
-    levels: Floats  # [origin, step, level]
-    own: Floats  # the regression's
+    levels: Logs  # [origin, step, level]
+    own: Logs  # the regression's
 
     @classmethod
-    def of(cls, features: Features, ahead: Ints, own: Floats, shares: Floats) -> Self:
+    def of(cls, features: Features, ahead: Ints, own: Logs, shares: Logs) -> Self:
         """`shares` are those of `SurgeTrust`. Curves that would have no weight are not fitted."""
-        rise = features.rise
-        size = np.clip(known(features.recent.rises).max(1) / GREAT_SIZE, 0, 1) ** 2
-        great = np.maximum(size[:, None], _ramp(rise, GREAT_RISES))
-        kinds = np.stack((1 - great, great), -1)
-        origins = np.flatnonzero((rise > WIDENS[0]).any(1))
-        moves, widens = (
-            (_ramp(rise, span)[..., None] * kinds)[origins] for span in (MOVES, WIDENS)
-        )
+        origins = np.flatnonzero((features.rise > WIDENS[0]).any(1))
+        rise, rises = features.rise[origins], features.recent.rises[origins]
+        size = np.square(_ramp(known(rises).max(1), (0, GREAT_SIZE)))
+        great = np.maximum(size[:, None], _ramp(rise, GREAT_RISES))[..., None]
+        kinds = np.concatenate((1 - great, great), -1)
+        moves, widens = (_ramp(rise, span)[..., None] * kinds for span in (MOVES, WIDENS))
         levels = own[origins]
-        for row in np.flatnonzero(moves.any((1, 2)) | (widens * shares[..., 1]).any((1, 2))):
-            levels[row] = _by_curves(features, origins[row], ahead)
+        if (rows := (moves + widens * shares[..., 1]).any((1, 2))).any():
+            levels[rows] = _by_curves(features, origins[rows], ahead)
         return cls(origins, moves, widens, levels, own[origins])
 
     def blended(self, shares: Floats) -> Floats:
@@ -77,24 +77,25 @@ def _ramp(values: Floats, span: tuple[float, float]) -> Floats:
     return np.asarray(((values - span[0]) / (span[1] - span[0])).clip(0, 1))
 
 
-def _by_curves(features: Features, origin: int, ahead: Ints) -> Floats:
-    """[step, level]. Steps beyond the curves' reach repeat their last."""
+def _by_curves(features: Features, origins: Ints, ahead: Ints) -> Floats:
+    """[origin, step, level], from the anchors. Steps beyond the curves' reach repeat their last."""
     recent, typical = features.recent, features.typical
-    before = recent.before[origin]
+    before = recent.before[origins, None].astype(float)
     usual = np.expm1(before) / STEP
-    counts = known(np.expm1(features.minutes[origin, None, PAST - 1 :: -1]) / STEP, usual)
-    clumping = max(typical.jumps[0] ** 2 * usual, 1)
+    counts = known(np.expm1(recent.minutes[origins, PAST - 1 :: -1], dtype=float) / STEP, usual)
+    clumping = np.maximum(typical.jumps[0] ** 2 * usual, 1)
     courses = Courses(counts - usual, clumping * (np.maximum(counts, usual) + 1))
-    begins, which = np.unique(np.minimum(STEP * ahead, AHEAD - STEP), return_inverse=True)
-    levels = np.log1p(STEP * usual + courses.stretches(begins, STEP, LEVELS)[0, which])
+    levels = np.log1p(
+        STEP * usual[..., None] + courses.stretches(STEP * ANCHORS[WITHIN_REACH], STEP, LEVELS)
+    )
 
-    last, earlier = recent.segments[origin, [0, LAST_STEP]] - before
-    if earlier < SUDDEN * last:  # most such bursts level off or end: only the range has growth
-        levels[:, : MEDIAN + 1] = levels[:, : MEDIAN + 1].clip(
-            None, recent.since[origin, through(2)]
-        )
-    middle, noise = levels[:, MEDIAN, None], typical.step_change * NORMAL_SCORES
-    return np.asarray(middle + np.sign(NORMAL_SCORES) * np.hypot(levels - middle, noise))
+    # Most sudden bursts level off or end: only the range has their growth.
+    last, earlier = (recent.segments[origins, at] - before[:, 0] for at in (0, LAST_STEP))
+    most = np.where(earlier < SUDDEN * last, recent.since[origins, through(2)], np.inf)
+    levels[..., : MEDIAN + 1] = np.minimum(levels[..., : MEDIAN + 1], most[:, None, None])
+    middle, noise = levels[..., MEDIAN, None], typical.step_change * NORMAL_SCORES
+    levels = middle + np.sign(NORMAL_SCORES) * np.hypot(levels - middle, noise)
+    return np.asarray(TO_STEPS[ahead] @ levels)
 
 
 @dataclass

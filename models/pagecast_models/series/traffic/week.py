@@ -14,8 +14,9 @@ from pagecast_models.core.averages import known, mean, median, robust_mean
 from pagecast_models.core.decay import decay
 from pagecast_models.core.units import DAY_S, HOUR_S
 from pagecast_models.series.forecast import HIGH, LEVELS, MEDIAN, Forecast
+from pagecast_models.series.traffic.levels import counts_of
 from pagecast_models.series.traffic.mean import tail_mean
-from pagecast_models.series.traffic.summary import counts_of, summarise
+from pagecast_models.series.traffic.summary import Forecasts
 from pagecast_models.stats.profile import Profile
 from pagecast_models.stats.series import PER_HOUR, SeriesHistory
 
@@ -57,7 +58,8 @@ class WeekAhead:
         levels, usual = self._levels(time), self.usual(time + HOUR_S * HOURS)
         quantiles, ready = counts_of(levels), self.profile.days >= READY_DAYS
         mean, peaks = quantiles[:, MEDIAN] + tail_mean(quantiles), self._peaks(time, levels)
-        return summarise(time, HOUR_S, ready, quantiles, mean, usual, threshold, peaks)
+        rows = (part[None] for part in (quantiles, mean, usual, peaks))
+        return Forecasts(np.array([time]), HOUR_S, ready, *rows).one(0, threshold)
 
     def _levels(self, time: int) -> Floats:
         """[hour, level]: quantiles of log(1 + count), for the week from the hour at `time`."""
