@@ -11,7 +11,7 @@ from pagecast_models.core.calendar import Calendar
 from pagecast_models.core.units import DAY_S, HOUR_S, WINDOW_S
 from pagecast_models.series.forecast import STEPS
 from pagecast_models.series.traffic.analogs import Analogs, choose_moments
-from pagecast_models.series.traffic.levels import SEGMENTS, STEP, STEP_S, Levels, Stretches
+from pagecast_models.series.traffic.levels import SEGMENTS, STEP, STEP_S, Levels, Logs, Stretches
 from pagecast_models.series.traffic.recent import Recent
 from pagecast_models.stats.series import SeriesHistory
 
@@ -34,16 +34,17 @@ class Typical:
     offset: float
     step_change: float  # from one step to the next
     hour_change: float
-    quiet: float  # 1 where a step's count is mostly chance, and 0 where it is mostly signal
+    quiet: float  # over all weeks: 1 if a step's count is mostly chance, 0 if mostly signal
 
     @classmethod
-    def of(cls, recent: Recent, steps: Floats) -> Self:
+    def of(cls, recent: Recent, all_steps: Logs) -> Self:
+        steps = all_steps[-DAY:]
         changes = (steps[apart:] - steps[:-apart] for apart in (1, HOUR // STEP))
         parts = (steps, recent.unrest, recent.offset, *changes)
         level, unrest, offset, step, hour = (
             float(known(mean(np.abs(part)), UNKNOWN)) + 1e-6 for part in parts
         )
-        quiet = float(known(np.asarray(np.interp(mean(steps), QUIET_LEVELS, (1, 0)))))
+        quiet = float(known(np.asarray(np.interp(mean(all_steps), QUIET_LEVELS, (1, 0)))))
         jumps, rises = median(np.abs(recent.jumps), axis=0), mean(np.abs(recent.rises), axis=0)
         return cls(
             known(jumps), known(rises, UNKNOWN) + 1e-6, level, unrest, offset, step, hour, quiet
@@ -88,5 +89,5 @@ class Reference:
             analogs,
             hourly=known(median(levels.between(minutes, minutes + STEP) - around, axis=0)),
             highest=float(known(steps).max()),
-            typical=Typical.of(Recent.of(levels, begins[-DAY:]), steps[-DAY:]),
+            typical=Typical.of(Recent.of(levels, begins[-DAY:]), steps),
         )

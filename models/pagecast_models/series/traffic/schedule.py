@@ -6,13 +6,13 @@ The times depend on the history alone, so they are the same whenever the model i
 from bisect import bisect
 
 from pagecast_models.core.averages import known
-from pagecast_models.core.units import DAY_S, HOUR_S
+from pagecast_models.core.units import DAY_S, HOUR_S, WEEK_S
 from pagecast_models.stats.series import SeriesHistory
 
-FIRST_S = 3 * HOUR_S  # a younger series has no example: one takes an hour before and two after
+FIRST_S = 2 * HOUR_S  # a younger series has no example, as one takes the two hours that follow
 LENGTHS_S = (HOUR_S, 2 * HOUR_S, 6 * HOUR_S, 12 * HOUR_S)  # of batches; each divides the next
 LONGER_FROM_S = (3 * DAY_S, 14 * DAY_S)  # from each of these ages on, the shortest is left out
-ENOUGH = 4000  # requests, to end a batch
+ENOUGH = 4000  # requests, to end a batch: in it, or at the last week's rate, as in an outage
 # However few they are, one ends at each of these ages, and then at each midnight.
 YOUNG_ENDS_S = tuple(HOUR_S * hours for hours in (8, 14, 22, 32, 44, 56, 72))
 
@@ -28,7 +28,7 @@ def batch_ends(history: SeriesHistory, began: int, after: int) -> list[int]:
     """
     if after >= history.hours_end:
         return []
-    start = after - LENGTHS_S[-1]
+    start = after - WEEK_S
     running = known(history.counts(start, history.hours_end, HOUR_S)).cumsum().tolist()
 
     def ends(time: int) -> bool:
@@ -36,7 +36,8 @@ def batch_ends(history: SeriesHistory, began: int, after: int) -> list[int]:
         if age in YOUNG_ENDS_S or (age > YOUNG_ENDS_S[-1] and time % DAY_S == 0):
             return True
         longest_s = max(length_s for length_s in LENGTHS_S if time % length_s == 0)
-        requests: float = running[at] - running[at - longest_s // HOUR_S]
+        own, weekly = (running[at] - running[at - s // HOUR_S] for s in (longest_s, WEEK_S))
+        requests: float = max(own, weekly * longest_s / WEEK_S)
         return longest_s >= _shortest_s(age - HOUR_S) and requests >= ENOUGH
 
     return list(filter(ends, range(after + HOUR_S, history.hours_end + 1, HOUR_S)))

@@ -14,6 +14,7 @@ from pagecast_models.core.averages import known, mean, median, robust_mean
 from pagecast_models.core.decay import decay
 from pagecast_models.core.units import DAY_S, HOUR_S
 from pagecast_models.series.forecast import HIGH, LEVELS, MEDIAN, Forecast
+from pagecast_models.series.horizons import interpolation
 from pagecast_models.series.traffic.levels import counts_of
 from pagecast_models.series.traffic.mean import tail_mean
 from pagecast_models.series.traffic.summary import Forecasts
@@ -32,6 +33,7 @@ HABIT_HALF_LIFE_DAYS, HABIT_SHARE, HABIT_DAYS = 3, 0.6, 14
 
 LEADS = np.array([1, 4, 24, 96])  # hours, at which the range is measured
 PRIOR_SPREAD = np.array([0.15, 0.25, 0.3, 0.35])[:, None] * ndtri(LEVELS)  # of log counts
+TO_ALL_HOURS = interpolation(LEADS - 1, len(HOURS))
 PRIOR_HOURS = 48
 FIT_DAYS = 1  # the profile has seen the hours that it is judged on, which flatters it this much
 PEAK_DAYS = 28
@@ -116,14 +118,14 @@ class WeekAhead:
             share = len(errors) / (len(errors) + PRIOR_HOURS)
             found = np.quantile(errors, LEVELS) if len(errors) else prior
             rows.append(share * flattery * (found - found[MEDIAN]) + (1 - share) * prior)
-        return np.array([np.interp(HOURS + 1, LEADS, column) for column in np.array(rows).T]).T
+        return TO_ALL_HOURS @ np.array(rows)
 
     @cached_property
     def _peak_fit(self) -> tuple[float, Floats, float]:
         """An hour's busiest minute by its count and its time of day, on log scales; and the 95%
         quantile of the error."""
-        start = self.time // DAY_S * DAY_S - PEAK_DAYS * DAY_S
-        minutes = np.full(((PEAK_DAYS + 1) * 24, PER_HOUR), np.nan)
+        start = max(self.time - PEAK_DAYS * DAY_S, self.history.start) // DAY_S * DAY_S
+        minutes = np.full((((self.time - start) // DAY_S + 1) * 24, PER_HOUR), np.nan)
         counts = self.history.counts(start, self.time)
         minutes.flat[: len(counts)] = counts
         hours, peaks = np.log1p([minutes.sum(1), minutes.max(1)])
