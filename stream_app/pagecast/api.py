@@ -70,7 +70,8 @@ class Engine:
         """The views that a page will get, from the last closed window on. None if it is unknown."""
         if not 15 <= horizon_s <= 3600:
             raise PagecastError(f"horizon_s is from 15 to 3600, not {horizon_s}")
-        visits = self._site(site).visits
+        visits = (stream := self._site(site)).visits
+        visits.follow(stream.traffic, self.settings)
         if not visits.is_needed(self.settings):
             raise PagecastError("visits are not being learned; add visits to forecast.emit")
         return visits.page(self._pages([page])[0], horizon_s)
@@ -85,6 +86,7 @@ class Engine:
         if not stream.next_pages.is_needed(self.settings):
             raise PagecastError("next pages are not being learned; set forecast.learn_next_page")
         pages = self._pages([path] if isinstance(path, str) else path)
+        stream.next_pages.catch_up(self.settings)
         answer = stream.next_pages.ask(stream.site, stream.time, pages, waited_s)
         held_up = stream.clock - stream.time > FRESH_S  # a silence that is keeping its windows open
         return msgspec.structs.replace(answer, state="stale") if held_up else answer

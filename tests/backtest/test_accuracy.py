@@ -1,20 +1,21 @@
 """The live scorer, given forecasts whose errors are known."""
 
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 
-from pagecast.engine.messages import Counts
+from pagecast.engine.messages import Counts, Windows
 from pagecast.engine.outputs.accuracy import Scorer
 from pagecast.engine.outputs.protocol import Span
+from pagecast.engine.outputs.series import series_of
 from pagecast.records import Traffic, Uploads, Visits
 from pagecast.records.base import header
 from pagecast.records.series import Step
 from pagecast.records.visits import Count, PageCount
 from pagecast.settings import Settings
 from pagecast.support.codec import decode, encode
-from pagecast_models.stats.trails import page_id
+from pagecast_models.stats.site import SiteStats
+from pagecast_models.stats.tally import NO_VIEWS, ViewTally
+from pagecast_models.stats.trails import Trails, page_id
 from tests.analysis.histories import MONDAY
 
 
@@ -24,9 +25,17 @@ def series(kind, time, step_s, means, state="ready"):
     return kind(**header("series", "a", time), **fields)
 
 
+def score(scorer, kept, span):
+    """With the series' history, but none of its own forecasts."""
+    for one in kept.values():
+        one.advance(span, Settings(forecast={"emit": []}))
+    return scorer.advance(span, Settings())
+
+
 def uploads(hours, chunk_s):
     """The hour of the day is the count. A forecast is off by as many as it is hours ahead."""
-    scorer, written = Scorer(), []
+    scorer, kept, written = Scorer(), series_of("uploads", {}), []
+    kept["uploads"].advance(Span("a", MONDAY, Counts({"uploads": {MONDAY - 60: 0}})), Settings())
     for start in range(MONDAY, MONDAY + hours * 3600 + 1, chunk_s):
         end = min(start + chunk_s, MONDAY + hours * 3600)
         minutes = range(start, end, 60)
@@ -36,17 +45,15 @@ def uploads(hours, chunk_s):
             for time in (minute + 60 for minute in minutes)
             if time % 3600 == 0
         ]
-        written += scorer.advance(
-            Span("a", end, Counts({"uploads": counts}), records=records), Settings()
-        )
+        written += score(scorer, kept, Span("a", end, Counts({"uploads": counts}), records=records))
         scorer = decode(encode(scorer), Scorer)
     return scorer, written
 
 
 def requests(minutes, silent=range(0), in_outage=range(0)):
     """Four views a minute, of a page forecast at five."""
-    scorer, written = Scorer(), []
-    tally = SimpleNamespace(pages=np.array([page_id("/")], np.uint64), views=np.array([4]))
+    scorer, kept, stats, written = Scorer(), series_of("requests", {}), SiteStats(), []
+    names, viewed = {page_id("/"): "/"}, Trails.concat([Trails.of_path(["/"])] * 4)
     for minute in range(minutes):
         end, heard = MONDAY + 60 * minute + 60, minute not in silent
         state = "stale" if minute in in_outage else "ready"
@@ -62,10 +69,16 @@ def requests(minutes, silent=range(0), in_outage=range(0)):
         ]
         if end % 300 == 0:
             records.append(series(Traffic, end, 300, [23], state))
-        window = SimpleNamespace(tally=tally) if heard else None
-        span = Span("a", end, Counts({"requests": {end - 60: 4 * heard}}), window, records=records)
+        viewed.time[:] = end - 1
+        tally = ViewTally.count(viewed) if heard else NO_VIEWS
+        span = Span("a", end, Counts({"requests": {end - 60: 4 * heard}}), records=records)
+        span.windows, span.stats = Windows(names, tally, viewed) if heard else None, stats
         span.in_outage = minute in in_outage
-        written += scorer.advance(span, Settings())
+        if span.in_outage:
+            stats.skip(end)
+        else:
+            stats.observe(end - 60, end, tally, names, [], 10, 1800)
+        written += score(scorer, kept, span)
     return scorer, written
 
 

@@ -26,7 +26,7 @@ def others(start, stop):
 
 def clicks(tallies):
     """The net clicks between pages that some tallies report."""
-    signed = [(window, 1) for tally in tallies for window in tally.windows]
+    signed = [(tally.windows, 1) for tally in tallies if tally.windows]
     signed += [change for tally in tallies for one in tally.amendments for change in one.changes]
     total = Counter()
     for window, sign in signed:

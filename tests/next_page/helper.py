@@ -44,7 +44,9 @@ class Site:
 
     def learn(self, views):
         for end, viewed, names in minutes_of(views, self.sessions):
-            self.stats.observe(end, ViewTally.count(end, viewed), names, [], self.max_pages, 1800)
+            self.stats.observe(
+                end - 60, end, ViewTally.count(viewed), names, [], self.max_pages, 1800
+            )
             self.model.learn(viewed, names, 1800, self.max_pages)
         return self
 

@@ -24,9 +24,11 @@ class Site:
         trails.waits_s[:] = np.nan_to_num(trails.waits_s, nan=5)
         pairs = [(page, visitor) for page in names for visitor in range(visitors)]
         trails.time[:] = self.time - 1
-        self.stats.silent += 59
-        self.stats.observe(self.time, ViewTally.count(self.time, trails), names, [], 9999, 1800)
-        self.stats.count_visitors(DistinctVisitors.of(*np.array(pairs, np.uint64).T, 3), 3, 9999)
+        tally = ViewTally.count(trails)
+        self.stats.observe(self.time - HOUR_S, self.time, tally, names, [], 9999, 1800)
+        start = np.full(len(pairs), self.time - 60)
+        seen = DistinctVisitors.of(start, *np.array(pairs, np.uint64).T, 3)
+        self.stats.count_visitors(seen, 3, 9999)
         self.model.learn(trails, names, 1800, 9999)
 
     def rest(self, days):

@@ -2,10 +2,15 @@ import numpy as np
 import pytest
 
 from pagecast.support.codec import encode
-from pagecast_models.next_page import sample
+from pagecast_models.next_page import sampling
 from pagecast_models.next_page.sampling import MAX_CLICKS, MAX_ENTRIES, TrainingBatch
+from pagecast_models.stats.tally import window_of
 from pagecast_models.stats.trails import Trails
 from tests.next_page.helper import funnel, minutes_of, visits, wander
+
+
+def sample(viewed):
+    return sampling.sample(viewed, window_of(viewed.time))
 
 
 @pytest.mark.parametrize("a_minute", [2, 3000])

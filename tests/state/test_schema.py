@@ -120,7 +120,12 @@ def test_the_fields_that_a_layout_converts_are_known(traffic):
         return found
 
     found = unshared(Pipeline, DOCUMENTS["Pipeline"], {})
-    assert found == {"SiteStats": set(), "Transitions": {"keys"}, "Presence": {"keys"}}
+    assert found == {
+        "SiteStats": set(),
+        "Pages": {"counts", "now"},
+        "Transitions": {"keys"},
+        "Presence": {"keys"},
+    }
 
 
 def test_arrays_have_the_types_that_the_schema_gives(traffic):

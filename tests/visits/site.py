@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from pagecast.engine.messages import Window
+from pagecast.engine.messages import Windows
 from pagecast.engine.outputs.protocol import Span
 from pagecast.engine.outputs.visits import VisitForecaster
 from pagecast.engine.stages.sessions import Sessions
@@ -68,15 +68,15 @@ class Site:
         viewed = self.sessions.advance(
             np.array(times), np.array(visitors, np.uint64), ids(pages), self.time, 1800, 10**6
         )
-        self.tally = ViewTally.count(self.time, viewed)
-        window = Window(start, {page_id(page): page for page in pages}, self.tally, viewed)
+        self.tally = ViewTally.count(viewed)
+        window = Windows({page_id(page): page for page in pages}, self.tally, viewed)
         if in_outage:
             self.stats.skip(self.time)
         else:
             limit = self.settings.forecast.max_pages
-            self.stats.observe(self.time, self.tally, window.names, uploaded, limit, 1800)
-        span = Span("site", self.time, window=window, announced=[*uploaded], in_outage=in_outage)
-        span.stats = self.stats
+            self.stats.observe(start, self.time, self.tally, window.names, uploaded, limit, 1800)
+        span = Span("site", self.time, start=start, announced=[*uploaded], in_outage=in_outage)
+        span.stats, span.windows = self.stats, window if len(viewed) else None
         return self.visits.advance(span, self.settings)
 
     def run(self, minutes, per_minute=20):

@@ -20,13 +20,19 @@ views = st.lists(st.tuples(st.floats(0, 179.9), st.integers(0, 8), st.integers(0
 def test_merged_parts_equal_the_whole(views, parts):
     time, visitor, page = np.array(views).reshape(-1, 3).T
     visitor, page, sessions = visitor.astype(np.uint64), PAGES[page.astype(int)], Sessions()
+    minutes = []
     for end in (60, 120, 180):
         due = time // 60 == end // 60 - 1
-        viewed = sessions.advance(time[due], visitor[due], page[due], end, 1800, 100)
-        tallies = [ViewTally.count(end, viewed[viewed.visitor % parts == i]) for i in range(parts)]
-        whole = codec.encode(ViewTally.count(end, viewed))
-        assert codec.encode(ViewTally.merge(tallies)) == whole
-        assert codec.encode(ViewTally.merge(tallies[::-1])) == whole
+        viewed = sessions.advance(time[due], visitor[due], page[due], end, 60, 100)
+        tallies = [ViewTally.count(viewed[viewed.visitor % parts == i]) for i in range(parts)]
+        minutes.append(whole := ViewTally.count(viewed))
+        assert codec.encode(ViewTally.concat(tallies).summed()) == codec.encode(whole)
+        assert codec.encode(ViewTally.concat(tallies[::-1]).summed()) == codec.encode(whole)
+    at_once = (twin := Sessions()).advance(time, visitor, page, 180, 60, 100)
+    assert codec.encode(ViewTally.count(at_once)) == codec.encode(ViewTally.concat(minutes))
+    assert codec.encode([twin.open, twin.started]) == codec.encode(
+        [sessions.open, sessions.started]
+    )
 
 
 def test_presence_is_the_open_sessions():
@@ -45,5 +51,5 @@ def test_a_click_leaves_the_slot_at_whose_start_the_visitor_came():
     time = start + np.append(np.full(200, 10), 45 + visitors / 1000)
     page = PAGES[:2].repeat(200)
     viewed = Sessions().advance(time, np.tile(visitors, 2), page, start + 60, 1800, 1000)
-    presence = ViewTally.count(start + 60, viewed).presence
+    presence = ViewTally.count(viewed).presence
     assert (presence.page.tolist(), presence.count.tolist()) == ([PAGES[1]], [200])

@@ -43,21 +43,26 @@ def test_a_template_is_never_listed():
     assert listed(replay(background(300) + items, warm_only())) == {"/"}
 
 
-def seen(*pairs):
-    return DistinctVisitors.of(*np.array(pairs, np.uint64).reshape(-1, 2).T, enough=3)
+def seen(*pairs, end=60):
+    start = np.full(len(pairs), end - 60)
+    return DistinctVisitors.of(start, *np.array(pairs, np.uint64).reshape(-1, 2).T, enough=3)
+
+
+def one_page():
+    pages = Pages()
+    pages.admit(np.ones(1, np.uint64), {1: "/"}, np.zeros(1, int))
+    return pages
 
 
 def test_a_new_address_every_day_is_not_several_visitors():
-    private, pages = PrivatePages(), Pages()
-    pages.admit({1: "/mine"}, 0)
+    private, pages = PrivatePages(), one_page()
     for day in range(10):
-        private.observe(day * 86_000, seen((1, day)), pages, 3, 100)
+        private.observe(day * 86_000, seen((1, day), end=day * 86_000), pages, 3, 100)
     assert not pages.public.any()
 
 
 def test_the_private_pages_are_bounded_and_the_latest_viewed_stay():
-    private, pages = PrivatePages(), Pages()
-    pages.admit({1: "/"}, 0)
+    private, pages = PrivatePages(), one_page()
     for page in range(2, 200):
         private.observe(page, seen((1, page // 150), (page, 1)), pages, 2, 10)
     assert len(private.visitors) == 10
@@ -66,7 +71,7 @@ def test_the_private_pages_are_bounded_and_the_latest_viewed_stay():
 
 @given(st.lists(st.tuples(st.integers(1, 2), st.integers(0, 40)), max_size=150), st.integers(1, 4))
 def test_merged_windows_count_distinct_visitors(pairs, parts):
-    merged = DistinctVisitors.merge([seen(*pairs[part::parts]) for part in range(parts)])
+    merged = DistinctVisitors.concat([seen(*pairs[part::parts]) for part in range(parts)]).summed()
     for page in 1, 2:
         visitors = {visitor for viewed, visitor in pairs if viewed == page}
         found = merged.visitor[merged.page == page].tolist()

@@ -6,6 +6,7 @@ Networks for YouTube Recommendations" (2016). Pages and their names come from th
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from math import ceil, inf
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -32,6 +33,7 @@ RANKED_CLICKS = 32  # a window's clicks that the ranker learns from
 READY_AFTER_CLICKS = 500
 # A small training batch costs as much as a large one, so a ready model waits for either of these.
 BATCH_VIEWS, BATCH_EVERY_S = 48, 300
+UNREAD_BATCH_VIEWS = 384  # while nobody can ask: about as many as a batch has room for
 HALF_LIFE_S = WEEK_S
 DECAY_EVERY_S = HOUR_S
 
@@ -103,30 +105,55 @@ class NextPageModel(StatsReader):
             waits.quantiles(to_come, waited, timeout_s),
         )
 
+    def wanted(self, is_read: bool) -> tuple[int, float]:
+        """Training is due once so many more views have come, or at this time."""
+        if not is_read:
+            return UNREAD_BATCH_VIEWS - self.backlog.views, inf
+        views = (BATCH_VIEWS if self.ready else 1) - self.backlog.views
+        if not (self.backlog.views or self.timing.cohorts):
+            return 1, inf
+        return views, self.trained_at + min(
+            BATCH_EVERY_S, self.timing.timeout_s
+        ) // WINDOW_S * WINDOW_S
+
     def learn(
-        self, viewed: Trails, names: Mapping[int, str], timeout_s: int, max_pages: int
+        self,
+        viewed: Trails | None,
+        names: Mapping[int, str],
+        timeout_s: int,
+        max_pages: int,
+        is_read: bool = True,
     ) -> None:
-        """Take the views of the window that the statistics have just counted, or their `sample`."""
-        self.timing.timeout_s, end = timeout_s, self.stats.time
-        self.backlog.add(viewed, names)
-        few = self.ready and self.backlog.views < BATCH_VIEWS
-        if few and end - self.trained_at < min(BATCH_EVERY_S, timeout_s):
-            return
-        backlog, self.backlog, self.trained_at = self.backlog, Backlog(), end
+        """Take the views that the statistics have just counted, or their `sample`."""
+        self.timing.timeout_s, (views, time) = timeout_s, self.wanted(is_read)
+        if viewed is not None and len(viewed):
+            self.backlog.add(viewed, names)
+            views -= int(viewed.copies.sum())
+        if views <= 0 or self.stats.time >= time:
+            self.train(max_pages)
+
+    def train(self, max_pages: int) -> None:
+        """Learn the backlog now."""
+        backlog, self.backlog, end = self.backlog, Backlog(), self.stats.time
         self._set_clocks()
         rate = self._train(end, backlog) if backlog.views else 1.0
         self.timing.age(end, rate)
+        self.trained_at = end
         self._forget(ROWS_A_PAGE * min(max_pages, MAX_PAGES) + SPARE_ROWS)
 
-    def interrupt(self) -> None:
+    def interrupt(self, max_pages: int) -> None:
         """An outage has begun: the clicks of those who are waiting will not be seen."""
+        if self.backlog.views >= BATCH_VIEWS:
+            self.train(max_pages)
         self.timing.cohorts.clear()
         self.backlog = Backlog()
 
     def _train(self, end: int, backlog: Backlog) -> float:
         """Returns the rate at which clicks were sampled."""
-        batch, names = TrainingBatch.of(Trails.concat(backlog.trails), end), backlog.names
-        views, clicks, windows = batch.views, batch.clicks, len(backlog.trails)
+        viewed = Trails.concat(backlog.trails)
+        batch, names = TrainingBatch.of(viewed, end), backlog.names
+        windows = max(ceil((end - max(viewed.time.min(), self.trained_at)) / WINDOW_S), 1)
+        views, clicks = batch.views, batch.clicks
         facets = describe(views.pages[:, :2], self.stats.pages, names)
         target, source, before = facets[:, 0], facets[:clicks, 1], views[:clicks].rewound()
         if clicks:
@@ -145,6 +172,7 @@ class NextPageModel(StatsReader):
         listed = (choices.pages == chosen[:, None]) & choices.offered
         listed[:, CANDIDATES] = True
         self.ranker = self.ranker or Ranker.of(len(choices.features))
+        self.ranker.make_room(len(self.stats.pages))
         self.ranker.learn(choices, listed.argmax(axis=1))
 
     def _set_clocks(self) -> None:

@@ -15,7 +15,7 @@ from pagecast_models.next_page.features import START_WEIGHTS
 from pagecast_models.next_page.hashing import mix, uniform
 
 HIDDEN = 64  # units
-CROSS_BITS = 16  # of the hash that picks a cross's weight
+FEWEST_CROSSES, MOST_CROSSES, CROSSES_A_PAGE = 2**10, 2**16, 128  # hashed weights
 STEP, OUTPUT_STEP, CROSS_STEP = 0.003, 0.006, 0.025  # learning rates
 STEPS_TO_SETTLE, MOST_STEPS = 1000, 10_000  # the network's rates fall between these steps
 BATCH = 16  # clicks a step
@@ -54,7 +54,7 @@ class Ranker:
     mean: Singles
     covariance: Singles
     whitening: Singles
-    crosses: Singles  # [2, 2 ** CROSS_BITS]: hashed weights, and their AdaGrad sums
+    crosses: Singles  # [2, a power of 2]: hashed weights, and their AdaGrad sums
     steps: int = 0
 
     @classmethod
@@ -71,19 +71,19 @@ class Ranker:
             mean=np.zeros(features, np.float32),
             covariance=np.eye(features, dtype=np.float32),
             whitening=np.eye(features, dtype=np.float32),
-            crosses=np.zeros((2, 1 << CROSS_BITS), np.float32),
+            crosses=np.zeros((2, FEWEST_CROSSES), np.float32),
         )
 
     def predict(self, choices: Choices) -> Singles:
         """[view, candidate]: the probability of each, given a click."""
         inputs = choices.features.reshape(len(self.mean), -1) - self.mean[:, None]
         _, score = self.averaged.run(inputs)
-        offset = choices.prior + self.crosses[0].take(_slots(choices)).sum(axis=0)
+        offset = choices.prior + self.crosses[0].take(self._slots(choices)).sum(axis=0)
         return _softmax(offset + score.reshape(offset.shape), choices.offered)
 
     def learn(self, choices: Choices, chosen: Ints) -> None:
         """Take the column that each visitor chose."""
-        slots = _slots(choices)
+        slots = self._slots(choices)
         for start in range(0, len(chosen), BATCH):
             part = slice(start, start + BATCH)
             offset = choices.prior[part] + self.crosses[0].take(slots[:, part]).sum(axis=0)
@@ -100,6 +100,15 @@ class Ranker:
 
     def decay(self, keep: float) -> None:
         self.crosses *= keep
+
+    def make_room(self, pages: int) -> None:
+        """A slot is the top bits of a hash, so splitting each in two changes no answer."""
+        while self.crosses.shape[1] < min(CROSSES_A_PAGE * pages, MOST_CROSSES):
+            self.crosses = self.crosses.repeat(2, axis=1)
+
+    def _slots(self, choices: Choices) -> Ints:
+        unused_bits = 65 - self.crosses.shape[1].bit_length()
+        return (choices.crosses >> np.uint64(unused_bits)).view(np.int64)
 
     def _step(self, features: Singles, offset: Singles, offered: Bools, chosen: Ints) -> Singles:
         """One step of the network. Returns the loss's gradient in each candidate's score."""
@@ -131,10 +140,6 @@ class Ranker:
         if self.steps % WHITEN_EVERY == 1:
             values, vectors = np.linalg.eigh(self.covariance)
             self.whitening = (vectors / np.sqrt(np.abs(values) + WHITENING_RIDGE)) @ vectors.T
-
-
-def _slots(choices: Choices) -> Ints:
-    return (choices.crosses >> np.uint64(64 - CROSS_BITS)).view(np.int64)
 
 
 def _softmax(scores: Singles, offered: Bools) -> Singles:

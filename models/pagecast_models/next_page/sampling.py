@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from pagecast_models.core.arrays import Floats, Ids
-from pagecast_models.core.sorting import run_starts
+from pagecast_models.core.arrays import Floats, Ids, Ints
+from pagecast_models.core.sorting import order_by, run_starts
 from pagecast_models.next_page.hashing import mix, uniform
 from pagecast_models.stats.trails import TRAIL_LENGTH, Trails
 
@@ -23,33 +23,24 @@ def fingerprint(trails: Trails) -> Ids:
     return mix(trails.time.view(np.uint64), pages, waits, trails.entry, trails.depth)
 
 
-def sample(viewed: Trails) -> Trails:
-    """The clicks with the lowest fingerprints, then one row, with no time, for each entry page.
+def sample(viewed: Trails, start: Ints) -> Trails:
+    """For each window, the clicks with the lowest fingerprints, then one row for each entry page.
 
-    Equal rows become one, with their `copies` added. The sample of several samples is the sample
-    of all their views, whatever the order. Entries are not thinned here: on a busy site thousands
-    are alike, and would be taken or left together.
+    `start` is that of each view's window, and becomes an entry's time. Equal rows become one, with
+    their `copies` added. The sample of several samples is the sample of all their views, whatever
+    the order. Entries are not thinned here: on a busy site thousands are alike, and would be taken
+    or left together.
     """
-    clicked = viewed.depth > 1
-    rows, marks = clicked.nonzero()[0], fingerprint(viewed)[clicked]
-    if len(rows) > MAX_CLICKS:
-        ordered = np.sort(marks)
-        distinct = ordered[run_starts(ordered)]
-        low = marks <= distinct[:MAX_CLICKS][-1]
-        rows, marks = rows[low], marks[low]
-    entries = (~clicked).nonzero()[0]
-
-    chosen, copies = [], []
-    for some, keys in ((rows, marks), (entries, viewed.entry[entries])):
-        order = np.argsort(keys)
-        some, keys = some[order], keys[order]
-        first = run_starts(keys)
-        chosen.append(some[first])
-        copies.append(np.add.reduceat(viewed.copies[some], first))
-    kept = viewed[np.concatenate(chosen)]
-    kept.copies = np.concatenate(copies)
+    is_entry = viewed.depth == 1
+    group, key = 2 * start + is_entry, np.where(is_entry, viewed.entry, fingerprint(viewed))
+    order = order_by(group, key)
+    firsts = run_starts(group[order], key[order])
+    rows, copies = order[firsts], np.add.reduceat(viewed.copies[order], firsts)
+    rank = np.arange(len(rows)) - group[rows].searchsorted(group[rows])
+    chosen = is_entry[rows] | (rank < MAX_CLICKS)
+    kept = viewed[rows := rows[chosen]]
+    kept.copies, kept.time = copies[chosen], np.where(is_entry[rows], start[rows], kept.time)
     kept.visitor[:] = 0
-    kept.time[kept.depth == 1] = 0
     return kept
 
 
@@ -57,7 +48,7 @@ def sample(viewed: Trails) -> Trails:
 class Backlog:
     """The windows that have not been learned yet."""
 
-    trails: list[Trails] = field(default_factory=list)  # of each
+    trails: list[Trails] = field(default_factory=list)
     names: dict[int, str] = field(default_factory=dict)
     views: int = 0
 
@@ -79,7 +70,7 @@ class TrainingBatch:
 
     @classmethod
     def of(cls, viewed: Trails, end: int) -> Self:
-        views = sample(viewed)
+        views = sample(viewed, np.zeros(len(viewed), np.int64))
         clicks = int(np.count_nonzero(views.depth > 1))
         rate = 1.0
         if clicks == MAX_CLICKS:

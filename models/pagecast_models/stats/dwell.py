@@ -2,18 +2,17 @@
 
 import numpy as np
 
-from pagecast_models.core.arrays import Floats, Ints
+from pagecast_models.core.arrays import Floats
 from pagecast_models.core.units import WINDOW_S
 from pagecast_models.stats.half_lives import DAY
-from pagecast_models.stats.pages import PHASES_S, Pages
+from pagecast_models.stats.pages import OUTLASTS_WINDOW, PHASES_S, Pages
 from pagecast_models.stats.tally import WAIT_EDGES_S
 
 PRIOR_VIEWS = 15.0  # how much a page leans on its section, and a section on the site
 PRIOR_PHASE = 0.5 / len(PHASES_S)
 LEAST_SHARE = 0.002  # of views that end a session, and of those that do not
 
-OUTLASTS_WINDOW = np.exp(-WINDOW_S / PHASES_S)[:, None]
-OUTLASTS_OWN_WINDOW = (1 - OUTLASTS_WINDOW) * PHASES_S[:, None] / WINDOW_S
+OUTLASTS_OWN_WINDOW = ((1 - OUTLASTS_WINDOW) * PHASES_S / WINDOW_S)[:, None]
 
 
 def _unmixing() -> Floats:
@@ -27,7 +26,7 @@ def _unmixing() -> Floats:
     return np.linalg.solve(likeliest @ in_bin.T, likeliest)
 
 
-_SCORES = _unmixing()
+SCORES = _unmixing()
 
 
 def phases(pages: Pages) -> Floats:
@@ -50,11 +49,6 @@ def phases(pages: Pages) -> Floats:
 def leave_rate(shares: Floats) -> Floats:
     """A second, for the views that end in a click: one over their mean stay."""
     return shares.sum(0) / (PHASES_S @ shares)  # type: ignore[no-any-return]
-
-
-def learn_waits(pages: Pages, page: Ints, bins: Ints, clicks: Floats) -> None:
-    for stays, scores in zip(pages.stays, _SCORES, strict=True):
-        np.add.at(stays, page, scores[bins] * clicks)
 
 
 def distribution(shares: Floats, t_s: Floats) -> Floats:

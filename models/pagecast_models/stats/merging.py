@@ -9,8 +9,9 @@ from pagecast_models.core.arrays import Floats, Ids, Ints
 from pagecast_models.core.keys import pack, unpack
 from pagecast_models.core.table import Column
 from pagecast_models.core.units import HOUR_S, WINDOW_S
+from pagecast_models.stats.forward_decay import HALF_LIVES
 from pagecast_models.stats.half_lives import TINY
-from pagecast_models.stats.pages import Pages
+from pagecast_models.stats.pages import ALL_ROWS, Pages
 from pagecast_models.stats.presence import Presence
 from pagecast_models.stats.recent import MinuteViews, RecentViews
 from pagecast_models.stats.series import GAP, SeriesHistory
@@ -36,6 +37,7 @@ def merged_stats(parts: Sequence[SiteStats], rename: Callable[[str], str]) -> Si
         shift_s = WINDOW_S * (windows - part.windows)
         part.pages.first_seen += shift_s
         part.pages.last_seen += shift_s
+        _renumber_windows(part, windows)
 
     names = [rename(name) for part in parts for name in part.pages.names]
     ids = np.fromiter(map(page_id, names), np.uint64, len(names))
@@ -47,35 +49,46 @@ def merged_stats(parts: Sequence[SiteStats], rename: Callable[[str], str]) -> Si
         first,
         in_outage=all(part.in_outage for part in parts),
         pages=pages,
-        transitions=_transitions(parts, places, windows),
+        transitions=_transitions(parts, places),
         presence=_presence(parts, places),
         recent=_recent(parts, [ids[place] for place in places]),
         rises=replace(first.rises, risen=risen[np.isin(risen.ids, ids)]),
         clicks=sum(part.clicks for part in parts),
-        views=np.sum([part.views for part in parts], 0),
+        totals=np.sum([part.totals for part in parts], 0),
         windows=windows,
         silent=silent,
     )
 
 
+def _renumber_windows(stats: SiteStats, windows: int) -> None:
+    """Keep the counts as they are now, but call the latest window by another number."""
+    for counts, decay in (
+        (stats.pages.counts, ALL_ROWS),
+        (stats.transitions.counts, HALF_LIVES),
+        (stats.totals, HALF_LIVES),
+    ):
+        counts *= decay.left(stats.windows) / decay.left(windows)
+    stats.windows = stats.pages.now = windows
+
+
 def _pages(parts: Sequence[Pages], place: Ints, names: list[str], ids: Ids) -> Pages:
     order = place.argsort(kind="stable")
     starts, columns = place[order].searchsorted(np.arange(len(ids))), {}
-    for name in {field.name for field in fields(Pages)} - {"names", "ids"}:
+    for name in {field.name for field in fields(Pages)} - {"names", "ids", "now"}:
         column = np.concatenate([getattr(part, name) for part in parts], -1)
         combine = _COMBINED.get(name, np.add)
-        columns[name] = combine.reduceat(column[..., order], starts, -1, column.dtype)
-    return Pages(names=names, ids=ids, **columns)
+        columns[name] = combine.reduceat(column.take(order, -1), starts, -1, column.dtype)
+    return Pages(names=names, ids=ids, now=parts[0].now, **columns)
 
 
-def _transitions(parts: Sequence[SiteStats], places: Sequence[Ints], now: int) -> Transitions:
+def _transitions(parts: Sequence[SiteStats], places: Sequence[Ints]) -> Transitions:
     keys, counts = [], []
     for part, place in zip(parts, places, strict=True):
         target, source = unpack(part.transitions.keys)
         keys.append(pack(place[target], place[source]))
-        counts.append(part.transitions.at(np.arange(len(source)), part.windows))
+        counts.append(part.transitions.counts.T)
     united, totals = _summed(keys, counts)
-    return Transitions(united, np.full(len(united), now), totals)
+    return Transitions(united, totals.T.copy())
 
 
 def _presence(parts: Sequence[SiteStats], places: Sequence[Ints]) -> Presence:

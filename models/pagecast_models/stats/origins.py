@@ -35,11 +35,14 @@ class OriginRows(Table):
         return lesser
 
 
+_NO_ROWS = OriginRows()
+
+
 @dataclass
 class Origins:
     """Integer counts, so they add in any order."""
 
-    rows: OriginRows = field(default_factory=OriginRows)
+    rows: OriginRows = field(default_factory=lambda: _NO_ROWS)
     names: dict[int, str] = field(default_factory=dict)
 
     def __bool__(self) -> bool:

@@ -27,11 +27,26 @@ class OutageDetector:
     silent_since: int | None = None
     ongoing: bool = False
     silences: list[tuple[int, int]] = field(default_factory=list)  # long ones of the last week
+    rested: int = 0  # windows of that silence which `rate` does not allow for yet
+
+    @property
+    def is_doubtful(self) -> bool:
+        """Whether one more silent window may lie in an outage."""
+        return self.ongoing or self.missed + self.rate > UNEXPLAINED
+
+    @property
+    def is_at_rest(self) -> bool:
+        """Whether the present silence is certain to be no outage, however long it lasts."""
+        most_missed = self.missed + self.rate / (1 - KEEP)
+        return self.silent_since is not None and most_missed <= UNEXPLAINED
 
     def observe(self, start: int, requests: int) -> bool:
         """Take the window at `start`. Returns whether it lies in an outage."""
         if requests:
             self._resume(start)
+        elif self.is_at_rest:
+            self.rested += 1
+            return False
         else:
             if self.silent_since is None:
                 self.silent_since = start
@@ -49,6 +64,11 @@ class OutageDetector:
         return self.ongoing
 
     def _resume(self, start: int) -> None:
+        if self.rested:
+            kept = self.weight * KEEP**self.rested
+            self.weight = kept + (1 - KEEP**self.rested) / (1 - KEEP)
+            self.rate, self.noise = self.rate * kept / self.weight, self.noise * kept / self.weight
+            self.rested = 0
         if self.silent_since is not None and start - self.silent_since >= 2 * HABIT_SLACK_S:
             recent = [span for span in self.silences if span[1] > start - WEEK_S - DAY_S]
             self.silences = [*recent, (self.silent_since, start)]

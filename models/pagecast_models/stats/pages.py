@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import compress
 
 import numpy as np
@@ -10,7 +11,9 @@ from pagecast_models.core.arrays import Bools, Floats, Ids, Ints
 from pagecast_models.core.decay import abandoned
 from pagecast_models.core.keys import largest
 from pagecast_models.core.sorting import locate
-from pagecast_models.stats.half_lives import DAY, MINUTES, SCALES
+from pagecast_models.core.units import WINDOW_S
+from pagecast_models.stats.forward_decay import ForwardDecay
+from pagecast_models.stats.half_lives import DAY, KEEP, MINUTES, TINY
 from pagecast_models.stats.trails import page_id
 
 SECTIONS = 509  # sections are hashed into this many, so that they need no cap of their own
@@ -18,6 +21,13 @@ PHASES_S = np.array([25.0, 100.0, 500.0])  # the mean stay of each kind of reade
 ROOM_SHARE = 0.05  # of the cap, for rising pages; and as much for brand-new ones
 SPARED_VIEWS = 1.5  # credited to a new upload, so that it outranks a page viewed once
 
+OUTLASTS_WINDOW = np.exp(-WINDOW_S / PHASES_S)  # the chance that a reader in each phase does
+# The rows of `Pages.counts`, and the share of each that is left after a window.
+_KEEPS = KEEP, KEEP, KEEP[DAY] * OUTLASTS_WINDOW, KEEP, np.full(len(PHASES_S), KEEP[DAY])
+_ENDS = np.cumsum([0, *map(len, _KEEPS)]).tolist()
+VIEWS, ENTRIES, UNDECIDED, DEPARTURES, STAYS = map(slice, _ENDS, _ENDS[1:])
+ROW_KEEP = np.concatenate(_KEEPS)
+ALL_ROWS = ForwardDecay(ROW_KEEP)
 _SECTION = re.compile(r"(?:/[^/\d?]+(?=/[^?])){0,2}")
 
 
@@ -43,12 +53,9 @@ class Pages:
     last_seen: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
     # It may be shown to others: several visitors opened it, or an upload announced it.
     public: Bools = field(default_factory=lambda: np.zeros(0, bool))
-    views: Floats = field(default_factory=lambda: np.zeros((SCALES, 0)))
-    entries: Floats = field(default_factory=lambda: np.zeros((SCALES, 0)))  # began a session
-    departures: Floats = field(default_factory=lambda: np.zeros((SCALES, 0)))  # led to a click
-    # By phase: the departures, and the views whose click would be yet to come.
-    stays: Floats = field(default_factory=lambda: np.zeros((len(PHASES_S), 0)))
-    undecided: Floats = field(default_factory=lambda: np.zeros((len(PHASES_S), 0)))
+    # Held as of the landmark before `now`. The properties below give them as of `now` itself.
+    counts: Floats = field(default_factory=lambda: np.zeros((len(ROW_KEEP), 0)))
+    now: int = 0  # in `SiteStats.windows`
 
     def __post_init__(self) -> None:
         # Not a field: it follows from the names, and its meaning depends on SECTIONS.
@@ -56,6 +63,39 @@ class Pages:
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    @property
+    def views(self) -> Floats:
+        """As [half-life, page], like the next two."""
+        return self.faded[VIEWS]
+
+    @property
+    def entries(self) -> Floats:
+        """The views that began a session."""
+        return self.faded[ENTRIES]
+
+    @property
+    def departures(self) -> Floats:
+        """The views that led to a click."""
+        return self.faded[DEPARTURES]
+
+    @property
+    def stays(self) -> Floats:
+        """The departures, as [phase, page]."""
+        return self.faded[STAYS]
+
+    @property
+    def undecided(self) -> Floats:
+        """The views whose click would be yet to come, as [phase, page]."""
+        return self.faded[UNDECIDED]
+
+    @cached_property
+    def faded(self) -> Floats:
+        return self.counts * ALL_ROWS.left(self.now) + TINY
+
+    def changed(self) -> None:
+        """Call it after changing `counts` or `now`."""
+        vars(self).pop("faded", None)
 
     def find(self, ids: Ids) -> tuple[Ints, Bools]:
         """The positions of the known ones among `ids`, and which those are."""
@@ -74,17 +114,22 @@ class Pages:
     def is_public(self, name: str) -> bool:
         return bool(self.are_public(np.array([page_id(name)], np.uint64))[0])
 
-    def admit(self, names: dict[int, str], now_s: int) -> Ints | None:
-        """Note that pages are in use. If any is new, returns the new position of each old page."""
-        ids = np.array(sorted(names), np.uint64)
+    def admit(self, ids: Ids, names: dict[int, str], times_s: Ints) -> Ints | None:
+        """Note that pages were used at ascending times.
+
+        If any is new, returns the new position of each old page.
+        """
         at, known = self.find(ids)
-        self.last_seen[at], ids = now_s, ids[~known]
-        if not len(ids):
+        np.maximum.at(self.last_seen, at, times_s[known])
+        if len(at) == len(ids):
             return None
+        times_s, (ids, first, place) = times_s[~known], np.unique(ids[~known], True, True)
         old, added = len(self), [names[page] for page in ids.tolist()]
         order = np.concatenate([self.ids, ids]).argsort(kind="stable")
         given = {"ids": ids, "section": np.array([section_of(name) for name in added])}
-        given["first_seen"] = given["last_seen"] = np.full(len(ids), now_s)
+        given["first_seen"], given["last_seen"] = times_s[first], times_s[first]
+        np.maximum.at(given["last_seen"], place, times_s)
+        self.changed()
         for key, column in self._arrays().items():
             blank = np.zeros((*column.shape[:-1], len(ids)), column.dtype)
             setattr(self, key, np.concatenate([column, given.get(key, blank)], -1).take(order, -1))
@@ -109,6 +154,7 @@ class Pages:
                 kept[largest(np.where(candidates & ~kept, merit, -np.inf), places)] = True
         if kept.all():
             return None
+        self.changed()
         for key, column in self._arrays().items():
             setattr(self, key, column.compress(kept, -1))
         self.names = list(compress(self.names, kept.tolist()))
@@ -119,4 +165,4 @@ class Pages:
         return np.array([np.bincount(self.section, row, SECTIONS) for row in values], float)
 
     def _arrays(self) -> dict[str, Floats]:
-        return {key: column for key, column in vars(self).items() if key != "names"}
+        return {key: column for key, column in vars(self).items() if key not in ("names", "now")}

@@ -1,6 +1,7 @@
 """Where the open sessions rest, and since when."""
 
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from pagecast_models.stats.tally import SLOT_S
 OLDEST_SLOT = int(8 * PHASES_S[-1]) // SLOT_S  # past it, a session is surely over
 _STILL_THERE = np.exp(-(np.arange(OLDEST_SLOT + 1) + 0.5) * SLOT_S / PHASES_S[:, None])
 EPOCH = 1 << 34  # keeps slots positive for any date
+Time = TypeVar("Time", int, Ints)
 
 
 @dataclass
@@ -19,12 +21,12 @@ class Presence:
     keys: Ints = field(default_factory=lambda: np.zeros(0, np.int64))  # (page, slot), sorted
     sessions: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
 
-    def change(self, page: Ints, age: Ints, sessions: Ints, end: int) -> None:
+    def change(self, page: Ints, age: Ints, sessions: Ints, end: Ints) -> None:
         """Add sessions, or take them away, whose latest view is `age` slots old at `end`."""
         keys = pack(page, _last_slot(end) - age.astype(np.int64))
         self.keys, rows, at = unite(self.keys, keys)
         self.sessions = widen(self.sessions, rows)
-        self.sessions[at] += sessions
+        np.add.at(self.sessions, at, sessions.astype(np.int64))
 
     def expire(self, end: int, timeout_s: int) -> None:
         age = _last_slot(end) - unpack(self.keys)[1]
@@ -59,5 +61,5 @@ class Presence:
         self.keys, self.sessions = self.keys[kept], self.sessions[kept]
 
 
-def _last_slot(end: int) -> int:
+def _last_slot(end: Time) -> Time:
     return end // SLOT_S - 1 + EPOCH

@@ -7,7 +7,9 @@ import numpy as np
 from pagecast_models.core.arrays import Floats, Ids, Ints
 from pagecast_models.core.keys import values_at
 from pagecast_models.core.sorting import ranked
+from pagecast_models.core.units import WINDOW_S
 from pagecast_models.stats.half_lives import QUARTER, TINY
+from pagecast_models.stats.tally import NO_VIEWS, ViewTally
 
 KEPT_MINUTES = 8
 
@@ -16,6 +18,9 @@ KEPT_MINUTES = 8
 class MinuteViews:
     pages: Ids  # sorted
     views: Ints
+
+
+_NO_VIEWS = MinuteViews(NO_VIEWS.pages, NO_VIEWS.views)
 
 
 @dataclass
@@ -27,8 +32,12 @@ class RecentViews:
     def __len__(self) -> int:
         return len(self.minutes)
 
-    def add(self, pages: Ids, views: Ints) -> None:
-        self.minutes = [*self.minutes[1 - KEPT_MINUTES :], MinuteViews(pages, views)]
+    def add(self, start: int, end: int, tally: ViewTally) -> None:
+        start = max(start, end - KEPT_MINUTES * WINDOW_S)
+        added = [_NO_VIEWS] * ((end - start) // WINDOW_S)
+        for minute, pages, views in tally.by_window(start):
+            added[(minute - start) // WINDOW_S] = MinuteViews(pages, views)
+        self.minutes = [*self.minutes, *added][-KEPT_MINUTES:]
 
     def amend(self, ago: int, pages: Ids, views: Ints) -> None:
         """Add to the views of the minute that is `ago` minutes before the latest."""

@@ -11,11 +11,12 @@ import numpy as np
 
 from pagecast_models.core.arrays import Bools, Floats, Ids, Ints
 from pagecast_models.core.decay import decay
-from pagecast_models.core.sorting import locate
+from pagecast_models.core.sorting import locate, ranked
 from pagecast_models.core.table import Table
-from pagecast_models.core.units import WINDOW_S
-from pagecast_models.stats.half_lives import DAY, HOUR, HOURS, MINUTES, QUARTER, exposure_s
+from pagecast_models.core.units import DAY_S, WINDOW_S
+from pagecast_models.stats.half_lives import DAY, HOUR, HOURS, KEEP, MINUTES, QUARTER, exposure_s
 from pagecast_models.stats.recent import earlier_rate
+from pagecast_models.stats.tally import ViewTally
 
 if TYPE_CHECKING:
     from pagecast_models.stats.site import SiteStats
@@ -77,6 +78,19 @@ class Rises:
             self.peaks[hour] = max(self.peaks.get(hour, 0), share)
         if min(self.peaks) <= (oldest := now // AN_HOUR - KEPT_HOURS):
             self.peaks = {hour: peak for hour, peak in self.peaks.items() if hour > oldest}
+
+    def possible(self, stats: "SiteStats", tally: ViewTally) -> Ints:
+        """The starts of the coming windows in which a page may be busy enough for `observe`."""
+        ids, page = ranked(tally.pages)
+        (at, known), before = stats.pages.find(ids), np.zeros(len(ids))
+        before[known], ahead = stats.pages.views[MINUTES, at], tally.start - tally.start[0]
+        # A decayed sum in logarithms. Pages take turns, so far apart that none adds to the next.
+        order, fall = page.argsort(kind="stable"), -np.log(KEEP[MINUTES]) / WINDOW_S
+        aged = fall * (ahead + page * (ahead[-1] + DAY_S))[order]
+        views = np.exp(np.logaddexp.accumulate(np.log(tally.views[order]) + aged) - aged)
+        views += (before[page] * np.exp(-fall * ahead))[order]
+        busy = views * WINDOW_S / exposure_s(LEARNING - 1)[MINUTES] >= LEAST_VIEWS
+        return np.unique(tally.start[order[busy]])
 
     def usual(self, stats: "SiteStats", at: Ints) -> Usual:
         """Of the pages at some positions."""

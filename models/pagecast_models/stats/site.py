@@ -7,33 +7,44 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
-from pagecast_models.core.arrays import Bools, Floats, Ints
+from pagecast_models.core.arrays import Bools, Floats, Ids, Ints
 from pagecast_models.core.keys import values_at
-from pagecast_models.core.sorting import locate
-from pagecast_models.core.units import WINDOW_S
+from pagecast_models.core.sorting import locate, ranked, run_starts
+from pagecast_models.core.units import DAY_S, WINDOW_S
 from pagecast_models.stats import dwell
 from pagecast_models.stats.cold_start import ColdStart
-from pagecast_models.stats.half_lives import DAY, KEEP, SCALES, TINY, exposure_s
-from pagecast_models.stats.pages import Pages
+from pagecast_models.stats.forward_decay import HALF_LIVES, ForwardDecay
+from pagecast_models.stats.half_lives import KEEP, SCALES, exposure_s
+from pagecast_models.stats.pages import (
+    DEPARTURES,
+    ENTRIES,
+    ROW_KEEP,
+    STAYS,
+    UNDECIDED,
+    VIEWS,
+    Pages,
+)
 from pagecast_models.stats.presence import Presence
 from pagecast_models.stats.public import DistinctVisitors, PrivatePages
 from pagecast_models.stats.recent import RecentViews
 from pagecast_models.stats.rises import Rises
-from pagecast_models.stats.tally import ViewTally
+from pagecast_models.stats.tally import NO_VIEWS, ViewTally
 from pagecast_models.stats.trails import page_id
 from pagecast_models.stats.transitions import Transitions
 
 TRANSITIONS_PER_PAGE = 12  # their cap, as a multiple of the cap on pages
 LEAST_TRANSITIONS = 10_000  # the lowest that cap can be
 PRUNED_TO = 0.9  # of that cap, so that pruning is not needed in every window
-SWEEP_WINDOWS = 60  # between two searches for counts that have decayed to nothing
+SWEEP_EVERY_S = DAY_S  # between two searches for counts that have decayed to nothing
+_VIEWED = slice(0, UNDECIDED.stop)  # the rows of the pages' counts that a view adds to
+_OF_VIEWS, _OF_STAYS = ForwardDecay(ROW_KEEP[_VIEWED]), ForwardDecay(ROW_KEEP[STAYS])
 
 _ESTIMATES = "phases", "readers", "jumps", "uploads"
 
 
 @dataclass
 class SiteStats:
-    """The sufficient statistics of the site's Markov chain, updated once a window.
+    """The sufficient statistics of the site's Markov chain.
 
     Windows without a view are only counted in `silent`. Their decay is applied when a view ends
     the silence, since until then it may prove to be an outage, which must age nothing.
@@ -49,15 +60,30 @@ class SiteStats:
     rises: Rises = field(default_factory=Rises)
     private: PrivatePages = field(default_factory=PrivatePages)
     clicks: int = 0  # ever made
-    views: Floats = field(default_factory=lambda: np.zeros(SCALES))  # evicted pages' too
+    # [half-life, (views, pages' first views)] of the whole site, held like the pages' counts.
+    totals: Floats = field(default_factory=lambda: np.zeros((SCALES, 2)))
     windows: int = 0  # up to the latest with a view, outages aside
     silent: int = 0  # windows since then
-    swept: int = 0  # `windows` at the latest sweep
 
     @property
     def uptime_s(self) -> int:
         """A clock that stands still in an outage."""
         return (self.windows + self.silent) * WINDOW_S
+
+    @property
+    def views(self) -> Floats:
+        """By half-life, as of the latest. Those of evicted pages count too."""
+        return self.totals[:, 0] * HALF_LIVES.left(self.windows)[:, 0]
+
+    @property
+    def first_views(self) -> Floats:
+        """The same for the pages that were viewed for the first time."""
+        return self.totals[:, 1] * HALF_LIVES.left(self.windows)[:, 0]
+
+    def rates(self, at: Ints) -> Floats:
+        """The views a second of the pages at some positions, as [half-life, page]."""
+        per_s = KEEP**self.silent / exposure_s(self.windows + self.silent)
+        return self.pages.views.take(at, 1) * per_s[:, None]
 
     # Estimates that several models read. Each is kept until what it rests on changes.
 
@@ -77,8 +103,21 @@ class SiteStats:
     def uploads(self) -> tuple[Ints, Bools, Floats]:
         return self.cold_start.expected(self.pages, exposure_s(self.windows + self.silent))
 
+    def stops(self, tally: ViewTally, max_pages: int) -> Ints:
+        """The starts of the coming windows that must each be the last of a call to `observe`.
+
+        Cut there, and wherever a sweep is due or uploads are followed, any batches give the same
+        counts.
+        """
+        pages = max(len(self.pages), len(self.private.visitors)) + len(ranked(tally.pages)[0])
+        links = len(self.transitions.keys) + len(tally.clicks)
+        if pages > max_pages or links > _max_transitions(max_pages):
+            return np.unique(tally.start)
+        return self.rises.possible(self, tally)
+
     def observe(
         self,
+        start: int,
         end: int,
         tally: ViewTally,
         names: dict[int, str],
@@ -86,20 +125,20 @@ class SiteStats:
         max_pages: int,
         timeout_s: int,
     ) -> None:
-        """Count the window that ends at `end`. `names` are those of the pages viewed in it."""
+        """Count the windows from `start` to `end`. `names` are those of the pages viewed."""
         self.time, self.in_outage, cold_start = end, False, self.cold_start
         self._drop("readers", "uploads")
-        if names:
-            self._renumber(self.pages.admit(names, self.uptime_s))
         if announced := {page_id(name): name for name in uploaded}:
             self.publish(announced)
             cold_start.follow(np.array(list(announced), np.uint64), self.pages)
         if len(tally.pages):
-            self._count(tally)
-        elif self.windows:  # before the first view, requests may be a history of bare counts
-            self.silent += 1
-        self.recent.add(tally.pages, tally.views)
-        self.presence.expire(end, timeout_s)
+            # Before the first view, requests may be a history of bare counts, and age nothing.
+            self._count(start if self.windows else int(tally.start[0]), tally, names)
+        elif self.windows:
+            self.silent += (end - start) // WINDOW_S
+        self.recent.add(start, end, tally)
+        if len(self.presence.keys):
+            self.presence.expire(end, timeout_s)
         if len(cold_start.followed):
             views = values_at(cold_start.followed.ids, tally.pages, tally.views)
             cold_start.learn(views, self.pages)
@@ -107,93 +146,115 @@ class SiteStats:
 
     def publish(self, names: dict[int, str]) -> None:
         """Add pages that are known to be public."""
-        self._renumber(self.pages.admit(names, self.uptime_s))
-        self.pages.public[self.pages.find(np.array(list(names), np.uint64))[0]] = True
+        ids = self._admit_now(names)
+        self.pages.public[self.pages.find(ids)[0]] = True
 
     def count_visitors(self, visitors: DistinctVisitors, needed: int, max_pages: int) -> None:
-        """Take the latest window's visitors. A page that has had `needed` becomes public."""
+        """Take the latest windows' visitors. A page that has had `needed` becomes public."""
         self.private.observe(self.time, visitors, self.pages, needed, max_pages)
 
     def skip(self, end: int) -> None:
         """Pass a window of an outage. Neither it nor the silence that led to it ages a count."""
         if not self.in_outage:
             self.silent, self.presence = 0, Presence()
+            np.minimum(self.pages.first_seen, self.uptime_s, out=self.pages.first_seen)
             self._drop("readers", "uploads")
         self.time, self.in_outage = end, True
 
-    def amend(self, end: int, tally: ViewTally, names: dict[int, str], sign: int) -> None:
-        """Add late views to the past window that ends at `end`, or retract some with a sign of -1.
+    def amend(self, tally: ViewTally, names: dict[int, str], sign: int) -> None:
+        """Add late views to their past windows, or retract some with a sign of -1.
 
         They count as much as they would by now, had they come in time. Call it just before
         `observe`, since models keep what they derive from the counts until `time` moves.
         """
-        self._renumber(self.pages.admit(names, self.uptime_s))
-        ago = (self.time - end) // WINDOW_S
-        self._add(end, tally, sign, age=max(ago - self.silent, 0))
-        if not self.in_outage:
-            self.recent.amend(ago, tally.pages, sign * tally.views)
+        self._admit_now(names)
+        zero = self.time - (self.windows + self.silent + 1) * WINDOW_S
+        self._add(tally, zero, self.windows, sign)
+        for start, pages, views in () if self.in_outage else tally.by_window():
+            self.recent.amend((self.time - start) // WINDOW_S - 1, pages, sign * views)
         if sign < 0:  # an outage or an eviction since then leaves less than is retracted
-            pages = self.pages
-            for counts in pages.views, pages.entries, pages.departures, pages.undecided:
-                np.maximum(counts, TINY, out=counts)
-
-    def _count(self, tally: ViewTally) -> None:
-        self.decay(self.silent + 1)
-        viewed = self._add(self.time, tally)
-        self.pages.windows[viewed] += 1
-        self.rises.observe(self, viewed)
-
-    def _add(self, end: int, tally: ViewTally, sign: int = 1, age: int = 0) -> Ints:
-        """Add a window that is `age` windows old. Returns the positions of the pages viewed."""
-        self._drop(*_ESTIMATES)
-        pages, weight = self.pages, sign * KEEP[:, None] ** age
-        viewed, known = pages.find(tally.pages)
-        views, clicks = tally.views[known], tally.clicks
-        target = tally.pages.searchsorted(clicks.key.view(np.uint64))
-        entries = views - np.bincount(target, clicks.count, len(known))[known]
-
-        self.clicks += sign * int(clicks.count.sum())
-        self.views += weight[:, 0] * tally.views.sum()
-        pages.views[:, viewed] += weight * views
-        pages.entries[:, viewed] += weight * entries
-        undecided = weight[DAY] * dwell.OUTLASTS_OWN_WINDOW * dwell.OUTLASTS_WINDOW**age
-        pages.undecided[:, viewed] += undecided * views
-
-        source, left = locate(pages.ids, clicks.page)
-        if (linked := left & known[target]).any():
-            source, count = source[linked], clicks.count[linked]
-            pages.departures += weight * np.bincount(source, count, len(pages))
-            reached = viewed[known.cumsum()[target[linked]] - 1]
-            self.transitions.add(source, reached, count[:, None] * weight.T, self.windows)
-            page, left = pages.find(tally.waits.page)
-            waits = tally.waits.key[left], weight[DAY] * tally.waits.count[left]
-            dwell.learn_waits(pages, page, *waits)
-        page, known = pages.find(tally.presence.page)
-        changes = tally.presence.key[known], sign * tally.presence.count[known]
-        self.presence.change(page, *changes, end)
-        return viewed
+            for counts in self.pages.counts[: STAYS.start], self.transitions.counts:
+                np.maximum(counts, 0, out=counts)
 
     def decay(self, windows: int) -> None:
         """Age the counts, and move `windows` on by as many."""
-        pages, keep = self.pages, KEEP[:, None] ** windows
-        self.windows, self.silent = self.windows + windows, 0
-        self.views *= keep[:, 0]
-        for counts, left in (
-            (pages.views, keep),
-            (pages.entries, keep),
-            (pages.departures, keep),
-            (pages.stays, keep[DAY]),
-            (pages.undecided, keep[DAY] * dwell.OUTLASTS_WINDOW**windows),
-        ):
-            counts *= left
-            counts += TINY
+        self._add(NO_VIEWS, 0, self.windows + windows)
+        self.silent = 0
+
+    def _admit_now(self, names: dict[int, str]) -> Ids:
+        ids = np.array(list(names), np.uint64)
+        self._renumber(self.pages.admit(ids, names, np.full(len(ids), self.uptime_s)))
+        return ids
+
+    def _count(self, start: int, tally: ViewTally, names: dict[int, str]) -> None:
+        zero, last = start - self.uptime_s - WINDOW_S, int(tally.start[-1])
+        self._renumber(self.pages.admit(tally.pages, names, tally.start - zero - WINDOW_S))
+        viewed = self._add(tally, zero, (last - zero) // WINDOW_S, is_late=False)
+        self.silent = (self.time - last) // WINDOW_S - 1
+        if not self.silent:
+            self.rises.observe(self, viewed[tally.start.searchsorted(last) :])
+
+    def _add(
+        self, tally: ViewTally, zero: int, now: int, sign: int = 1, is_late: bool = True
+    ) -> Ints:
+        """Add a tally and move `windows` on to `now`. Returns the positions of the pages viewed.
+
+        Window number 0 started at `zero`. A late view from after the last counts as if in it.
+        """
+
+        def numbers(start: Ints) -> Ints:
+            return np.minimum((start - zero) // WINDOW_S, now)
+
+        def find(ids: Ids, start: Ints) -> tuple[Ints, Bools]:
+            """A page that was evicted, and is back later in the tally, was unknown until then."""
+            at, known = locate(pages.ids, ids)
+            if not is_late:
+                known &= pages.first_seen.take(at, mode="clip") < start - zero
+            return at, known
+
+        pages, counts, period = self.pages, self.pages.counts, (self.windows, now)
+        viewed, known = pages.find(tally.pages)
+        when, views = numbers(tally.start), sign * tally.views
+        amounts = np.empty((UNDECIDED.stop, len(viewed)))
+        amounts[VIEWS], amounts[ENTRIES] = views[known], sign * tally.entries[known]
+        amounts[UNDECIDED] = dwell.OUTLASTS_OWN_WINDOW * views[known]
+        _OF_VIEWS.add(counts[_VIEWED], *period, viewed, when[known], amounts)
+
+        totals = np.zeros((len(views), 2), np.int64)
+        totals[:, 0] = views
+        if not is_late:
+            new = (pages.windows[viewed] == 0).nonzero()[0]
+            totals[new[np.unique(viewed[new], return_index=True)[1]], 1] = 1
+            np.add.at(pages.windows, viewed, 1)
+        heads = run_starts(when)
+        sums, columns = np.add.reduceat(totals, heads).ravel(), np.arange(2 * len(heads)) % 2
+        HALF_LIVES.add(self.totals, *period, columns, when[heads].repeat(2), sums)
+
+        clicks, waits, presence = tally.clicks, tally.waits, tally.presence
+        source, left = find(clicks.page, clicks.start)
+        target, reached = locate(pages.ids, clicks.key.view(np.uint64))
+        linked = (left & reached).nonzero()[0]
+        made = numbers(clicks.start[linked]), sign * clicks.count[linked]
+        HALF_LIVES.add(counts[DEPARTURES], *period, source[linked], *made)
+        rows = self.transitions.admit(source[linked], target[linked])
+        HALF_LIVES.add(self.transitions.counts, *period, rows, *made)
+        page, left = find(waits.page, waits.start)
+        stays = dwell.SCORES[:, waits.key[left]] * (sign * waits.count[left])
+        _OF_STAYS.add(counts[STAYS], *period, page[left], numbers(waits.start[left]), stays)
+        page, known = locate(pages.ids, presence.page)
+        changes = presence.key[known], sign * presence.count[known]
+        self.presence.change(page[known], *changes, presence.start[known] + WINDOW_S)
+
+        self.clicks += sign * int(clicks.count.sum())
+        self.windows = pages.now = now
+        pages.changed()
+        self._drop(*_ESTIMATES)
+        return viewed
 
     def _trim(self, max_pages: int) -> None:
         """Keep within the caps, and now and then drop what has decayed to nothing."""
-        max_transitions = max(TRANSITIONS_PER_PAGE * max_pages, LEAST_TRANSITIONS)
-        if due := self.windows - self.swept >= SWEEP_WINDOWS:
-            self.swept = self.windows
-        if due or len(self.pages) > max_pages:
+        due, max_transitions = self.time % SWEEP_EVERY_S == 0, _max_transitions(max_pages)
+        if (due and len(self.pages)) or len(self.pages) > max_pages:
             spared = self.cold_start.followed.ids
             self._renumber(self.pages.evict(max_pages, spared, self.uptime_s))
         if due or len(self.transitions.keys) > max_transitions:
@@ -209,6 +270,10 @@ class SiteStats:
     def _drop(self, *estimates: str) -> None:
         for name in estimates:
             vars(self).pop(name, None)
+
+
+def _max_transitions(max_pages: int) -> int:
+    return max(TRANSITIONS_PER_PAGE * max_pages, LEAST_TRANSITIONS)
 
 
 class StatsReader:

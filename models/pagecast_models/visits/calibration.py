@@ -15,7 +15,7 @@ from pagecast_models.core.decay import decay
 from pagecast_models.core.sorting import locate
 from pagecast_models.core.units import HOUR_S
 from pagecast_models.stats.half_lives import DAY, HOUR, QUARTER, TINY
-from pagecast_models.stats.tally import AnyInts
+from pagecast_models.stats.tally import AnyInts, ViewTally
 from pagecast_models.visits.drift import surprise
 from pagecast_models.visits.estimates import Estimates
 
@@ -88,15 +88,16 @@ class ClassFactors:
         forecast[:, UNSEEN] = unseen
         self.trial = ClassTrial(time, ids, classes.astype(np.uint8), forecast)
 
-    def learn(self, end: int, pages: Ids, views: Ints) -> None:
-        """Take the views of the window that ends at `end`."""
+    def learn(self, end: int, tally: ViewTally) -> None:
+        """Take the views up to `end`."""
         if (trial := self.trial) is None:
             return
-        if len(pages):
-            at, known = locate(trial.ids, pages)
+        if len(tally.pages):
+            at, known = locate(trial.ids, tally.pages)
             classes = np.where(known, trial.classes.take(at, mode="clip"), UNSEEN)
-            first = HORIZONS_S.searchsorted(end - trial.time)
-            trial.actual[first:] += np.bincount(classes, views, CLASSES)
+            within = tally.start < trial.time + HORIZONS_S[:, None]
+            for actual, views in zip(trial.actual, tally.views * within, strict=True):
+                actual += np.bincount(classes, views, CLASSES)
         if end - trial.time >= HORIZONS_S[-1]:
             due = trial.forecast * self.factors
             most = MOST_RISE * due + MOST_SHARE * due.sum(1, keepdims=True) + MOST_VIEWS

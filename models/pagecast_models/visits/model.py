@@ -1,4 +1,4 @@
-"""The visit model of one site: `learn` a window, then ask for a `forecast`.
+"""The visit model of one site: `learn` some windows, then ask for a `forecast`.
 
 A forecast is the Markov chain's, corrected by a ridge regression on features, calibrated by class
 of page, and then scaled down if it exceeds the traffic forecast.
@@ -15,7 +15,7 @@ from pagecast_models.core.arrays import Floats, Ints
 from pagecast_models.core.distributions import variance_of
 from pagecast_models.core.keys import largest
 from pagecast_models.core.units import WINDOW_S
-from pagecast_models.stats.half_lives import HOUR, KEEP, QUARTER, SCALES, exposure_s
+from pagecast_models.stats.half_lives import HOUR, KEEP, QUARTER, exposure_s
 from pagecast_models.stats.site import StatsReader
 from pagecast_models.stats.tally import ViewTally
 from pagecast_models.visits import calibration
@@ -31,6 +31,9 @@ from pagecast_models.visits.training import Example, Horizon
 TRAINED_S = {60: 600, 300: 600, 600: 600, 3600: 3600}  # horizon: the time between its examples
 USUAL_HORIZONS_S = (60, 300, 600)  # worked out together, since one pass gives them all
 YOUNG_WINDOWS = 720  # until then, examples come twice as often
+# A quiet site's examples wait for views, so that their cost follows the traffic. The first waits
+# for more, since until then the priors would outweigh it.
+FIRST_EXAMPLE_VIEWS, EXAMPLE_VIEWS = 500, 20
 EXAMPLE_PAGES = 400
 FEW_NEW_PAGES = 20  # in a quarter of an hour: too few to tell a change in their rate
 MOST_CORRECTION = 4  # the factor by which the features can lower a forecast
@@ -49,42 +52,47 @@ class VisitModel(StatsReader):
 
     time: int = 0  # the end of the latest window that it learned from
     windows: int = 0  # that it learned from
-    new_pages: Floats = field(default_factory=lambda: np.zeros(SCALES))  # first views, decayed
+    awaited_views: int = FIRST_EXAMPLE_VIEWS  # before the next example
     horizons: list[Horizon] = field(default_factory=lambda: list(map(Horizon, TRAINED_S)))
     calibration: ClassFactors = field(default_factory=ClassFactors)
     traffic: TrafficAhead = field(default_factory=TrafficAhead)  # see `read_traffic`
+    traffic_at: int = 0
 
     def __post_init__(self) -> None:
-        self._ask_traffic: Callable[[], TrafficAhead] | None = None
+        self.ask_traffic: Callable[[], TrafficAhead] = TrafficAhead  # its owner sets it
 
-    def learn(self, tally: ViewTally, traffic: Callable[[], TrafficAhead]) -> None:
-        """Learn from the window that the statistics have just counted."""
-        stats, end, self._ask_traffic = self.stats, self.stats.time, traffic
+    @property
+    def examples_every_s(self) -> int:
+        return min(TRAINED_S.values()) // self._haste
+
+    def learn(self, start: int, tally: ViewTally) -> None:
+        """Learn from the windows since `start`, which the statistics have just counted."""
+        stats, end = self.stats, self.stats.time
         self.drop_caches()
-        if stats.in_outage or end != self.time + WINDOW_S:  # what came of them is not known
+        if stats.in_outage or start != self.time:  # what came of them is not known
             self.calibration.trial = None
             for horizon in self.horizons:
                 horizon.waiting.clear()
         if stats.in_outage:
             return
-        self.time, self.windows = end, self.windows + 1
-        self.new_pages *= KEEP
-        if len(tally.pages):
-            seen_before = stats.pages.windows[stats.pages.find(tally.pages)[0]] > 1
-            self.new_pages += len(tally.pages) - np.count_nonzero(seen_before)
-        self.calibration.learn(end, tally.pages, tally.views)
+        self.time, self.windows = end, self.windows + (end - start) // WINDOW_S
+        self.awaited_views -= int(tally.views.sum())
+        self.calibration.learn(end, tally)
         for horizon in self.horizons:
-            horizon.learn(end, tally.pages, tally.views)
-        haste = 2 if self.windows < YOUNG_WINDOWS else 1
-        due = [one for one in self.horizons if end * haste % TRAINED_S[one.horizon_s] == 0]
-        if due and len(stats.pages):
-            self._keep_examples(due)
+            horizon.learn(end, tally)
+        if self.awaited_views <= 0 and end % self.examples_every_s == 0 and len(stats.pages):
+            self.awaited_views = EXAMPLE_VIEWS
+            self._keep_examples()
 
     def read_traffic(self) -> TrafficAhead:
-        """This window's traffic forecast. It is made only if read: call this before a save."""
-        if self._ask_traffic:
-            self.traffic, self._ask_traffic = self._ask_traffic(), None
+        """This window's traffic forecast. It is made only if read, and then goes with a copy."""
+        if self.traffic_at != self.stats.time:
+            self.traffic, self.traffic_at = self.ask_traffic(), self.stats.time
         return self.traffic
+
+    @property
+    def _haste(self) -> int:
+        return 2 if self.windows < YOUNG_WINDOWS else 1
 
     @cached_property
     def estimates(self) -> Estimates:
@@ -163,13 +171,17 @@ class VisitModel(StatsReader):
     @cached_property
     def _new_per_s(self) -> float:
         """The rate at which pages are viewed for the first time."""
-        held_s = exposure_s(self.windows)
-        per_s = self.new_pages[QUARTER] / held_s[QUARTER]
-        if self.new_pages[QUARTER] < FEW_NEW_PAGES:
+        stats = self.stats
+        counts = stats.first_views * KEEP**stats.silent
+        held_s = exposure_s(stats.windows + stats.silent)
+        per_s = counts[QUARTER] / held_s[QUARTER]
+        if counts[QUARTER] < FEW_NEW_PAGES:
             return float(per_s)
-        return float(per_s * turn(self.new_pages, per_s * held_s)[0])
+        return float(per_s * turn(counts, per_s * held_s)[0])
 
-    def _keep_examples(self, due: list[Horizon]) -> None:
+    def _keep_examples(self) -> None:
+        every_s = {horizon_s: every_s // self._haste for horizon_s, every_s in TRAINED_S.items()}
+        due = [one for one in self.horizons if self.time - one.tried_at >= every_s[one.horizon_s]]
         horizons_s: list[float] = sorted({*USUAL_HORIZONS_S, *(one.horizon_s for one in due)})
         (features, corrected), ids = self._work_out(horizons_s), self.stats.pages.ids
         surges = self.estimates.surges
@@ -188,7 +200,8 @@ class VisitModel(StatsReader):
                 actual=np.zeros(len(at)),
             )
             horizon.waiting.append(example)
-        if self.time % calibration.EVERY_S == 0:
+            horizon.tried_at = self.time
+        if self.calibration.trial is None:
             unseen = self._new_per_s * calibration.HORIZONS_S
             self.calibration.begin(self.time, ids, self._classes, corrected[: len(unseen)], unseen)
 

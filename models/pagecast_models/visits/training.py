@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from pagecast_models.core.arrays import Bools, Floats, Ids, Ints
+from pagecast_models.core.arrays import Bools, Floats, Ids
 from pagecast_models.core.decay import decay
 from pagecast_models.core.distributions import Dispersion, winsorised
-from pagecast_models.core.keys import values_at
 from pagecast_models.core.ridge import Ridge
+from pagecast_models.stats.tally import ViewTally
 from pagecast_models.visits.features import PRIOR_DEVIATIONS, PRIOR_WEIGHTS
 
 KEEP = decay(1, half_life=1000)  # of the regression's past, at each example
@@ -43,12 +43,13 @@ class Horizon:
     pages: Dispersion = field(default_factory=Dispersion)
     total: Dispersion = field(default_factory=Dispersion)
     waiting: list[Example] = field(default_factory=list)
+    tried_at: int = 0  # the time of its latest example
 
-    def learn(self, end: int, pages: Ids, views: Ints) -> None:
-        """Take a window's views, and learn from the examples whose horizon it completes."""
-        for example in self.waiting:
-            example.actual += values_at(example.ids, pages, views)
-            example.actual_total += int(views.sum())
+    def learn(self, end: int, tally: ViewTally) -> None:
+        """Take the views up to `end`, and learn from the examples whose horizon has passed."""
+        for example in self.waiting if len(tally.pages) else ():
+            example.actual += tally.views_of(example.ids, 0, example.due)
+            example.actual_total += int(tally.views[tally.start < example.due].sum())
         while self.waiting and self.waiting[0].due <= end:
             example = self.waiting.pop(0)
             self._learn_weights(example)

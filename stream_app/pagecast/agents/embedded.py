@@ -2,26 +2,25 @@
 
 import asyncio
 import logging
-import math
 import time
 from collections.abc import AsyncIterator, Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 from faust import StreamT
 
 from pagecast.agents.advice import Watchdog, describe_backlog, describe_lines
 from pagecast.agents.app import App, EngineThread
+from pagecast.agents.backlog import Backlog
 from pagecast.agents.feeds import FEEDS
 from pagecast.agents.publish import Broadcast, Copier, updated
 from pagecast.engine.messages import Arrival
-from pagecast.engine.outputs.accuracy import EVERY_S
 from pagecast.errors import PagecastError
 from pagecast.events import Batch
 from pagecast.host import Published, Status
 from pagecast.ingest.records import read_records
 from pagecast.records import Record
-from pagecast.settings import Settings, changed
+from pagecast.settings import Settings
 from pagecast.state.sqlite import SqliteStore, load_tasks
 from pagecast.state.version import seal
 from pagecast.support import codec
@@ -56,6 +55,7 @@ class Step:
     messages: list[Any]  # for the next stage
     notes: dict[str, bytes]  # saved in the same transaction
     read_lines: bool
+    backlog_s: float | None  # see `RoutedBatch`
     saved: asyncio.Event = field(default_factory=asyncio.Event)
 
 
@@ -79,6 +79,7 @@ class Embedded(Service):
         self._turn = asyncio.Lock()  # one step at a time, so all stages are saved as of one moment
         self._revising = asyncio.Lock()
         self._following = False  # the backlog has been read
+        self._backlog = Backlog(source.lag)
         self._watchdog = Watchdog(now())
         self._progress_at = time.monotonic() + PROGRESS_EVERY_S
         self._engine = EngineThread()
@@ -134,6 +135,7 @@ class Embedded(Service):
     async def _route(self, steps: StreamT[Step]) -> AsyncIterator[Step]:
         async for step in steps:
             step.messages = await self._engine.apply(self._router, step.messages)
+            step.messages = [replace(one, backlog_s=step.backlog_s) for one in step.messages]
             yield step
 
     async def _track(self, steps: StreamT[Step]) -> AsyncIterator[Step]:
@@ -167,10 +169,12 @@ class Embedded(Service):
             batch, caught_up = await self._engine.call(self._source.poll)
             moved = (batch.lines.read or len(batch.events)) and self._source.positions
             notes = {POSITIONS: seal(self._source.positions)} if moved else {}
-            unread = not (caught_up or self._write or self._following)
-            self._tracker.settings = self.settings
-            self._forecaster.settings = _sparing(self.settings) if unread else self.settings
-            await self._step(Arrival(batch, read_at, caught_up), notes)
+            self._tracker.settings = self._forecaster.settings = self.settings
+            is_read = self._write or self._following
+            backlog_s = (
+                None if is_read else self._backlog.left_s(batch, self._source.lag, caught_up)
+            )
+            await self._step(Arrival(batch, read_at, caught_up), notes, backlog_s)
             self.status.caught_up, self.status.lag = caught_up, self._source.lag
             if caught_up and not self._following:
                 self._following = True
@@ -184,8 +188,10 @@ class Embedded(Service):
         async with self._turn:
             await self._step(Arrival(batch, self.now()), notes)
 
-    async def _step(self, arrival: Arrival, notes: dict[str, bytes]) -> None:
-        step = Step([arrival], notes, arrival.batch.lines.read > 0)
+    async def _step(
+        self, arrival: Arrival, notes: dict[str, bytes], backlog_s: float | None = None
+    ) -> None:
+        step = Step([arrival], notes, arrival.batch.lines.read > 0, backlog_s)
         if not self._app.should_stop:  # after a failure, memory is ahead of the store
             await self._arrivals.send(value=step)
             await self._app.wait(step.saved.wait())
@@ -198,9 +204,3 @@ class Embedded(Service):
             self._write(records)
         self._store.commit({one.stage.name: one.change() for one in self._stages}, notes)
         self.status.lines = self._router.operator.lines.copy()
-
-
-def _sparing(settings: Settings) -> Settings:
-    """For a backlog whose forecasts nobody reads. The models learn the same, much sooner."""
-    every_s = math.lcm(settings.forecast.every_s, EVERY_S)
-    return changed(settings, "forecast", every_s=every_s)

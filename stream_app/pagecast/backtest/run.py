@@ -13,6 +13,7 @@ from pagecast.engine.stages.requests import DORMANT_AFTER_S, RequestForecaster
 from pagecast.events import Batch
 from pagecast.records import Record, Summary
 from pagecast.settings import Settings, changed
+from pagecast_models.core.sorting import distinct
 from pagecast_models.core.units import WINDOW_S
 
 EVERY_S = 600
@@ -37,7 +38,7 @@ class SiteRun:
     def count(self, tally: Tally) -> None:
         counts = tally.counts.events
         self.seen[tally.stream.kind] += sum(counts.values())
-        self.seen["page views"] += sum(int(window.tally.views.sum()) for window in tally.windows)
+        self.seen["page views"] += int(tally.windows.tally.views.sum()) if tally.windows else 0
         if counts:
             self.first, self.last = min(self.first, *counts), max(self.last, *counts)
 
@@ -61,7 +62,7 @@ class SiteRun:
 
     def affords_answers(self, minute: Tally) -> bool:
         left = min(self.answers_left + ANSWERS_A_MINUTE, SAVED_MINUTES * ANSWERS_A_MINUTE)
-        views = sum(len(window.trails) for window in minute.windows) if left > 0 else 0
+        views = len(minute.windows.trails) if minute.windows and left > 0 else 0
         self.answers_left = max(left - views, -OWED_MINUTES * ANSWERS_A_MINUTE)
         return left > 0
 
@@ -74,7 +75,7 @@ class SiteRun:
             self.outage_s += WINDOW_S
             self.settled_at = max(self.settled_at, start + min(start - self.heard_at, WARM_UP_S))
         settled = not in_outage and tally.through >= self.settled_at
-        seen = next(iter(tally.windows), None), tally.ticks, tally.announced
+        seen = tally.windows, tally.ticks, tally.announced
         minute = Minute(start, requests, *seen, records, in_outage, settled, engine)
         for section in self.sections:
             section.on_minute(minute)
@@ -132,8 +133,9 @@ def _split(tally: Tally, minutes: dict[int, Tally]) -> None:
         minute(start).counts.origins = tally.counts.origins.at(start)
     for amendment in tally.amendments:
         minute(amendment.due).amendments.append(amendment)
-    for window in tally.windows:
-        minute(window.start).windows.append(window)
+    if windows := tally.windows:
+        for start in distinct(windows.tally.start):
+            minute(start).windows = windows.between(start, start + WINDOW_S)
     for tick in tally.ticks:
         minute(tick.start).ticks.append(tick)
     for upload in tally.announced:

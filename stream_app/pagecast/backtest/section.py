@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from pagecast.backtest.verdicts import Comparison
-from pagecast.engine.messages import TickCounts, Window
+from pagecast.engine.messages import TickCounts, Windows
 from pagecast.engine.stages.requests import RequestForecaster
 from pagecast.records import Record
 from pagecast.report.blocks import Block, Text
@@ -20,7 +20,7 @@ class Minute:
 
     start: int
     requests: int
-    window: Window | None  # its trails hold every view
+    window: Windows | None  # its trails hold every view
     ticks: list[TickCounts]  # only if some section needs `warm` records
     announced: list[tuple[float, str]]
     records: list[Record]  # written in (start, end], and `next_page` for each of its views

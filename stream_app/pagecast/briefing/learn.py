@@ -10,13 +10,14 @@ import numpy as np
 from pagecast.engine.outputs import series_records
 from pagecast.engine.outputs.protocol import Span
 from pagecast.engine.pipeline import Pipeline
+from pagecast.engine.stages.backlog import unread
 from pagecast.engine.stages.forecaster import Forecaster
 from pagecast.errors import PagecastError
 from pagecast.events import Batch, Event, Events, Kind, Lines, is_upload
 from pagecast.records import Summary, Traffic, Uploads, Visits
 from pagecast.records.series import TrafficOutlook
 from pagecast.settings import Settings, changed
-from pagecast_models.core.units import DAY_S, WINDOW_S
+from pagecast_models.core.units import WINDOW_S
 
 
 @dataclass(frozen=True)
@@ -42,9 +43,9 @@ class SiteForecast:
 
 def learn(batches: Iterable[Batch], settings: Settings) -> tuple[list[SiteForecast], Summary]:
     """Each site's forecast, the busiest first."""
-    # The page model has to run, but nobody reads what it would write on the way.
-    silent = changed(
-        settings, "forecast", emit=frozenset({"visits"}), every_s=DAY_S, learn_next_page=False
+    # The page model has to learn, but nobody reads what it would write on the way.
+    silent = unread(
+        changed(settings, "forecast", emit=frozenset({"visits"}), learn_next_page=False)
     )
     pipeline = Pipeline()
     for _ in pipeline.replay(batches, silent):

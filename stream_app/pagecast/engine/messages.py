@@ -1,5 +1,6 @@
 """What the engine's stages say to each other: Arrival, RoutedBatch, Tally."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -9,10 +10,11 @@ from pagecast_models.core.table import Table
 from pagecast_models.core.units import DAY_S, WINDOW_S
 from pagecast_models.stats.origins import Origins
 from pagecast_models.stats.public import DistinctVisitors
-from pagecast_models.stats.tally import CacheTally, TickTally, ViewTally
+from pagecast_models.stats.tally import CacheTally, TickTally, ViewTally, rows_between, window_of
 from pagecast_models.stats.trails import Trails
 
 LATEST_S = DAY_S  # an event that is later than this is skipped
+NEVER = 2**53  # later than any time
 
 # The series that are counted by the minute, and the kinds of event that count in each.
 COUNTED = {
@@ -145,17 +147,49 @@ class RoutedBatch:
     read_at: float | None
     caught_up: bool
     ended: bool
+    backlog_s: float | None = None  # while nobody reads the records: about how much is to follow
 
 
 @dataclass
-class Window:
-    """What the sessions did in one closed window."""
+class Windows:
+    """What the sessions did in some closed windows. Each table is in order of window."""
 
-    start: int
-    names: dict[int, str]  # of the pages viewed in it
+    names: dict[int, str]  # of the pages viewed
     tally: ViewTally
-    trails: Trails  # a sample of its views; all of them if `next_page` records are wanted
+    trails: Trails  # a sample of the views; all of them if `next_page` records are wanted
     visitors: DistinctVisitors = field(default_factory=DistinctVisitors)
+
+    @classmethod
+    def concat(cls, parts: "Sequence[Windows]") -> "Windows":
+        """Of windows that follow each other."""
+        return cls(
+            {page: name for part in parts for page, name in part.names.items()},
+            ViewTally.concat([part.tally for part in parts]),
+            Trails.concat([part.trails for part in parts]),
+            DistinctVisitors.concat([part.visitors for part in parts]),
+        )
+
+    @classmethod
+    def merge(cls, parts: "Sequence[Windows]") -> "Windows | None":
+        """Of any windows, by different visitors."""
+        if len(parts) <= 1:
+            return next(iter(parts), None)
+        joined = cls.concat(parts)
+        trails = joined.trails[window_of(joined.trails.time).argsort(kind="stable")]
+        return cls(joined.names, joined.tally.summed(), trails, joined.visitors.summed())
+
+    def between(self, start: int, end: int) -> "Windows | None":
+        """None if no page was viewed then."""
+        rows = rows_between(self.tally.start, start, end)
+        if rows.stop - rows.start in (0, len(self.tally.start)):
+            return self if rows.stop > rows.start else None
+        tally, names = self.tally.between(start, end), self.names
+        return Windows(
+            {page: names[page] for page in tally.pages.tolist() if page in names},
+            tally,
+            self.trails[rows_between(self.trails.time, start, end)],
+            self.visitors[rows_between(self.visitors.start, start, end)],
+        )
 
 
 @dataclass
@@ -164,13 +198,13 @@ class Amendment:
 
     due: int  # it is applied while this window is the open one
     counts: Counts = field(default_factory=Counts)
-    added: list[Window] = field(default_factory=list)
-    retracted: list[Window] = field(default_factory=list)  # clicks that a late view came between
+    added: Windows | None = None
+    retracted: Windows | None = None  # clicks that a late view came between
 
     @property
-    def changes(self) -> list[tuple[Window, int]]:
-        """Each window of views, with the sign that it counts with."""
-        return [(one, 1) for one in self.added] + [(one, -1) for one in self.retracted]
+    def changes(self) -> list[tuple[Windows, int]]:
+        """The views, with the sign that they count with."""
+        return [(one, sign) for one, sign in ((self.added, 1), (self.retracted, -1)) if one]
 
 
 @dataclass
@@ -191,9 +225,12 @@ class Tally:
     through: int  # a multiple of TICK_S: nothing before it will follow
     live: bool  # `through` is as close to the wall clock as the input allows
     counts: Counts = field(default_factory=Counts)
-    windows: list[Window] = field(default_factory=list)
+    windows: Windows | None = None
     ticks: list[TickCounts] = field(default_factory=list)
     announced: list[tuple[float, str]] = field(default_factory=list)
     amendments: list[Amendment] = field(default_factory=list)  # these may come with no new time
     trailing_s: float = 0  # how far behind the wall clock `through` is expected to be
     silent_until: int = 0  # time is held at `through`, but nothing has come up to here
+    # Nobody reads the records before these times; see `stages/backlog.py`.
+    charted_from: int = 0
+    read_from: int = 0

@@ -21,15 +21,18 @@ class Pipeline:
     forecaster: Forecaster = field(default_factory=Forecaster)
 
     def handle(self, arrival: Arrival, settings: Settings) -> list[Record]:
-        (routed,) = self.router.handle(arrival, settings)
-        tallies = self.tracker.handle(routed, settings)
-        return [record for tally in tallies for record in self.forecaster.handle(tally, settings)]
+        return [record for records in self._by_stream(arrival, settings) for record in records]
 
     def replay(self, batches: Iterable[Batch], settings: Settings) -> Iterator[list[Record]]:
         """The records of a whole history, to the end of its last window."""
         for batch in batches:
-            yield self.handle(Arrival(batch), settings)
-        yield self.handle(Arrival(Batch.of(), ended=True), settings)
+            yield from self._by_stream(Arrival(batch), settings)
+        yield from self._by_stream(Arrival(Batch.of(), ended=True), settings)
+
+    def _by_stream(self, arrival: Arrival, settings: Settings) -> Iterator[list[Record]]:
+        (routed,) = self.router.handle(arrival, settings)
+        for tally in self.tracker.handle(routed, settings):
+            yield self.forecaster.handle(tally, settings)
 
     def summary(self) -> Summary:
         """What became of the input so far. Events count once their window has closed."""

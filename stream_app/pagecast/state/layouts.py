@@ -10,9 +10,17 @@ from pagecast_models.core.decay import decay
 from pagecast_models.core.keys import pack, unpack
 from pagecast_models.core.units import WINDOW_S
 from pagecast_models.stats import half_lives, pages, presence
+from pagecast_models.stats.forward_decay import HALF_LIVES, landmark
 from pagecast_models.stats.tally import SLOT_S
 
 Fields = dict[str, Any]
+_ROWS = {
+    "views": pages.VIEWS,
+    "entries": pages.ENTRIES,
+    "undecided": pages.UNDECIDED,
+    "departures": pages.DEPARTURES,
+    "stays": pages.STAYS,
+}
 
 
 class Layout:
@@ -50,30 +58,48 @@ class Presence(Layout):
         fields["keys"] = pack(stored.page, stored.since // SLOT_S + presence.EPOCH)
 
 
+class Pages(Layout):
+    @staticmethod
+    def store(value: Any) -> Fields:
+        return {name: value.counts[rows] for name, rows in _ROWS.items()}
+
+    @staticmethod
+    def restore(stored: schema.Pages, fields: Fields) -> None:
+        fields["counts"] = np.concatenate([getattr(stored, name) for name in _ROWS])
+
+
 class SiteStats(Layout):
     """Counts that were kept at other half-lives or phases are moved to the nearest of today's."""
 
     @staticmethod
     def store(value: Any) -> Fields:
-        axes = half_lives.HALF_LIVES_S.tolist(), pages.PHASES_S.tolist()
-        return dict(zip(("half_lives_s", "phases_s"), axes, strict=True))
+        return {
+            "half_lives_s": half_lives.HALF_LIVES_S.tolist(),
+            "phases_s": pages.PHASES_S.tolist(),
+            "counted_in": landmark(value.windows),
+        }
 
     @staticmethod
     def restore(stored: schema.SiteStats, fields: Fields) -> None:
         table, then, now = fields["pages"], np.array(stored.half_lives_s), half_lives.HALF_LIVES_S
-        if not np.array_equal(then, now):
-            # The same rate, over the exposure that the new half-life would have had.
-            at = _nearest(now, then)
-            scale = _exposure(now, stored.windows) / _exposure(then[at], stored.windows)
-            fields["views"] = stored.views[at] * scale
-            fields["transitions"].counts = stored.transitions.counts[:, at] * scale
-            for name in "views", "entries", "departures":
-                setattr(table, name, getattr(table, name)[at] * scale[:, None])
-        if not np.array_equal(stored.phases_s, pages.PHASES_S):
-            goes_to = _nearest(np.array(stored.phases_s), pages.PHASES_S)
-            moved = np.arange(len(pages.PHASES_S))[:, None] == goes_to
-            table.stays = moved @ table.stays + half_lives.TINY
-            table.undecided = moved @ table.undecided + half_lives.TINY
+        table.now, phases_s = stored.windows, np.array(stored.phases_s)
+        same = np.array_equal(then, now) and np.array_equal(phases_s, pages.PHASES_S)
+        if same and stored.counted_in == landmark(stored.windows):
+            return
+        ago_s, at = WINDOW_S * (stored.windows - stored.counted_in), _nearest(now, then)
+        # The same rate, over the exposure that the new half-life would have had.
+        scale = _exposure(now, stored.windows) / _exposure(then[at], stored.windows)
+        scale = (scale * decay(ago_s, then[at]))[:, None]
+        counts = {name: getattr(stored.pages, name) for name in _ROWS}
+        counts["undecided"] = counts["undecided"] * np.exp(-ago_s / phases_s)[:, None]
+        moved = np.arange(len(pages.PHASES_S))[:, None] == _nearest(phases_s, pages.PHASES_S)
+        for name, old in counts.items():
+            by_phase = name in ("stays", "undecided")
+            counts[name] = moved @ old * decay(ago_s, then[0]) if by_phase else old[at] * scale
+        table.counts = np.concatenate([*counts.values()]) / pages.ALL_ROWS.left(stored.windows)
+        scale = scale / HALF_LIVES.left(stored.windows)
+        fields["totals"] = stored.totals[at] * scale
+        fields["transitions"].counts = stored.transitions.counts[at] * scale
 
 
 def _nearest(wanted_s: Floats, among_s: Floats) -> Ints:
@@ -87,6 +113,7 @@ def _exposure(half_lives_s: Floats, windows: int) -> Floats:
 
 
 LAYOUTS: dict[type, type[Layout]] = {
+    schema.Pages: Pages,
     schema.Transitions: Transitions,
     schema.Presence: Presence,
     schema.SiteStats: SiteStats,

@@ -17,10 +17,11 @@ from pagecast.engine.stages.requests import RequestForecaster
 from pagecast.engine.stages.uploads import UploadForecaster
 from pagecast.events import DEFAULT_SITE
 from pagecast.host import Host, Published
-from pagecast.records import Accuracy, Alert, NextPage, Record, Traffic, Uploads, Visits, Warm
+from pagecast.records import Accuracy, Alert, NextPage, Record, Visits, Warm
 from pagecast.records.base import State, header, moment
 from pagecast.records.series import StepsRecord, TrafficOutlook
 from pagecast_models.core.units import WINDOW_S
+from pagecast_models.series.traffic.levels import STEP_S
 
 R = TypeVar("R", bound=Record)
 Forecaster: TypeAlias = RequestForecaster | UploadForecaster
@@ -85,6 +86,8 @@ class Site:
     def _of(cls, name: str, host: Host, published: Published) -> "Site":
         # An upload announces its page to a request forecaster, which may never start.
         requests = published.requests if published.requests and published.requests.time else None
+        if requests:
+            requests.visits.follow(requests.traffic, host.settings)
         return cls(name, host, requests, published.uploads)
 
     @property
@@ -124,12 +127,31 @@ class Site:
         return Plan().of(self.name, self.host.settings)
 
     def visits(self) -> list[Visits]:
-        return self._aged(self.requests, self.requests.history.visits) if self.requests else []
+        """The latest records. It may make them, so call it through `Context.slowly`."""
+        stream, wanted = self.requests, self.host.settings.forecast
+        if stream is None or "visits" not in wanted.emit:
+            return []
+        records = stream.history.visits
+        if self._was_put_off(stream, records[0] if records else None, wanted.every_s):
+            records = stream.visits.records(self.name, wanted.horizons_s, wanted.top)
+        return self._aged(stream, records)
 
-    def written(self, stream: Forecaster | None) -> Traffic | Uploads | None:
-        """The record that was written as the step under way began."""
-        latest = series_of(stream).latest if stream else None
-        return self._aged(stream, [latest])[0] if stream and latest else None
+    def written(self, stream: Forecaster | None) -> StepsRecord | None:
+        """The record of the step under way. Call it through `Context.slowly`."""
+        if stream is None:
+            return None
+        latest, settings = series_of(stream).latest, self.host.settings
+        wanted = stream is self.requests and "traffic" in settings.forecast.emit
+        if wanted and self._was_put_off(stream, latest, STEP_S):
+            then = series_of(stream).as_the_step_began()
+            span = Span(self.name, then.history.end)
+            latest = series_of(stream).latest = series_records.traffic(then, span, settings)
+        return self._aged(stream, [latest])[0] if latest else None
+
+    def _was_put_off(self, stream: Forecaster, latest: Record | None, every_s: int) -> bool:
+        """Whether a record has fallen due since, in a backlog that nobody read."""
+        written_at = latest.time.timestamp() if latest else stream.history.began_at
+        return written_at < series_of(stream).history.end // every_s * every_s
 
     def forecast(self, stream: Forecaster | None) -> StepsRecord | None:
         """The last minute's, which its alerts quote. Call it through `Context.slowly`."""
@@ -162,6 +184,7 @@ class Site:
     def next_pages(self, questions: Sequence[Question]) -> list[NextPage]:
         if (stream := self.requests) is None:
             return NextPages().ask_many(self.name, self.host.now(), questions)
+        stream.next_pages.catch_up(self.host.settings)
         return self._aged(stream, stream.next_pages.ask_many(self.name, stream.time, questions))
 
     def warm(self) -> Warm | None:

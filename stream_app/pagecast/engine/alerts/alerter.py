@@ -7,14 +7,17 @@ from msgspec.structs import replace
 
 from pagecast.engine.alerts.ledger import Ledger, key
 from pagecast.engine.alerts.rules import RULES, AlertRule
+from pagecast.engine.messages import NEVER
+from pagecast.engine.outputs.ahead import Ahead, next_multiple
 from pagecast.engine.outputs.causes import causes
 from pagecast.engine.outputs.planned import Plan
 from pagecast.engine.outputs.protocol import Span
 from pagecast.records import Alert, Record
 from pagecast.settings import Settings
-from pagecast_models.core.units import WINDOW_S
+from pagecast_models.core.units import HOUR_S, WINDOW_S
 
 RISES = ("page", "traffic", "errors")  # the subjects for which it matters who is coming
+_PREFILTERS = [rule.is_near for rule in RULES if rule.is_near]
 
 
 @dataclass
@@ -26,6 +29,15 @@ class Alerter(Ledger):
 
     def is_needed(self, settings: Settings) -> bool:
         return "alert" in settings.forecast.emit or bool(self.open)
+
+    def due_at(self, ahead: Ahead, settings: Settings) -> int:
+        if self.open:
+            return ahead.time + WINDOW_S
+        return next_multiple(ahead.time, HOUR_S) if settings.alerts.traffic.capacity else NEVER
+
+    def is_near(self, span: Span, settings: Settings) -> bool:
+        """Whether an alert may fire in the last minute of a span that is still growing."""
+        return any(is_near(span, settings) for is_near in _PREFILTERS)
 
     def advance(self, span: Span, settings: Settings) -> list[Record]:
         """If alerts are no longer wanted, no rule runs, and the open ones expire."""

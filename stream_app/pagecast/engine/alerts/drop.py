@@ -1,5 +1,6 @@
 """The `drop` rule: requests still come, but far fewer than just before and than on other days."""
 
+import statistics
 from collections.abc import Iterator
 
 import numpy as np
@@ -27,11 +28,24 @@ RECOVERED = 0.5  # of what is expected
 DAYS = 7
 
 
+def is_near(span: Span, settings: Settings) -> bool:
+    """The first tests of `_dropped`, against the least noise and the most that is expected."""
+    if not _is_low(span):
+        return False
+    recent = span.recent(BEFORE + LONG)
+    for minutes, errors in TESTS:
+        rate, before = sum(recent[-minutes:]) / minutes, recent[-minutes - BEFORE : -minutes]
+        steps = [sum(before[at : at + STEP]) for at in range(0, BEFORE, STEP)]
+        expected = statistics.median(steps) / STEP
+        clear = expected**0.5 - rate**0.5 >= errors * POISSON_NOISE / minutes**0.5
+        if clear and rate <= settings.alerts.drop.share * expected:
+            return True
+    return False
+
+
 def assess(span: Span, alerts: Ledger, settings: Settings) -> Iterator[Assessment]:
     series, firing, share = span.series["traffic"], alerts.find("drop"), settings.alerts.drop.share
-    rate, requests = span.outage.rate, sum(span.counts["requests"].values())
-    near = rate >= LEAST_RATE and 0 < requests < LOW_MINUTE * rate
-    if span.in_outage or span.incomplete or not share or not (firing or near):
+    if span.in_outage or span.incomplete or not share or not (firing or _is_low(span)):
         return
     history = series.history
     if firing:
@@ -58,6 +72,11 @@ def assess(span: Span, alerts: Ledger, settings: Settings) -> Iterator[Assessmen
         current=current,
         **next_step(forecast),
     )
+
+
+def _is_low(span: Span) -> bool:
+    rate = span.outage.rate
+    return rate >= LEAST_RATE and 0 < span.last("requests") < LOW_MINUTE * rate
 
 
 def _find(history: SeriesHistory, share: float) -> float:

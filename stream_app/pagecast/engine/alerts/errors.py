@@ -17,10 +17,14 @@ FAILING_MINUTES = 3  # of the last five; a scanner's burst of errors is over soo
 NEVER_USUAL = 0.5  # a share above this fires whatever the site's past
 
 
+def is_near(span: Span, settings: Settings) -> bool:
+    return span.last("errors") > 0
+
+
 def assess(span: Span, alerts: Ledger, settings: Settings) -> Iterator[Assessment]:
     """The forecast is the present share of errors, of the traffic forecast."""
     firing, limits = alerts.find("errors"), settings.alerts.errors
-    if span.in_outage or not (firing or any(span.counts["errors"].values())):
+    if span.in_outage or not (firing or is_near(span, settings)):
         return
     errors, requests = _counts(span, span.end - STEP_S, span.end)
     if not firing and (errors.sum() < limits.floor or np.count_nonzero(errors) < FAILING_MINUTES):

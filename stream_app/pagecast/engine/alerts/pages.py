@@ -36,6 +36,10 @@ AGAIN = 2  # times the threshold of its last alert: a rise that goes on is then 
 SOURCES, LEAST_SOURCE = 3, 0.05  # the most pages that are named, and the least share
 
 
+def is_near(span: Span, settings: Settings) -> bool:
+    return span.busiest >= NEAR * settings.alerts.page.threshold(0)
+
+
 def assess(span: Span, alerts: Ledger, settings: Settings) -> Iterator[Assessment]:
     stats, visits = span.stats, span.visits
     if span.in_outage or visits is None or stats.windows < rises.LEARNING:

@@ -28,16 +28,25 @@ FALLING = 0.7  # of its peak: a spike that has sunk below it, and will not rise 
 YOUNG_S, HELD_S, HELD_SHARE = 3 * DAY_S, 6 * HOUR_S, 0.5  # see `_calm_below`
 
 
+def is_near(span: Span, settings: Settings) -> bool:
+    series, rates = span.series["traffic"], [1.0 * STEP * count for count in span.recent(STEP)]
+    if not _is_near(span.end, rates, STEP * settings.alerts.traffic.threshold(0), settings):
+        return False
+    history = series.history  # after its first day, the threshold changes only with the hour
+    is_current = history.hours_end - history.start > DAY_S and span.end < history.hours_end + HOUR_S
+    return not is_current or _is_near(span.end, rates, series.threshold(settings), settings)
+
+
 def assess(span: Span, alerts: Ledger, settings: Settings) -> Iterator[Assessment]:
     series, firing = span.series["traffic"], alerts.find("traffic")
-    if span.in_outage or (not firing and not any(span.counts["requests"].values())):
+    if span.in_outage or (not firing and not span.last("requests")):
         return
     threshold = series.threshold(settings)
     recent = series.history.counts(span.end - RECENT * WINDOW_S, span.end)
     rates = STEP * known(recent)  # in counts a step, like the threshold
     if not firing:
         ready = np.isfinite(recent).sum() >= LEARNING or _at_capacity(series, settings)
-        if not (ready and _is_near(span.end, rates, threshold, settings)):
+        if not (ready and _is_near(span.end, rates.tolist(), threshold, settings)):
             return
     forecast = series.forecast(settings)
     assert forecast
@@ -67,8 +76,8 @@ def assess(span: Span, alerts: Ledger, settings: Settings) -> Iterator[Assessmen
     )
 
 
-def _is_near(time: int, rates: Floats, threshold: float, settings: Settings) -> bool:
-    rate = max(rates[-STEP:].mean(), rates[-2:].min() / JUMP)
+def _is_near(time: int, rates: list[float], threshold: float, settings: Settings) -> bool:
+    rate = max(sum(rates[-STEP:]) / STEP, min(rates[-2:]) / JUMP)
     if time % STEP_S:
         return bool(rate >= NEAR * threshold)
     # From far below, only a user's capacity or a planned event can bring a spike within reach.

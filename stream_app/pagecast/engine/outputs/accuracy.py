@@ -5,26 +5,28 @@ from math import isnan
 
 import numpy as np
 
-from pagecast.engine.messages import Window
+from pagecast.engine.outputs.ahead import Ahead, next_multiple
 from pagecast.engine.outputs.outcomes import (
     StepTrial,
     StepTrials,
     VisitTrial,
     VisitTrials,
-    views_by_page,
+    heard_until,
 )
 from pagecast.engine.outputs.protocol import Span
-from pagecast.records import Accuracy, Record, Traffic, Visits
+from pagecast.records import Accuracy, Record, Visits
 from pagecast.records.accuracy import Score
 from pagecast.records.base import header
 from pagecast.records.series import SeriesRecord
 from pagecast.settings import Settings
-from pagecast_models.baselines.series import Naive, SeasonalNaive
-from pagecast_models.baselines.visits import HALF_LIVES_S, MovingAverages
 from pagecast_models.core.arrays import Floats
+from pagecast_models.core.averages import known
 from pagecast_models.core.decay import decay
 from pagecast_models.core.measures import deviance
-from pagecast_models.core.units import DAY_S
+from pagecast_models.core.units import DAY_S, WEEK_S
+from pagecast_models.stats.half_lives import HALF_LIVES_S, MOMENT
+from pagecast_models.stats.series import SeriesHistory
+from pagecast_models.stats.site import SiteStats
 from pagecast_models.stats.trails import page_id
 
 EVERY_S = 600  # how often visit forecasts are tried, and a site's request scores written
@@ -61,66 +63,61 @@ def _enter(ledgers: dict[int, RunningScores], horizon_s: int, values: list[float
 
 @dataclass
 class VisitScorer:
-    averages: MovingAverages = field(default_factory=MovingAverages)
+    """Its baselines are the moving averages that the site's statistics keep."""
+
     trials: VisitTrials = field(default_factory=VisitTrials)
     ledgers: dict[int, RunningScores] = field(default_factory=dict)  # by horizon
 
-    def advance(
-        self, end: int, requests: int, window: Window | None, in_outage: bool, records: list[Visits]
-    ) -> None:
-        for trial in self.trials.advance(end, requests, window, in_outage):
+    def advance(self, span: Span, in_outage: bool, records: list[Visits]) -> None:
+        heard = heard_until(span.counts.events)
+        for trial in self.trials.advance(heard, heard, span.windows, in_outage):
             actual = trial.actual
             errors = deviance(actual, np.vstack([trial.mean, trial.rivals]), trial.horizon_s)
             covered = np.mean((trial.low <= actual) & (actual <= trial.high))
             _enter(self.ledgers, trial.horizon_s, [float(covered), *errors.mean(axis=1)])
-        if not in_outage:
-            self.averages.learn(*views_by_page(window))
-        if end % EVERY_S == 0 and records:
+        if span.end % EVERY_S == 0 and records:
             horizons_s = {record.horizon_s for record in records}
             self.ledgers = {h: ledger for h, ledger in self.ledgers.items() if h in horizons_s}
             ready = [record for record in records if record.state == "ready" and record.pages]
-            self.trials.open += [self._trial(end, record) for record in ready]
+            self.trials.open += [_trial(span.stats, record) for record in ready]
 
     def scores(self) -> list[Score]:
-        names = [f"moving_average_{half_life_s}s" for half_life_s in HALF_LIVES_S]
+        names = [f"moving_average_{half_life_s}s" for half_life_s in HALF_LIVES_S[:MOMENT]]
         ledgers = sorted(self.ledgers.items())
         return [ledger.score("visits", h, "deviance", names) for h, ledger in ledgers]
 
-    def _trial(self, time: int, record: Visits) -> VisitTrial:
-        rows = record.pages[:PAGES]
-        pages = np.array([page_id(row.page) for row in rows], np.uint64)
-        mean, low, high = np.array([(row.mean, row.low, row.high) for row in rows], float).T
-        rivals = self.averages.forecast(pages, record.horizon_s)
-        return VisitTrial(
-            time, record.horizon_s, pages, mean, low, high, rivals, np.zeros(len(rows))
-        )
+
+def _trial(stats: SiteStats, record: Visits) -> VisitTrial:
+    rows, horizon_s = record.pages[:PAGES], record.horizon_s
+    pages = np.array([page_id(row.page) for row in rows], np.uint64)
+    mean, low, high = np.array([(row.mean, row.low, row.high) for row in rows], float).T
+    rivals = horizon_s * stats.rates(stats.pages.find(pages)[0])[:MOMENT]
+    return VisitTrial(stats.time, horizon_s, pages, mean, low, high, rivals, np.zeros(len(rows)))
 
 
 @dataclass
 class SeriesScorer:
-    step_s: int
-    next_time: int
-    day: SeasonalNaive
-    week: SeasonalNaive
-    naive: Naive = field(default_factory=Naive)
+    """Its baselines are the last step, and the same step a day and a week before."""
+
     # By the step that they are about: horizon, low, high, and the means, the product's first.
     due: dict[int, list[tuple[int, float, float, list[float]]]] = field(default_factory=dict)
     ledgers: dict[int, RunningScores] = field(default_factory=dict)  # by horizon
 
-    def add(self, trial: StepTrial) -> None:
-        baselines = self.naive, self.day, self.week
+    def add(self, trial: StepTrial, history: SeriesHistory) -> None:
+        time, step_s = trial.time, trial.step_s
         if trial.state == "ready":
-            rivals = np.array([baseline.forecast(LEADS[-1]) for baseline in baselines])
+            last = known(history.counts(time - step_s, time, step_s), trial.steps[0][0]).item()
+            starts = time - DAY_S, time - WEEK_S
+            seasonal = [history.counts(at, at + LEADS[-1] * step_s, step_s) for at in starts]
+            rivals = known(np.array(seasonal), last).T.tolist()
             for lead, (mean, low, high, _) in zip(LEADS, trial.steps, strict=False):
-                forecast = lead * self.step_s, low, high, [mean, *rivals[:, lead - 1].tolist()]
-                self.due.setdefault(trial.time + (lead - 1) * self.step_s, []).append(forecast)
-        for horizon_s, low, high, means in self.due.pop(trial.time, []):
+                forecast = lead * step_s, low, high, [mean, last, *rivals[lead - 1]]
+                self.due.setdefault(time + (lead - 1) * step_s, []).append(forecast)
+        for horizon_s, low, high, means in self.due.get(time, []):
             if not isnan(trial.actual):
                 errors = [(trial.actual - mean) ** 2 for mean in means]
                 _enter(self.ledgers, horizon_s, [low <= trial.actual <= high, *errors])
-        for baseline in baselines:
-            baseline.learn(float(trial.actual))
-        self.next_time = trial.time + self.step_s
+        self.due = {at: forecasts for at, forecasts in self.due.items() if at > time}
 
     def scores(self, forecast: str) -> list[Score]:
         names = ["naive", "same_time_yesterday", "same_time_last_week"]
@@ -135,29 +132,30 @@ class Scorer:
     requests: bool = False
     visits: VisitScorer = field(default_factory=VisitScorer)
     steps: StepTrials = field(default_factory=lambda: StepTrials(LEADS))
-    series: SeriesScorer | None = None
+    series: SeriesScorer = field(default_factory=SeriesScorer)
 
     def is_needed(self, settings: Settings) -> bool:
         return "accuracy" in settings.forecast.emit
 
+    def due_at(self, ahead: Ahead, settings: Settings) -> int:
+        return next_multiple(ahead.time, EVERY_S)
+
     def advance(self, span: Span, settings: Settings) -> list[Record]:
         """Score the forecasts that have come due, and note those that the span's records hold."""
-        site, end, window = span.site, span.end, span.window
+        site, end, self.requests = span.site, span.end, "traffic" in span.series
+        history = span.series["traffic" if self.requests else "uploads"].history
         in_outage = span.in_outage or span.incomplete  # either way, the truth is not known
         counts, records = span.counts.events, span.records
         series = [record for record in records if isinstance(record, SeriesRecord)]
         visits = [record for record in records if isinstance(record, Visits)]
-        if window is not None or visits or any(isinstance(record, Traffic) for record in series):
-            self.requests = True
-
         written: list[Record] = []
         for trial in self.steps.advance(counts, end, in_outage, series):
-            self._series(trial).add(trial)
+            self.series.add(trial, history)
             time = trial.time + trial.step_s
             if not self.requests and time % DAY_S < trial.step_s:
                 written += self._record(site, time, "uploads")
         if self.requests:
-            self.visits.advance(end, sum(counts.values()), window, in_outage, visits)
+            self.visits.advance(span, in_outage, visits)
             if end % EVERY_S == 0:
                 written += self._record(site, end, "requests")
         return written
@@ -165,15 +163,7 @@ class Scorer:
     def scores(self) -> list[Score]:
         """The latest scores; none until a forecast has come due."""
         forecast = "traffic" if self.requests else "uploads"
-        return self.visits.scores() + (self.series.scores(forecast) if self.series else [])
-
-    def _series(self, trial: StepTrial) -> SeriesScorer:
-        """Its baselines count steps, so it starts afresh if they skip or change length."""
-        series = self.series
-        if series is None or (series.step_s, series.next_time) != (trial.step_s, trial.time):
-            day, week = (SeasonalNaive(max(days * DAY_S // trial.step_s, 1)) for days in (1, 7))
-            self.series = series = SeriesScorer(trial.step_s, trial.time, day, week)
-        return series
+        return self.visits.scores() + self.series.scores(forecast)
 
     def _record(self, site: str, time: int, stream: str) -> list[Record]:
         scores = self.scores()

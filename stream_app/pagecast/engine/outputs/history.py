@@ -5,7 +5,8 @@ from typing import TypeAlias, TypeVar
 
 import numpy as np
 
-from pagecast.engine.messages import Amendment
+from pagecast.engine.messages import NEVER, Amendment
+from pagecast.engine.outputs.ahead import Ahead
 from pagecast.engine.outputs.protocol import Span
 from pagecast.records import Alert, Record, UploadsRevision, Visits
 from pagecast.records.series import SeriesRecord
@@ -39,7 +40,7 @@ class WindowViews:
     @classmethod
     def of(cls, pages: Ids, views: Ints) -> "WindowViews":
         if len(pages) <= PAGES:
-            return cls(int(views.sum()), pages, views, 0)
+            return cls(int(views.sum()), pages.copy(), views.copy(), 0)  # not the whole tally
         others_at_most = int(np.partition(views, -PAGES - 1)[-PAGES - 1])
         busy = views > others_at_most
         return cls(int(views.sum()), pages[busy], views[busy], others_at_most)
@@ -86,14 +87,20 @@ class History:
     def is_needed(self, settings: Settings) -> bool:
         return True
 
+    def due_at(self, ahead: Ahead, settings: Settings) -> int:
+        return NEVER
+
     def observe(self, span: Span) -> None:
         """Note what happened in the span. Doing so twice changes nothing."""
         for start, count in span.counts.events.items():
             self.began_at = self.began_at or start
             if count:
                 self.counts[start], self.heard_until = count, start + WINDOW_S
-        if (window := span.window) and len(window.tally.pages) and window.start not in self.views:
-            self.views[window.start] = WindowViews.of(window.tally.pages, window.tally.views)
+        if span.windows and int(span.windows.tally.start[-1]) not in self.views:
+            for start, pages, views in span.windows.tally.by_window(
+                self.heard_until - VIEWS_SPAN_S
+            ):
+                self.views[start] = WindowViews.of(pages, views)
 
     def advance(self, span: Span, settings: Settings) -> list[Record]:
         """Note the span and its records. It writes none of its own."""
@@ -113,10 +120,10 @@ class History:
             self.began_at = min(self.began_at or start, start)
             self.counts[start] = self.counts.get(start, 0) + count
             self.heard_until = max(self.heard_until, start + WINDOW_S)
-        for window, sign in amendment.changes:
-            if (start := window.start) >= self.heard_until - VIEWS_SPAN_S:
+        for windows, sign in amendment.changes:
+            for start, pages, views in windows.tally.by_window(self.heard_until - VIEWS_SPAN_S):
                 old = self.views.get(start) or WindowViews.of(NO_VIEWS.pages, NO_VIEWS.views)
-                self.views[start] = old.plus(window.tally.pages, sign * window.tally.views)
+                self.views[start] = old.plus(pages, sign * views)
 
     def _note(self, record: Record) -> None:
         if isinstance(record, Visits):

@@ -7,7 +7,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from pagecast.engine.messages import Window
+from pagecast.engine.messages import Windows
+from pagecast.engine.outputs.ahead import Ahead
 from pagecast.engine.outputs.protocol import Span
 from pagecast.errors import PagecastError
 from pagecast.records import Record
@@ -46,18 +47,30 @@ class NextPages:
     def is_needed(self, settings: Settings) -> bool:
         return settings.forecast.learn_next_page or "next_page" in settings.forecast.emit
 
+    def due_at(self, ahead: Ahead, settings: Settings) -> int:
+        views, time = self.model.wanted(ahead.is_read)
+        views = 1 if "next_page" in settings.forecast.emit else views
+        return int(min(ahead.after_views(views), max(time, ahead.after_views(0))))
+
     def advance(self, span: Span, settings: Settings) -> list[Record]:
-        """Answer for each view if next_page records are wanted, then learn the window."""
-        if (window := span.window) is None:
-            return []
-        forecast, wanted = settings.forecast, "next_page" in settings.forecast.emit
-        records: list[Record] = list(self._answer(span.site, window)) if wanted else []
+        """Answer for each view if next_page records are wanted, then learn from them."""
+        forecast, windows = settings.forecast, span.windows
+        records: list[Record] = []
+        if windows and "next_page" in forecast.emit:
+            records += self._answer(span.site, windows)
         if span.in_outage:
-            self.model.interrupt()
+            self.model.interrupt(forecast.max_pages)
         else:
+            viewed, names = (windows.trails, windows.names) if windows else (None, {})
             limits = forecast.session_timeout_s, forecast.max_pages
-            self.model.learn(window.trails, window.names, *limits)
+            self.model.learn(viewed, names, *limits, is_read=span.is_read)
         return records
+
+    def catch_up(self, settings: Settings) -> None:
+        """Learn what was put off while nobody could ask."""
+        if self.model.backlog.views:
+            forecast = settings.forecast
+            self.model.learn(None, {}, forecast.session_timeout_s, forecast.max_pages)
 
     def ask(
         self, site: str, time: float, path: list[str], waited_s: float = 0, top: int = 10
@@ -97,7 +110,7 @@ class NextPages:
             )
         ]
 
-    def _answer(self, site: str, window: Window) -> Iterator[NextPage]:
+    def _answer(self, site: str, window: Windows) -> Iterator[NextPage]:
         order, state = answer_order(window.trails), self.state
         for start in range(0, len(order), ANSWERED_AT_ONCE):
             trails = window.trails[order[start : start + ANSWERED_AT_ONCE]]

@@ -9,16 +9,22 @@ from math import nan
 
 import numpy as np
 
-from pagecast.engine.messages import Window
+from pagecast.engine.messages import Windows
 from pagecast.records.series import SeriesRecord, Traffic
-from pagecast_models.baselines.visits import pick
 from pagecast_models.core.arrays import Floats, Ids, Ints
+from pagecast_models.core.units import WINDOW_S
 
 
-def views_by_page(window: Window | None) -> tuple[Ids, Ints]:
+def views_by_page(window: Windows | None) -> tuple[Ids, Ints]:
+    """Of one window."""
     if window is None:
         return np.zeros(0, np.uint64), np.zeros(0, np.int64)
     return window.tally.pages, window.tally.views
+
+
+def heard_until(counts: dict[int, int]) -> int:
+    """The end of the last minute that counted anything, or 0."""
+    return next((start + WINDOW_S for start, count in reversed(counts.items()) if count), 0)
 
 
 @dataclass
@@ -40,16 +46,18 @@ class VisitTrials:
     open: list[VisitTrial] = field(default_factory=list)
 
     def advance(
-        self, end: int, requests: int, window: Window | None, in_outage: bool
+        self, end: int, requests: int, windows: Windows | None, in_outage: bool
     ) -> list[VisitTrial]:
-        """Count the window that ends at `end`, and return the trials that are decided."""
+        """Count the windows up to `end`, where any requests end. Returns the trials now decided."""
         if in_outage:
             self.open = []
         if not requests:
             return []
-        for trial in self.open:
-            if window is not None and end <= trial.time + trial.horizon_s:
-                trial.actual += pick(*views_by_page(window), trial.pages)
+        for trial in self.open if windows else ():
+            assert windows
+            order = trial.pages.argsort()
+            span = trial.time, trial.time + trial.horizon_s
+            trial.actual[order] += windows.tally.views_of(trial.pages[order], *span)
         decided = [trial for trial in self.open if trial.time + trial.horizon_s <= end]
         self.open = [trial for trial in self.open if trial.time + trial.horizon_s > end]
         return decided
@@ -90,8 +98,8 @@ class StepTrials:
         if in_outage:
             for trial in self.open:
                 trial.actual = nan if trial.time < end else 0
-        elif self.traffic and not any(counts.values()):
-            return []
+        elif self.traffic:
+            end = heard_until(counts)
         decided = [trial for trial in self.open if trial.time + trial.step_s <= end]
         del self.open[: len(decided)]
         return decided

@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 from datetime import date, tzinfo
 from functools import lru_cache
 
-from pagecast.engine.messages import Counts
+from pagecast.engine.messages import NEVER, Counts
+from pagecast.engine.outputs.ahead import Ahead
 from pagecast.engine.outputs.planned import Plan
 from pagecast.engine.outputs.protocol import Span
 from pagecast.engine.outputs.series_table import SERIES, SeriesModel, Writer
@@ -13,8 +14,9 @@ from pagecast.records.base import moment
 from pagecast.records.series import Traffic, Uploads
 from pagecast.settings import Settings
 from pagecast.settings.series import SeriesSettings, public_holidays
+from pagecast.support import codec
 from pagecast_models.core.calendar import Calendar
-from pagecast_models.core.units import DAY_S, HOUR_S
+from pagecast_models.core.units import DAY_S, HOUR_S, WINDOW_S
 from pagecast_models.series.forecast import STEPS, Forecast
 from pagecast_models.series.planned import Effects
 from pagecast_models.series.traffic.levels import STEP_S
@@ -50,12 +52,18 @@ class Series:
     def is_needed(self, settings: Settings) -> bool:
         return True
 
+    def due_at(self, ahead: Ahead, settings: Settings) -> int:
+        return NEVER  # it stops for its own records within a span
+
     def advance(self, span: Span, settings: Settings) -> list[Record]:
         """Take the span's minutes. Their counts are in ascending order, and an absent one is 0."""
         row, history = SERIES[self.name], self.history
         span.series[self.name] = self
         writers = _wanted(self.name, settings.forecast.emit)
         counts, updates, rows = span.counts[row.count], span.counts["updates"], span.counts.events
+        if row.model is None and history.end and not span.in_outage:
+            self.dormant_at = max(self.dormant_at, span.end)
+            rows = counts  # it has no records to stop for
         if span.in_outage and not history.in_gap:
             history.erase_silence()
             self._changed(history.start, 0)
@@ -64,7 +72,7 @@ class Series:
         for minute in sorted(rows.keys() | updates.keys()) if updates else rows:
             if minute > history.end:
                 self._pass_silence(minute, writers, span, settings, records)
-            # Requests have a row for every minute, even an empty one.
+            # A minute of requests may have a row though it is empty.
             if minute >= self.dormant_at or rows.get(minute) or row.stream == "uploads":
                 self.dormant_at = minute + row.dormant_after_s
             if minute in updates:
@@ -117,6 +125,14 @@ class Series:
             self._week = made and self._effects.applied(made, self.history)
             self._week_at = self.history.hours_end
         return self._week
+
+    def as_the_step_began(self) -> "Series":
+        """A copy without the minutes of the step under way."""
+        then = codec.copy(self)[0]
+        history, then.site = then.history, self.site
+        history.end -= history.end % STEP_S
+        del history.open[(history.end - history.hours_end) // WINDOW_S :]
+        return then
 
     def without_events(self, settings: Settings) -> SeriesHistory:
         """The history less the effects of planned events; `history` itself if there are none."""

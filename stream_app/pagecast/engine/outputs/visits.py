@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from pagecast.engine.messages import NEVER
+from pagecast.engine.outputs.ahead import Ahead, next_multiple
 from pagecast.engine.outputs.protocol import Span
 from pagecast.engine.outputs.series import Series
 from pagecast.records import Record
@@ -53,11 +55,21 @@ class VisitForecaster:
     def is_needed(self, settings: Settings) -> bool:
         return not settings.forecast.emit.isdisjoint(("visits", "alert", "accuracy"))
 
+    def due_at(self, ahead: Ahead, settings: Settings) -> int:
+        model, wanted = self.model, settings.forecast
+        example = next_multiple(ahead.after_views(model.awaited_views) - 1, model.examples_every_s)
+        record = next_multiple(ahead.time, wanted.every_s) if "visits" in wanted.emit else NEVER
+        return min(example, record)
+
+    def follow(self, traffic: Series | None, settings: Settings) -> None:
+        """Say where the traffic forecast comes from. A copy has to be told again."""
+        self.model.ask_traffic = partial(_traffic, traffic, settings)
+
     def advance(self, span: Span, settings: Settings) -> list[Record]:
-        """Learn a minute, unless it is part of an outage."""
+        """Learn a span, unless it is part of an outage."""
         wanted, end, span.visits = settings.forecast, span.end, self
-        tally = span.window.tally if span.window else NO_VIEWS
-        self.model.learn(tally, partial(_traffic, span.series.get("traffic"), settings))
+        self.follow(span.series.get("traffic"), settings)
+        self.model.learn(span.start, span.windows.tally if span.windows else NO_VIEWS)
         if end % wanted.every_s or "visits" not in wanted.emit:
             return []
         return [*self.records(span.site, wanted.horizons_s, wanted.top)]

@@ -4,11 +4,10 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from pagecast.engine.messages import Tally, Window
+from pagecast.engine.messages import Tally, Windows
 from pagecast_models.core.arrays import Ids
 from pagecast_models.core.sorting import locate
-from pagecast_models.stats.public import DistinctVisitors
-from pagecast_models.stats.tally import Pairs, ViewTally
+from pagecast_models.stats.tally import Pairs
 from pagecast_models.stats.trails import page_id
 
 
@@ -30,29 +29,30 @@ class Aliases:
         return np.where(found, self.new.take(at, mode="clip"), pages.ravel()).reshape(pages.shape)
 
     def tally(self, tally: Tally) -> Tally:
-        def windows(some: list[Window]) -> list[Window]:
-            return list(map(self._window, some))
-
         amendments = [
-            replace(one, added=windows(one.added), retracted=windows(one.retracted))
+            replace(one, added=self._windows(one.added), retracted=self._windows(one.retracted))
             for one in tally.amendments
         ]
-        return replace(tally, windows=windows(tally.windows), amendments=amendments)
+        return replace(tally, windows=self._windows(tally.windows), amendments=amendments)
 
-    def _window(self, window: Window) -> Window:
+    def _windows(self, old: Windows | None) -> Windows | None:
         def pairs(old: Pairs) -> Pairs:
             return replace(old, page=self.ids(old.page))
 
-        views, trails, visitors = window.tally, window.trails, window.visitors
-        clicks = replace(pairs(views.clicks), key=self.ids(views.clicks.key.view(np.uint64)))
-        tally = ViewTally(
-            self.ids(views.pages), views.views, clicks, pairs(views.waits), pairs(views.presence)
+        if old is None:
+            return None
+        views, trails, visitors = old.tally, old.trails, old.visitors
+        tally = replace(
+            views,
+            pages=self.ids(views.pages),
+            clicks=replace(pairs(views.clicks), key=self.ids(views.clicks.key.view(np.uint64))),
+            waits=pairs(views.waits),
+            presence=pairs(views.presence),
         )
-        named = self.ids(np.array(list(window.names), np.uint64)).tolist()
-        return Window(
-            window.start,
-            {page: self.names.get(page) or window.names[page] for page in named},
-            ViewTally.merge([tally]),
+        named = self.ids(np.array(list(old.names), np.uint64)).tolist()
+        return Windows(
+            {page: self.names.get(page) or old.names[page] for page in named},
+            tally.summed(),
             replace(trails, pages=self.ids(trails.pages), entry=self.ids(trails.entry)),
-            DistinctVisitors.merge([replace(visitors, page=self.ids(visitors.page))]),
+            replace(visitors, page=self.ids(visitors.page)).summed(),
         )

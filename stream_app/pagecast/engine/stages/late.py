@@ -1,17 +1,15 @@
 """Late views: put each in its place in its session, and say which counts that changes."""
 
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Self
 
 import numpy as np
 
-from pagecast.engine.messages import Rows, Window
+from pagecast.engine.messages import Rows, Windows
 from pagecast.engine.stages.sessions import Sessions
 from pagecast_models.core.arrays import Bools, Floats, Ids
 from pagecast_models.core.sorting import locate, run_starts
 from pagecast_models.core.table import Table
-from pagecast_models.core.units import WINDOW_S
 from pagecast_models.stats.tally import ViewTally
 from pagecast_models.stats.trails import TRAIL_LENGTH, Trails
 
@@ -86,13 +84,10 @@ def insert_late(
     return after[merged.is_late | follows_late], before[follows_late[~merged.is_late]]
 
 
-def past_windows(viewed: Trails, names: dict[int, str]) -> list[Window]:
-    """The tallies of views in closed minutes. Only the late ones' pages have names."""
-    viewed, windows = viewed[np.argsort(viewed.time, kind="stable")], []
-    starts = viewed.time.astype(np.int64) // WINDOW_S * WINDOW_S
-    for low, high in pairwise([*run_starts(starts).tolist(), len(viewed)]):
-        start = int(starts[low])
-        tally = ViewTally.count(start + WINDOW_S, viewed[low:high])
-        named = {page: names[page] for page in tally.pages.tolist() if page in names}
-        windows.append(Window(start, named, tally, Trails.empty()))
-    return windows
+def past_windows(viewed: Trails, names: dict[int, str]) -> Windows | None:
+    """The tally of views in closed minutes. Only the late ones' pages have names."""
+    if not len(viewed):
+        return None
+    tally = ViewTally.count(viewed)
+    named = {page: names[page] for page in tally.pages.tolist() if page in names}
+    return Windows(named, tally, Trails.empty())

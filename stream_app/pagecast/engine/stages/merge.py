@@ -1,16 +1,11 @@
 """Add up the trackers' tallies, so that the number of trackers leaves no trace."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
-from typing import TypeVar
+from dataclasses import dataclass, field, replace
 
-from pagecast.engine.messages import Amendment, Counts, Tally, TickCounts, Window
+from pagecast.engine.messages import NEVER, Amendment, Counts, Tally, TickCounts, Windows
 from pagecast_models.core.units import WINDOW_S
-from pagecast_models.stats.public import DistinctVisitors
-from pagecast_models.stats.tally import CacheTally, TickTally, ViewTally
-from pagecast_models.stats.trails import Trails
-
-Timed = TypeVar("Timed", Window, TickCounts)
+from pagecast_models.stats.tally import CacheTally, TickTally
 
 
 @dataclass
@@ -19,7 +14,7 @@ class Merger:
 
     through: dict[int, int] = field(default_factory=dict)  # by tracker
     counts: Counts = field(default_factory=Counts)
-    windows: list[Window] = field(default_factory=list)
+    windows: list[Windows] = field(default_factory=list)
     ticks: list[TickCounts] = field(default_factory=list)
     announced: list[tuple[float, str]] = field(default_factory=list)
     amendments: list[Amendment] = field(default_factory=list)
@@ -30,7 +25,7 @@ class Merger:
         if tally.through > reached:
             self.through[tally.part] = tally.through
             self.counts.add(tally.counts)
-            self.windows += tally.windows
+            self.windows += [tally.windows] if tally.windows else []
             self.ticks += tally.ticks
             self.announced += tally.announced
         elif tally.through < reached or tally.counts or tally.windows:
@@ -43,44 +38,33 @@ class Merger:
             return None
 
         end = through // WINDOW_S * WINDOW_S
-        windows, self.windows = _due(self.windows, end)
+        windows = [part for one in self.windows if (part := one.between(-NEVER, end))]
+        self.windows = [part for one in self.windows if (part := one.between(end, NEVER))]
         ticks, self.ticks = _due(self.ticks, through)
         announced = sorted(entry for entry in self.announced if entry[0] < through)
         self.announced = [entry for entry in self.announced if entry[0] >= through]
-        return Tally(
-            tally.stream,
+        return replace(
+            tally,
             part=0,
             through=through,
-            live=tally.live,
             counts=self.counts.pop_before(end),
-            windows=[_merge_windows(same) for same in windows],
+            windows=Windows.merge(windows),
             ticks=[_merge_ticks(same) for same in ticks],
             announced=announced,
             amendments=sorted(amendments, key=lambda one: one.due),
-            trailing_s=tally.trailing_s,
         )
 
     def _reached(self, parts: int) -> int:
         return min(self.through.get(part, 0) for part in range(parts))
 
 
-def _due(items: list[Timed], end: int) -> tuple[list[list[Timed]], list[Timed]]:
+def _due(items: list[TickCounts], end: int) -> tuple[list[list[TickCounts]], list[TickCounts]]:
     """The items that start before `end`, grouped by start and in order; and the others."""
     groups = defaultdict(list)
     for item in items:
         if item.start < end:
             groups[item.start].append(item)
     return [groups[start] for start in sorted(groups)], [i for i in items if i.start >= end]
-
-
-def _merge_windows(windows: list[Window]) -> Window:
-    if len(windows) == 1:
-        return windows[0]
-    names = {page: name for window in windows for page, name in window.names.items()}
-    tally = ViewTally.merge([window.tally for window in windows])
-    trails = Trails.concat([window.trails for window in windows])
-    visitors = DistinctVisitors.merge([window.visitors for window in windows])
-    return Window(windows[0].start, names, tally, trails, visitors)
 
 
 def _merge_ticks(ticks: list[TickCounts]) -> TickCounts:

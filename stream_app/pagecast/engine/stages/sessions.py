@@ -8,6 +8,7 @@ import numpy as np
 from pagecast.engine.stages.packed import Heads, Tape, pack, starts
 from pagecast_models.core.arrays import Bools, Floats, Ids, Ints
 from pagecast_models.core.sorting import locate, order_by, run_starts
+from pagecast_models.stats.tally import window_of
 from pagecast_models.stats.trails import Trails
 
 TAPE_SLACK = 1.5  # the tape is rewritten when it is this many times as long as its open sessions
@@ -34,13 +35,14 @@ class Sessions:
     def advance(
         self, time: Floats, visitor: Ids, page: Ids, end: int, timeout_s: int, cap: int
     ) -> Trails:
-        """Take the views of the window that ends at `end`, which is no longer than the timeout.
+        """Take the views of the windows up to `end`. Returns their trails, in order of window.
 
-        Returns the trail of each view.
+        The cap is applied only at the end.
         """
         order = order_by(visitor, time, ties=page)  # arrival differs with partitioning
         time, visitor, page = time[order], visitor[order], page[order]
-        firsts = run_starts(visitor)
+        # A run is one visitor's views up to a pause that ends the session.
+        firsts = run_starts(visitor, np.append(0, np.diff(time) > timeout_s).cumsum()[: len(time)])
         views = np.diff(firsts, append=len(time))
 
         old = self.latest
@@ -48,11 +50,13 @@ class Sessions:
         resumed[resumed] = time[firsts[resumed]] - old.time[at[resumed]] <= timeout_s
         self.started += len(firsts) - int(resumed.sum())
         viewed = self._record(time, visitor, page, views, resumed, old[at[resumed]])
-        trails = self.tape.trails(viewed)
+        trails = self.tape.trails(viewed[window_of(time).argsort(kind="stable")])
 
         kept = old.time >= end - timeout_s
         kept[at[resumed]] = False
-        self._splice(kept, viewed[firsts + views - 1], at)
+        lasts = firsts + views - 1
+        goes_on = time[lasts] >= end - timeout_s
+        self._splice(kept, viewed[lasts[goes_on]], at[goes_on])
         if len(self.latest) > cap:
             self._forget(len(self.latest) - cap)
         self._tidy()
@@ -71,7 +75,7 @@ class Sessions:
     def _record(
         self, time: Floats, visitor: Ids, page: Ids, views: Ints, resumed: Bools, before: Heads
     ) -> Heads:
-        """Add to the tape. Visitor i has `views[i]` views, after `before` if `resumed[i]`."""
+        """Add to the tape. Run i has `views[i]` views, after `before` if `resumed[i]`."""
         firsts, owner = starts(views), np.arange(len(views)).repeat(views)
         previous = np.concatenate([time[:1], time[:-1]])
         previous[firsts] = time[firsts]
@@ -81,7 +85,7 @@ class Sessions:
         offset[resumed] += before.depth
         lengths[resumed] += before.lengths
 
-        # A visitor's new views come first, then a copy of the older trail.
+        # A run's new views come first, then a copy of the older trail.
         older, rows = starts(lengths) + views, np.arange(len(time))
         place = (older + firsts - 1)[owner] - rows
         added = Tape.blank(int(lengths.sum()))

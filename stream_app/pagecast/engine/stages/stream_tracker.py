@@ -14,7 +14,7 @@ from pagecast.engine.messages import (
     Rows,
     Tally,
     TickCounts,
-    Window,
+    Windows,
 )
 from pagecast.engine.stages.late import insert_late, past_windows
 from pagecast.engine.stages.prefetch import Prefetches
@@ -25,11 +25,12 @@ from pagecast_models.core.sorting import distinct, run_starts
 from pagecast_models.core.units import HOUR_S, TICK_S, WINDOW_S
 from pagecast_models.next_page import sample
 from pagecast_models.stats.public import DistinctVisitors
-from pagecast_models.stats.tally import CacheTally, TickTally, ViewTally
+from pagecast_models.stats.tally import CacheTally, TickTally, ViewTally, window_of
 from pagecast_models.stats.trails import Trails
 
 MAX_ANNOUNCED = 10_000
 NEW_FOR_S = HOUR_S  # an upload that is reported later than this is no longer news
+VIEWS_A_PASS = 20_000  # at most, unless one window has more
 
 
 @dataclass
@@ -99,10 +100,13 @@ class StreamTracker:
             rows = Rows.concat(self.waiting)
             if "warm" in settings.forecast.emit:
                 due = (rows.tick >= self.through) & (rows.tick < tally.through) & ~rows.is_late
-                tally.ticks = _ticks(rows[due & (rows.kind == Kind.VIEW)])
-            closed = rows.tick < end
-            self._windows(rows[closed], end, tally, settings)
-            self._keep(rows[~closed], tidy=bool(tally.windows))
+                due &= (rows.kind == Kind.VIEW) & (rows.tick >= tally.read_from)
+                tally.ticks = _ticks(rows[due]) if due.any() else []
+            if end > self.start:
+                closed = rows.tick < end
+                self._windows(rows[closed], end, tally, settings)
+                rows = rows[~closed]
+            self._keep(rows, tidy=end > self.start)
         self.through = tally.through
         return tally
 
@@ -117,7 +121,7 @@ class StreamTracker:
         return tally
 
     def _keep(self, rows: Rows, tidy: bool) -> None:
-        self.waiting = [rows]  # kept even if empty: open sessions still age
+        self.waiting = [rows] if len(rows) or len(self.sessions.latest) else []  # they still age
         if self.late_views:
             self.late_views = int(np.count_nonzero(rows.is_late))
         if tidy:
@@ -142,43 +146,43 @@ class StreamTracker:
         return [Amendment(start, Counts(), *(past_windows(one, self.names) for one in changes))]
 
     def _windows(self, rows: Rows, end: int, tally: Tally, settings: Settings) -> None:
-        """Add a window for each minute before `end` that has a view or an open session."""
+        """Count the windows before `end`, in as few passes as late views and the caps allow."""
         due = np.maximum(rows.time, rows.due) if self.late_views else rows.time
         order = due.argsort(kind="stable")
-        rows, due, done, start = rows[order], due[order], 0, self.start
+        rows, due, done, start, passes = rows[order], window_of(due[order]), 0, self.start, []
+        mended = np.append(due[rows.time < due], end)  # the windows in which late views are due
         while start < end:
-            if not len(self.sessions.latest):
-                if done == len(rows):
-                    break
-                start = int(due[done] // WINDOW_S * WINDOW_S)
-            stop = int(due.searchsorted(start + WINDOW_S))
-            some = rows[done:stop]
-            if self.late_views and (late := some.time < start).any():
-                tally.amendments += self._late_views(start, some[late], settings)
-                some = some[~late]
-            tally.windows.append(self._window(start, some, settings))
-            start, done = start + WINDOW_S, stop
+            if mended[0] == start:
+                first = rows[done : int(due.searchsorted(start, "right"))]
+                tally.amendments += self._late_views(start, first[first.time < start], settings)
+                mended = mended[mended > start]
+            room = min(settings.forecast.max_sessions - len(self.sessions.latest), VIEWS_A_PASS)
+            full = int(due[done + max(room, 0)]) if done + max(room, 0) < len(due) else end
+            until = min(max(full, start + WINDOW_S), int(mended[0]))
+            some = rows[done : (done := int(due.searchsorted(until)))]
+            if self.late_views:
+                some = some[some.time >= start]
+            passes += self._pass(some, until, settings)
+            start = until
+        tally.windows = Windows.concat(passes) if passes else None
 
-    def _window(self, start: int, rows: Rows, settings: Settings) -> Window:
+    def _pass(self, rows: Rows, end: int, settings: Settings) -> list[Windows]:
         views, forecast = self.prefetches.resolve(rows, self.names), settings.forecast
         self.views += len(views)
-        viewed = self.sessions.advance(
-            views.time,
-            views.visitor,
-            views.page,
-            start + WINDOW_S,
-            forecast.session_timeout_s,
-            forecast.max_sessions,
-        )
-        tally = ViewTally.count(start + WINDOW_S, viewed)
-        names = {page: self.names[page] for page in tally.pages.tolist()}
-        window = Window(start, names, tally, viewed)
+        limits = forecast.session_timeout_s, forecast.max_sessions
+        viewed = self.sessions.advance(views.time, views.visitor, views.page, end, *limits)
+        if not len(viewed):
+            return []
+        tally, start = ViewTally.count(viewed), window_of(viewed.time)
+        windows = Windows({page: self.names[page] for page in distinct(tally.pages)}, tally, viewed)
         if "next_page" not in forecast.emit:
-            window.trails = sample(viewed) if forecast.learn_next_page else Trails.empty()
-        if len(views) and (forecast.learn_next_page or forecast.emit & {"warm", "next_page"}):
+            windows.trails = sample(viewed, start) if forecast.learn_next_page else Trails.empty()
+        if forecast.learn_next_page or forecast.emit & {"warm", "next_page"}:
             enough = settings.warming.min_visitors
-            window.visitors = DistinctVisitors.of(viewed.pages[:, 0], viewed.visitor, enough)
-        return window
+            windows.visitors = DistinctVisitors.of(
+                start, viewed.pages[:, 0], viewed.visitor, enough
+            )
+        return [windows]
 
 
 def _ticks(views: Rows) -> list[TickCounts]:

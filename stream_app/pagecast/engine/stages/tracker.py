@@ -7,10 +7,12 @@ from pagecast.engine.messages import RoutedBatch, Stream, Tally
 from pagecast.engine.stages.stream_tracker import StreamTracker
 from pagecast.engine.time.watermark import Watermark
 from pagecast.settings import Settings
-from pagecast_models.core.units import TICK_S, WINDOW_S
+from pagecast_models.core.units import DAY_S, HOUR_S, TICK_S, WINDOW_S
 
 FRESH_S = 300  # a stream this much further from the wall clock than is usual for it is catching up
 MAX_LATE_VIEWS = 200_000  # more are counted at once, and do not wait for the open window to close
+# Of a backlog that nobody reads, so much is forecast at its end. Sites share it by their requests.
+CHARTED_S, READ_S = DAY_S, HOUR_S
 
 
 @dataclass
@@ -41,6 +43,7 @@ class Tracker:
 
         caught_up_at, idle_s = self.all_caught_up_at, settings.forecast.idle_s
         now, tallies = min(caught_up_at), []
+        shares = self._shares() if batch.backlog_s is not None else {}
         for stream, watermark in self.watermarks.items():
             tracker, is_silent = self._stream(stream), watermark.is_silent(now, idle_s)
             mark = (
@@ -54,6 +57,12 @@ class Tracker:
             trailing_s = watermark.trailing_s(batch.read_at or inf)
             live = abs((batch.read_at or inf) - trailing_s - through) <= FRESH_S
             tally = Tally(stream, self.part, through, live, trailing_s=trailing_s)
+            if batch.backlog_s is not None and stream in shares:
+                end = max(through, watermark.latest) + batch.backlog_s
+                tally.charted_from, tally.read_from = (
+                    int((end - shares[stream] * span_s) // WINDOW_S * WINDOW_S)
+                    for span_s in (CHARTED_S, READ_S)
+                )
             may_rest = batch.ended or is_silent
             if through > tracker.through:
                 tallies.append(tracker.close(tally, settings))
@@ -79,6 +88,15 @@ class Tracker:
         for stream, time in latest.items():
             self.watermarks[stream] = Watermark(stream.kind, latest=time)
         return latest
+
+    def _shares(self) -> dict[Stream, float]:
+        requests = {
+            stream: one.events + sum(one.counts.events.values())
+            for stream, one in self.streams.items()
+            if stream.kind == "requests"
+        }
+        total = max(sum(requests.values()), 1)
+        return {stream: count / total for stream, count in requests.items()}
 
     def _stream(self, stream: Stream) -> StreamTracker:
         if stream not in self.streams:

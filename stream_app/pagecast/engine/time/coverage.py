@@ -35,21 +35,33 @@ class Coverage:
         shares = {name: one.rate / rates for name, one in self.sources.items() if one.ongoing}
         return shares if sum(shares.values()) >= LEAST_SHARE else {}
 
+    def is_doubtful(self, requests: dict[str, int]) -> bool:
+        """Whether a minute with these requests by source may be incomplete, or follow such."""
+        for name, source in self.sources.items():
+            if source.ongoing if name in requests else source.is_doubtful:
+                return True
+        return bool(self.estimated)
+
     def observe(self, start: int, requests: dict[str, int]) -> int:
         """Take a minute's requests by source. Returns an estimate of those that are missing."""
         if not requests:
             return 0  # the whole site is silent, or this is a replay
-        for name in list(requests)[: MAX_SOURCES - len(self.sources)]:
-            self.sources.setdefault(name, OutageDetector())
+        for name in requests:
+            if name not in self.sources and len(self.sources) < MAX_SOURCES:
+                self.sources[name] = OutageDetector()
+        any_silent = False
         for name, source in list(self.sources.items()):
-            source.observe(start, requests.get(name, 0))
+            any_silent |= source.observe(start, requests.get(name, 0))
             kept_s = LATEST_S if source.ongoing else FORGOTTEN_S
             if start - (source.silent_since or start) >= kept_s:
                 del self.sources[name]
-        self.estimated.pop_before(start - LATEST_S)
+        if self.estimated:
+            self.estimated.pop_before(start - LATEST_S)
 
         total = sum(requests.values())
-        missing = {name: self.level * share for name, share in self.silent.items()}
+        missing = (
+            {name: self.level * share for name, share in self.silent.items()} if any_silent else {}
+        )
         if not missing or total >= self.level - LEAST_FALL * sum(missing.values()):
             self._accept(total, taken_over=missing)
             return 0

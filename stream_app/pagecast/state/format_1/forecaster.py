@@ -38,7 +38,7 @@ def _requests(old: Raw) -> Raw:
             "level": 0,
             "estimated": {"by_name": {}, "origins": NO_ORIGINS},
         },
-        "outage": kept(old["outage"], same, ongoing="dark"),
+        "outage": kept(old["outage"], same, ongoing="dark") | {"rested": 0},
         "series": {"traffic": series(old["traffic"], old["history"], old["time"])},
         "alerts": _alerts(old, "requests"),
     }

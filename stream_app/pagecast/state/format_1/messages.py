@@ -1,5 +1,7 @@
 """Format 1's messages: its `Parcel` and `Tally`. Its "lane" is a stream."""
 
+from typing import Any
+
 import numpy as np
 
 from pagecast.state.format_1.raw import Raw, kept
@@ -18,7 +20,7 @@ def batch(old: Raw) -> Raw:
     }
     readings = {stream: reading(*one) for stream, one in old["readings"].items()}
     fields = kept(old, "read_at caught_up ended", router="source")
-    return fields | {"shares": shares, "readings": readings}
+    return fields | {"shares": shares, "readings": readings, "backlog_s": None}
 
 
 def reading(clock: float, latest: float, earliest: float, pace: float) -> tuple[float, ...]:
@@ -27,14 +29,15 @@ def reading(clock: float, latest: float, earliest: float, pace: float) -> tuple[
 
 def tally(old: Raw) -> Raw:
     fields = kept(old, "through live silent_until", stream="lane", tracker="part")
-    return fields | closed(old, old["lane"]) | {"trailing_s": LATENESS_S}
+    fields |= closed(old, old["lane"]) | {"trailing_s": LATENESS_S}
+    return fields | {"windows": _joined(fields["windows"]), "charted_from": 0, "read_from": 0}
 
 
 def closed(old: Raw, stream: tuple[str, str]) -> Raw:
     """What a tally and a merger both hold."""
     return {
         "counts": counts(old["counts"], stream),
-        "windows": list(map(_window, old["windows"])),
+        "windows": [_window(one) for one in old["windows"] if one["names"]],
         "ticks": list(map(_tick, old["pulses"])),
         "announced": old["announced"],
         "amendments": [],
@@ -53,7 +56,32 @@ def counts(old: Raw, stream: tuple[str, str]) -> Raw:
 
 
 def _window(old: Raw) -> Raw:
-    return kept(old, "start names trails", views="tally", visitors="witnesses")
+    """Its tables had no column for the start, and its sampled entries no time."""
+
+    def dated(table: Raw, names: str) -> Raw:
+        columns = {name: array(table[name]) for name in names.split()}
+        return columns | {"start": np.full(len(columns[names.split()[0]]), old["start"])}
+
+    views = dated(old["tally"], "pages views")
+    for name in "clicks", "waits", "presence":
+        views[name] = dated(old["tally"][name], "page key count")
+    reached = views["pages"].searchsorted(views["clicks"]["key"].view(np.uint64))
+    clicked = np.bincount(reached, views["clicks"]["count"], len(views["pages"]))
+    views["entries"] = views["views"] - clicked.astype(np.int64)
+    trails = {name: array(column) for name, column in old["trails"].items()}
+    trails["time"] = np.maximum(trails["time"], old["start"])
+    visitors = dated(old["witnesses"], "page visitor")
+    return {"names": old["names"], "views": views, "trails": trails, "visitors": visitors}
+
+
+def _joined(parts: list[Any]) -> Any:
+    """Windows in a row, or the same part of each, as one."""
+    if not parts:
+        return None
+    if isinstance(parts[0], np.ndarray):
+        return np.concatenate(parts)
+    names = {page: name for part in parts for page, name in part.get("names", {}).items()}
+    return {k: names if k == "names" else _joined([one[k] for one in parts]) for k in parts[0]}
 
 
 def _tick(old: Raw) -> Raw:

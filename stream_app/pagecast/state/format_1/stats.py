@@ -22,13 +22,14 @@ def site_stats(stream: Raw) -> Raw:
     counts = model["counts"]
     return {
         **kept(model, "time", in_outage="dark"),
-        **kept(counts, "views windows silent swept"),
+        **kept(counts, "windows silent", counted_in="windows"),
+        "totals": np.column_stack([array(counts["views"]), np.zeros(len(HALF_LIVES_S))]),
         "half_lives_s": HALF_LIVES_S,
         "phases_s": PHASES_S,
         "pages": _pages(counts, stream["public"]["names"]),
         "private": kept(stream["public"], "", visitors="pending"),
         "clicks": stream["next_pages"]["model"]["clicks"],
-        "transitions": _transitions(counts["links"]),
+        "transitions": _transitions(counts["links"], counts["windows"]),
         "presence": _presence(counts["presence"]),
         "cold_start": _cold_start(model["debuts"], counts["pages"]),
         "recent": _recent(stream["history"]["views"], model["time"]),
@@ -54,15 +55,16 @@ def _pages(counts: Raw, public: dict[int, str]) -> Raw:
     }
 
 
-def _transitions(links: Raw) -> Raw:
+def _transitions(links: Raw, windows: int) -> Raw:
     """Its first sources were the sections and the site: sums, which are now worked out."""
     target, source = divmod(array(links["keys"]), 1 << LOW_BITS)
     of_pages = source > SECTIONS
+    ago_s = 60 * (windows - array(links["stamps"]))  # each row was decayed when it last changed
+    counts = array(links["counts"]) * 0.5 ** (ago_s[:, None] / HALF_LIVES_S)
     return {
         "source": source[of_pages] - SECTIONS - 1,
         "target": target[of_pages],
-        "counted_in": array(links["stamps"])[of_pages],
-        "counts": array(links["counts"])[of_pages],
+        "counts": counts[of_pages].T,
     }
 
 

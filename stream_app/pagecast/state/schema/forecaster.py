@@ -4,7 +4,7 @@ from msgspec import field
 
 from pagecast.records import Alert, Traffic, Uploads, UploadsRevision, Visits
 from pagecast.state.schema.base import NO_WEIGHTS, Stored, Stream, Upload, Weights
-from pagecast.state.schema.messages import Amendment, Counts, Origins, Tick, Window
+from pagecast.state.schema.messages import Amendment, Counts, Origins, Tick, Windows
 from pagecast.state.schema.stats import Outages, SeriesHistory, SiteStats
 from pagecast_models.core.arrays import Ids, Ints
 
@@ -14,7 +14,7 @@ class Merger(Stored):
 
     through: dict[int, int]  # by tracker
     counts: Counts
-    windows: list[Window]
+    windows: list[Windows]
     ticks: list[Tick]
     announced: list[Upload]
     amendments: list[Amendment]

@@ -56,17 +56,21 @@ class Batch(Stored):
     read_at: float | None
     caught_up: bool
     ended: bool
+    backlog_s: float | None  # about how much is to follow, if nobody reads the records
 
 
 class Pairs(Stored):
+    start: Ints  # of the window
     page: Ids
     key: AnyInts
     count: AnyInts
 
 
 class Views(Stored):
+    start: Ints  # of the window
     pages: Ids
     views: Ints
+    entries: Ints  # the views that began a session
     clicks: Pairs  # the key is the page reached
     waits: Pairs  # the key is 2 log2(1 + seconds on the page), rounded down, and at most 23
     presence: Pairs  # sessions come or gone; the key is their age, in whole tens of seconds
@@ -87,12 +91,14 @@ class Trails(Stored):
 class Visitors(Stored):
     """Distinct visitors of each page, as many as make it public."""
 
+    start: Ints  # of the window
     page: Ids
     visitor: Ids
 
 
-class Window(Stored):
-    start: int
+class Windows(Stored):
+    """Each table is in order of window."""
+
     names: dict[int, str]
     tally: Views = field(name="views")
     trails: Trails
@@ -104,8 +110,8 @@ class Amendment(Stored):
 
     due: int
     counts: Counts
-    added: list[Window]
-    retracted: list[Window]
+    added: Windows | None
+    retracted: Windows | None
 
 
 class TickViews(Stored):
@@ -136,12 +142,14 @@ class Tally(Stored):
     through: int
     live: bool
     counts: Counts
-    windows: list[Window]
+    windows: Windows | None
     ticks: list[Tick]
     announced: list[Upload]
     amendments: list[Amendment]
     trailing_s: float  # how far behind the wall clock `through` is expected to be
     silent_until: int
+    charted_from: int  # in a backlog that nobody reads, no forecast is made before this
+    read_from: int  # and before this, only those for the charts
 
 
 class Chunk(Stored):

@@ -27,8 +27,7 @@ class Transitions(Stored):
 
     source: Ints
     target: Ints
-    stamps: Ints = field(name="counted_in")  # the `SiteStats.windows` of its last click
-    counts: Floats  # [transition, half-life], as they were then
+    counts: Floats  # [half-life, transition]
 
 
 class Presence(Stored):
@@ -82,6 +81,7 @@ class SiteStats(Stored):
 
     half_lives_s: list[float]
     phases_s: list[float]  # the mean stay of each kind of reader
+    counted_in: int  # all counts are as of this one of `windows`; a later view counts more than 1
     time: int
     in_outage: bool
     pages: Pages
@@ -92,10 +92,9 @@ class SiteStats(Stored):
     rises: Rises
     private: PrivatePages
     clicks: int  # ever made
-    views: Floats  # [half-life]: of all pages, those evicted too
+    totals: Floats  # [half-life, (views, pages' first views)], evicted pages' too
     windows: int  # counted so far
     silent: int  # windows without a view since then
-    swept: int  # `windows` when faded counts were last dropped
 
 
 class Outages(Stored):
@@ -109,6 +108,7 @@ class Outages(Stored):
     silent_since: int | None
     ongoing: bool
     silences: list[tuple[int, int]]
+    rested: int  # silent windows that `rate`, `noise` and `weight` do not allow for yet
 
 
 class SeriesHistory(Stored):

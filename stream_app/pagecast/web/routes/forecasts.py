@@ -32,15 +32,17 @@ async def next_page(
 @router.get("/visits", responses=gives(list[Visits]))
 async def visits(request: Request, name: SiteName = None) -> Reply:
     """The latest forecast of page views for each horizon."""
-    return Reply([record for site in sites(request, name) for record in site.visits()])
+    chosen = sites(request, name)
+    made = await Context.of(request).slowly(lambda: [site.visits() for site in chosen])
+    return Reply([record for records in made for record in records])
 
 
 @router.get("/traffic", responses=gives(list[Traffic]))
 async def traffic(request: Request, name: SiteName = None) -> Reply:
     """The forecast of all requests that was made as this five-minute step began."""
-    return Reply(
-        [record for site in sites(request, name) if (record := site.written(site.requests))]
-    )
+    chosen = sites(request, name)
+    made = await Context.of(request).slowly(lambda: [one.written(one.requests) for one in chosen])
+    return Reply([record for record in made if record])
 
 
 @router.get("/traffic/now", responses=gives(list[Traffic | TrafficRevision]))
