@@ -5,7 +5,7 @@ import pytest
 
 from pagecast.support import codec
 from pagecast_models.stats.pages import section_of
-from tests.visits.site import CHAIN, Site, ids, settings
+from tests.visits.site import CHAIN, START, Site, ids, settings
 
 
 @pytest.fixture
@@ -28,7 +28,7 @@ def test_records():
 
 def test_intervals_cover(site):
     covered = []
-    for _ in range(150):
+    for _ in range(450):
         counts = {page: site.visits.page(page, 60) for page in CHAIN}
         site.run(1)
         actual = dict(zip(site.visits.names(site.tally.pages), site.tally.views, strict=True))
@@ -128,7 +128,7 @@ def test_a_new_page_gets_into_a_full_model_at_once():
 
 def test_what_has_faded_is_forgotten(site):
     site.visits.stats.silent = 20 * 1440
-    site.future = []
+    site.future, site.time = [], START + 21 * 86_400 - 60  # the sweep is at midnight
     site.arrive("/pricing", 1)
     site.minute()
     assert site.visits.forecast([60]).names == ["/pricing"]

@@ -59,7 +59,8 @@ class VisitModel(StatsReader):
     traffic_at: int = 0
 
     def __post_init__(self) -> None:
-        self.ask_traffic: Callable[[], TrafficAhead] = TrafficAhead  # its owner sets it
+        # Its owner sets it. Training needs only the usual traffic, so the mean is optional.
+        self.ask_traffic: Callable[[bool], TrafficAhead] = lambda with_mean: TrafficAhead()
 
     @property
     def examples_every_s(self) -> int:
@@ -87,7 +88,7 @@ class VisitModel(StatsReader):
     def read_traffic(self) -> TrafficAhead:
         """This window's traffic forecast. It is made only if read, and then goes with a copy."""
         if self.traffic_at != self.stats.time:
-            self.traffic, self.traffic_at = self.ask_traffic(), self.stats.time
+            self.traffic, self.traffic_at = self.ask_traffic(True), self.stats.time
         return self.traffic
 
     @property
@@ -97,7 +98,8 @@ class VisitModel(StatsReader):
     @cached_property
     def estimates(self) -> Estimates:
         surges = Surges.find(self.stats, clumping=self.horizons[0].pages.terms[0])
-        return Estimates(self.stats, surges, self.read_traffic())
+        is_read = self.traffic_at == self.stats.time
+        return Estimates(self.stats, surges, self.traffic if is_read else self.ask_traffic(False))
 
     def forecast(self, horizons_s: Sequence[float]) -> list[Floats]:
         """For each horizon, the expected views of each page."""

@@ -15,6 +15,7 @@ from pagecast.records.series import Traffic, Uploads
 from pagecast.settings import Settings
 from pagecast.settings.series import SeriesSettings, public_holidays
 from pagecast.support import codec
+from pagecast_models.core.arrays import Floats
 from pagecast_models.core.calendar import Calendar
 from pagecast_models.core.units import DAY_S, HOUR_S, WINDOW_S
 from pagecast_models.series.forecast import STEPS, Forecast
@@ -109,19 +110,26 @@ class Series:
         if self._forecast_at != self.history.end and (model := self._model()):
             if isinstance(model, TrafficModel):
                 ahead = None if self._effects.occasions else self._read_ahead
-                made = model.forecast(*self._inputs(settings), ahead)
+                made = model.forecast(*self._inputs(settings), self.threshold(settings), ahead)
                 self._forecast = self._effects.applied(made, self.history)
             else:
-                self._forecast = model.forecast(*self._inputs(settings))
+                self._forecast = model.forecast(*self._inputs(settings), self.threshold(settings))
             self._forecast_at = self.history.end
         return self._forecast
+
+    def usual(self, settings: Settings) -> Floats | None:
+        """Traffic's usual count in each coming step. It costs far less than a forecast."""
+        self._follow_plan(settings)
+        model = self._model()
+        assert isinstance(model, TrafficModel)
+        return model.usual(*self._inputs(settings)) if self.history.end else None
 
     def week(self, settings: Settings) -> Forecast | None:
         """Traffic's week, from the start of the open hour. None until a whole hour was seen."""
         self._follow_plan(settings)
         model = self._model()
         if self._week_at != self.history.hours_end and isinstance(model, TrafficModel):
-            made = model.week(*self._inputs(settings, DAY_S // STEP_S))
+            made = model.week(*self._inputs(settings), self.threshold(settings, DAY_S // STEP_S))
             self._week = made and self._effects.applied(made, self.history)
             self._week_at = self.history.hours_end
         return self._week
@@ -156,11 +164,9 @@ class Series:
             self.model = kind()
         return self.model
 
-    def _inputs(
-        self, settings: Settings, steps: int = STEPS
-    ) -> tuple[SeriesHistory, Calendar, float]:
+    def _inputs(self, settings: Settings) -> tuple[SeriesHistory, Calendar]:
         calendar = _calendar(settings.series, settings.timezone, moment(self.history.end).year)
-        return self._effects.removed(self.history), calendar, self.threshold(settings, steps)
+        return self._effects.removed(self.history), calendar
 
     def _follow_plan(self, settings: Settings) -> None:
         if self.site:

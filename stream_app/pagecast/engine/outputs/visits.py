@@ -1,7 +1,7 @@
 """One site's visit forecasts, as records and as answers to queries."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -155,11 +155,14 @@ class VisitForecaster:
         ]
 
 
-def _traffic(series: Series | None, settings: Settings) -> TrafficAhead:
-    if series is None or (forecast := series.forecast(settings)) is None:
-        return TrafficAhead()
-    mean = np.floor(forecast.mean * TRAFFIC_PRECISION) / TRAFFIC_PRECISION
-    return TrafficAhead(forecast.step_s, mean, forecast.usual)
+def _traffic(series: Series | None, settings: Settings, with_mean: bool) -> TrafficAhead:
+    ahead = TrafficAhead()
+    if series and (usual := series.usual(settings)) is not None:
+        ahead = replace(ahead, usual=usual)
+    if series and with_mean and (forecast := series.forecast(settings)):
+        mean = np.floor(forecast.mean * TRAFFIC_PRECISION) / TRAFFIC_PRECISION
+        ahead = replace(ahead, step_s=forecast.step_s, mean=mean)
+    return ahead
 
 
 def _columns(views: PredictedViews) -> list[Iterator[Any]]:
