@@ -1,3 +1,4 @@
+from itertools import islice
 from random import Random
 
 import pytest
@@ -30,22 +31,26 @@ def test_each_envelope_is_taken_once_despite_crashes_on_both_sides(random):
     while waiting := [queue for queue in queues if queue]:
         topic.append(random.choice(waiting).pop(0))
 
-    inbox, position, taken, crashes = Inbox({}), 0, [], random.sample(range(len(topic)), 8)
+    inbox, position, taken, crashes = Inbox({}, {}), 0, [], random.sample(range(len(topic)), 8)
     while position < len(topic):
-        taken += inbox.take(topic[position], position)[:1]
-        position += 1
-        if position in crashes:
-            crashes.remove(position)
-            inbox, position = Inbox(inbox.seen), inbox.resume_at(position)
-    in_order = sorted(taken, key=lambda name: name[:1])
+        messages = inbox.take(topic[position], position)
+        if position not in crashes:
+            taken += messages
+            position += 1
+            continue
+        crashes.remove(position)
+        taken += islice(messages, random.randrange(4))  # it committed within the envelope
+        inbox, position = Inbox(inbox.seen, inbox.begun), inbox.resume_at(position)
+    in_order = sorted(taken[::2], key=lambda name: name[:1])
     assert in_order == [b"%d:%d" % (sender, commit) for sender in (0, 1) for commit in range(1, 6)]
+    assert len(taken) == 20
 
 
 def test_a_large_envelope_fits_in_records_of_the_default_size():
     message = Random(0).randbytes(5_000_000)
     values = list(chunks(Stamp(0, 1, 1), 0, [message]))
     assert max(map(len, values)) < 1_000_000
-    inbox = Inbox({})
+    inbox = Inbox({}, {})
     assert [m for value in values for m in inbox.take(Chunk.of(value), 0)] == [message]
 
 
@@ -54,7 +59,14 @@ def test_a_large_envelope_fits_in_records_of_the_default_size():
     [(9, 7, 1, "topic has lost"), (5, 0, 2, "Redis node"), (6, 0, 2, "Redis node")],
 )
 def test_a_gap_or_a_rewritten_past_is_noticed(commit, previous, epoch, cause):
-    inbox = Inbox({})
-    inbox.take(*envelope(0, 5, 0), 0)
+    inbox = Inbox({}, {})
+    list(inbox.take(*envelope(0, 5, 0), 0))
     with pytest.raises(Lost, match=cause):
-        inbox.take(*envelope(0, commit, previous, epoch), 1)
+        list(inbox.take(*envelope(0, commit, previous, epoch), 1))
+
+
+def test_a_begun_envelope_that_its_sender_has_forgotten_is_noticed():
+    inbox = Inbox({}, {})
+    next(inbox.take(*envelope(0, 5, 0), 0))
+    with pytest.raises(Lost, match="Redis node"):
+        list(Inbox(inbox.seen, inbox.begun).take(*envelope(0, 5, 0, epoch=2), 1))

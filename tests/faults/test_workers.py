@@ -4,7 +4,9 @@ import signal
 
 import pytest
 
-from tests.cluster.traffic import simulated, thirds
+from pagecast.events import Event, Events, Kind
+from pagecast.ingest.formats.native import to_json
+from tests.cluster.traffic import START, simulated, thirds, undisturbed
 
 pytestmark = pytest.mark.faults
 
@@ -23,6 +25,24 @@ def test_kill_9(rig, stage):
     rig.start("--stages", stage)
     rig.send(third)
     rig.assert_as_undisturbed()
+
+
+def test_kill_9_within_a_backlog_of_many_sites(rig):
+    sites = [f"site{n}.example" for n in range(250)]
+    views = [Event(START + 10 * n, site=s, visitor="a", page="/") for n in range(20) for s in sites]
+    ends = [Event(START + 300, Kind.TRAFFIC, 0, site) for site in sites] * 2
+    values = to_json(Events.of(views + ends))
+    rig.configure(cluster={"partitions": 1, "forecasters": 1})
+    rig.send(values)
+    rig.start("--stages", "route,track")
+    rig.wait_until_read()
+    victim = rig.start("--stages", "forecast")
+    rig.wait(lambda: rig.heads()["forecast:0"].commits > 10)
+    victim.crash()
+    rig.start("--stages", "forecast")
+    records, _ = undisturbed(values)
+    assert {record["site"] for record in records.values()} == set(sites)
+    rig.assert_records(records)
 
 
 def test_frozen_past_its_timeout_and_resumed(rig):

@@ -52,20 +52,31 @@ class _Partial:
     pieces: dict[int, bytes] = field(default_factory=dict)
 
 
-class Inbox:
-    """`seen` must be stored with the receiver's state. Half-read envelopes are read again."""
+class Begun(NamedTuple):
+    """An envelope of which only the first messages were taken."""
 
-    def __init__(self, seen: dict[int, Stamp]) -> None:
-        self.seen = seen  # the last envelope taken from each sender
+    stamp: Stamp
+    taken: int
+
+
+class Inbox:
+    """`seen` and `begun` must be stored with the receiver's state, which may be after any message.
+
+    Half-read envelopes are read again.
+    """
+
+    def __init__(self, seen: dict[int, Stamp], begun: dict[int, Begun]) -> None:
+        self.seen, self.begun = seen, begun  # by sender; `seen` is its last whole envelope
         self._partial: dict[int, dict[Stamp, _Partial]] = defaultdict(dict)
 
-    def take(self, chunk: Chunk, offset: int) -> list[bytes]:
-        """The envelope's messages, if this chunk completes an envelope that is new."""
+    def take(self, chunk: Chunk, offset: int) -> Iterator[bytes]:
+        """The envelope's messages that are new, if this chunk completes it."""
         stamp = chunk.stamp
         last = self.seen.get(stamp.sender, Stamp(stamp.sender, 0, 0))
         if stamp.commit <= last.commit and stamp.epoch <= last.epoch:
-            return []
-        if chunk.previous < last.commit:
+            return
+        begun = self.begun.get(stamp.sender, Begun(stamp, 0))
+        if chunk.previous < last.commit or begun.stamp != stamp:
             raise Lost("one Redis node has lost writes that another has built on")
         if chunk.previous > last.commit:
             raise Lost("an internal topic has lost records")
@@ -73,11 +84,15 @@ class Inbox:
         partial = self._partial[stamp.sender].setdefault(stamp, _Partial(offset))
         partial.pieces[chunk.index] = chunk.data
         if len(partial.pieces) < chunk.count:
-            return []
-        del self._partial[stamp.sender]
-        self.seen[stamp.sender] = stamp
+            return
         envelope = b"".join(map(partial.pieces.pop, range(chunk.count)))
-        return codec.decode(envelope, list[bytes])
+        messages = codec.decode(envelope, list[bytes])[begun.taken :]
+        for taken, message in enumerate(messages, begun.taken + 1):
+            self.begun[stamp.sender] = Begun(stamp, taken)
+            yield message
+        del self._partial[stamp.sender]
+        self.begun.pop(stamp.sender, None)
+        self.seen[stamp.sender] = stamp
 
     def resume_at(self, position: int) -> int:
         """Where a successor must start, if we have read up to `position`."""

@@ -19,6 +19,9 @@ from pagecast.state.journal import Durable
 from pagecast.state.version import unseal
 from pagecast_models.core.units import WINDOW_S
 
+# An envelope may hold hours of history for each of many sites, whose records are all in memory
+# until they are committed.
+MESSAGES_A_COMMIT = 32
 CURE = (
     "Keep what is left with `pagecast state export FILE`, "
     "then `pagecast state import FILE --replace`"
@@ -37,17 +40,26 @@ class InnerStage(StageService):
         chunks = list(map(Chunk.of, fetched.values))
         numbers = list({chunk.stamp.sender for chunk in chunks})
         heads = await self.link.store.heads(map(senders.task, numbers)) if chunks else []
-        head_of, packed = dict(zip(numbers, heads, strict=True)), []
-        for chunk, offset in zip(chunks, fetched.offsets, strict=True):
-            sender, epoch, commit = chunk.stamp
-            if head_of[sender].vouches_for(epoch, commit):
-                packed += task.inbox.take(chunk, offset)
-        task.position = max(task.position, fetched.end)
-        kind = self.role.stage.message
+        head_of, kind = dict(zip(numbers, heads, strict=True)), self.role.stage.message
         assert kind is not None
-        messages: list[Any] = [unseal(one, kind) for one in packed]
-        if chunks:
-            await task.step(messages, packed, before_commit)
+        messages: list[Any] = []
+        packed: list[bytes] = []  # the last of them, which are not committed yet
+
+        async def commit(position: int) -> None:
+            task.position = max(task.position, position)
+            if chunks:
+                await task.step(messages[len(messages) - len(packed) :], packed, before_commit)
+            packed.clear()
+
+        for chunk, offset in zip(chunks, fetched.offsets, strict=True):
+            sender, epoch, number = chunk.stamp
+            if head_of[sender].vouches_for(epoch, number):
+                for message in task.inbox.take(chunk, offset):
+                    packed.append(message)
+                    messages.append(unseal(message, kind))
+                    if len(packed) == MESSAGES_A_COMMIT:
+                        await commit(offset)
+        await commit(fetched.end)
         return messages
 
 

@@ -21,7 +21,7 @@ import msgspec
 
 from pagecast.agents.app import EngineThread
 from pagecast.alerts.destinations import destinations
-from pagecast.cluster.envelopes import Inbox, Stamp, chunks
+from pagecast.cluster.envelopes import Begun, Inbox, Stamp, chunks
 from pagecast.cluster.roles import Role
 from pagecast.cluster.writer import Post, Writer
 from pagecast.engine.stages.forecaster import Forecaster
@@ -43,6 +43,7 @@ class Progress:
 
     sent: dict[int, int] = field(default_factory=dict)  # the last commit to write to a receiver
     seen: dict[int, Stamp] = field(default_factory=dict)
+    begun: dict[int, Begun] = field(default_factory=dict)
     heartbeat_at: float | None = None  # a router's last
     waiting: int = 0  # views that a tracker holds for slow sources
     ahead: list[int] = field(default_factory=list)  # sources that should wait for those
@@ -73,7 +74,7 @@ class Task:
         self._link, self._role = link, role
         self.number, self.head, self.state = number, head, state
         self.progress = Progress.of(head)
-        self.inbox = Inbox(self.progress.seen)
+        self.inbox = Inbox(self.progress.seen, self.progress.begun)
         self.position = head.offset  # the next offset to read
         self.paused = False
 

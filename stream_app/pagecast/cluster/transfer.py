@@ -96,7 +96,8 @@ def _under_way(
     role, senders = receiving.role, sending.saved
     assert role.stage.message is not None
     for number, receiver in enumerate(receiving.saved):
-        inbox = Inbox(Progress.of(receiver.head).seen)
+        progress = Progress.of(receiver.head)
+        inbox = Inbox(progress.seen, progress.begun)
         due = [Progress.of(sender.head).sent.get(number, 0) for sender in senders]
         posts = [post for one in senders for post in outbox_of(one) if post.partition == number]
         values = _read(installation, role.reads, number, receiver.head.offset)
@@ -105,7 +106,7 @@ def _under_way(
                 sender, epoch, commit = chunk.stamp
                 if sender < len(senders) and senders[sender].head.vouches_for(epoch, commit):
                     try:
-                        messages = inbox.take(chunk, 0)
+                        messages = list(inbox.take(chunk, 0))
                     except Lost:
                         continue  # reported below
                     yield from ((number, unseal(m, role.stage.message)) for m in messages)
