@@ -18,14 +18,14 @@ from pagecast_models.series.traffic.levels import Logs, memory
 
 NEIGHBOURS = 32
 EVENLY = np.full(NEIGHBOURS, 1 / NEIGHBOURS, np.float32)
-RECENT_MOMENTS, OLDER_MOMENTS = 1200, 1200
+MOMENTS, QUIET_MOMENTS = 1200, 400  # of recent ones, and as many of older ones
 MOVEMENT_STEPS = 6  # a half-life
 # Distances are sums of products of multiples of these, so they are exact in any order of summing,
 # and a forecast is the same whether it is made alone or in a batch.
 KEY_UNIT, QUERY_UNIT = 2.0**-12, 2.0**-24
 NEAREST = 1e-7  # a smaller squared distance counts as this
 # A distance's last bits give way to its moment's number, as sorting is quicker than ranking.
-NUMBER_BITS = (1 << (RECENT_MOMENTS + OLDER_MOMENTS).bit_length()) - 1
+NUMBER_BITS = (1 << (2 * MOMENTS).bit_length()) - 1
 AT_ONCE = 12  # origins, whose distances fit in the processor's cache
 
 
@@ -53,20 +53,22 @@ def keys_of(segments: Logs, wall: Ints) -> Floats:
     return np.rint(keys / KEY_UNIT) * KEY_UNIT
 
 
-def choose_moments(steps: Logs) -> Ints:
+def choose_moments(steps: Logs, quiet: float) -> Ints:
     """The steps, given their levels, whose beginnings are worth a place among the analogs.
 
     A search costs as much as there are moments, and calm ones repeat each other. So all recent
     moments are kept, and of the older ones those that were busiest and most on the move. Only what
     came before a moment counts for that, or the analogs would expect too much to happen.
+    A quiet site's moments differ mostly by chance, so it keeps fewer.
     """
     gaps = np.isnan(steps).cumsum()
     moments = 2 + np.flatnonzero(gaps[STEPS + 1 :] == gaps[: -STEPS - 1])
-    older, recent = moments[:-RECENT_MOMENTS], moments[-RECENT_MOMENTS:]
-    if len(older) > OLDER_MOMENTS:
+    most = round(MOMENTS + quiet * (QUIET_MOMENTS - MOMENTS))
+    older, recent = moments[:-most], moments[-most:]
+    if len(older) > most:
         counts = known(np.exp(steps) - 1)
         movement = np.convolve(np.abs(np.diff(counts)), decay(np.arange(STEPS), MOVEMENT_STEPS))
-        older = np.sort(older[(-movement[older - 2]).argpartition(OLDER_MOMENTS)[:OLDER_MOMENTS]])
+        older = np.sort(older[(-movement[older - 2]).argpartition(most)[:most]])
     return np.concatenate((older, recent))
 
 

@@ -73,7 +73,8 @@ class Reference:
         levels = Levels.of(history, start, time, room_s)
         begins = np.arange(0, levels.size, STEP)
         steps = levels.between(begins, begins + STEP)
-        moments = choose_moments(steps[:-STEPS])
+        typical = Typical.of(Recent.of(levels, begins[-DAY:]), steps)
+        moments = choose_moments(steps[:-STEPS], typical.quiet)
         analogs = Analogs.of(
             levels.around(STEP * moments, LEAD_UP),
             calendar.wall(start + STEP_S * moments) if len(moments) else moments,
@@ -89,5 +90,5 @@ class Reference:
             analogs,
             hourly=known(median(levels.between(minutes, minutes + STEP) - around, axis=0)),
             highest=float(known(steps).max()),
-            typical=Typical.of(Recent.of(levels, begins[-DAY:]), steps),
+            typical=typical,
         )

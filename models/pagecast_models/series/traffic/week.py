@@ -118,7 +118,7 @@ class WeekAhead:
             share = len(errors) / (len(errors) + PRIOR_HOURS)
             found = np.quantile(errors, LEVELS) if len(errors) else prior
             rows.append(share * flattery * (found - found[MEDIAN]) + (1 - share) * prior)
-        return TO_ALL_HOURS @ np.array(rows)
+        return np.asarray(TO_ALL_HOURS @ np.array(rows))
 
     @cached_property
     def _peak_fit(self) -> tuple[float, Floats, float]:
