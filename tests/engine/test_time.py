@@ -60,6 +60,12 @@ def test_a_quiet_site_loses_nothing():
     assert pipeline.summary().views == 6
 
 
+@pytest.mark.parametrize(("silence_s", "skipped"), [(3 * 86_400, {}), (20 * YEAR_S, {"late": 3})])
+def test_a_first_visit_counts_unless_it_is_long_before_the_next(silence_s, skipped):
+    visit = [view(10 * n - silence_s, f"/{n}", "first") for n in range(3)]
+    assert replay(visit + steady(10), NOTHING)[1].summary().skipped == skipped
+
+
 @given(
     st.lists(st.integers(-400, 400) | st.integers(-(10**8), 10**8), max_size=25), st.integers(1, 6)
 )

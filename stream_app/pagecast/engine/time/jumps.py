@@ -6,12 +6,14 @@ from math import inf
 import numpy as np
 
 from pagecast_models.core.arrays import Bools, Floats, Ids
+from pagecast_models.core.units import DAY_S
 
 JUMP_S = 300  # an event this far ahead of all before it must be confirmed
 CONFIRMING = 16  # events after a jump that are asked
 OUTVOTED = 2  # a jump is wrong if over this many of them dissent for each that confirms it
 DECISIVE = 6  # so many confirming events cannot be outvoted by the rest
 FIRST_SPREADS = 25  # among a stream's first events, one this many deviations away is wrong
+FIRST_SILENCE_S = 30 * DAY_S  # but a quiet site may be silent so long after its first visit
 GAP_GROWTH = 10  # after a confirmed jump, one this many times as long needs no confirmation
 
 
@@ -58,7 +60,9 @@ class Jumps:
         self.latest = float(np.sort(first)[(len(first) - 1) // 2])
         spread_s = float(np.median(np.abs(first - self.latest)))
         self.longest_gap_s = max(self.longest_gap_s, FIRST_SPREADS * spread_s)
-        self.earliest = self.latest - self.longest_gap_s
+        start = float(np.sort(first)[:2][-1])  # two events have reached it
+        is_quiet = self.latest - start <= FIRST_SILENCE_S
+        self.earliest = (min(start, self.latest) if is_quiet else self.latest) - self.longest_gap_s
 
     def _is_wrong(self, time: float, following: list[float]) -> bool:
         confirming = sum(other >= time - JUMP_S for other in following)
