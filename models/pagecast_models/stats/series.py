@@ -94,6 +94,13 @@ class SeriesHistory:
         )
         self._sum_hours_again(len(self.minutes) // PER_HOUR)
 
+    def last(self, minutes: int) -> list[int]:
+        """The counts of the newest minutes, oldest first."""
+        if (older := minutes - len(self.open)) <= 0:
+            return self.open[-minutes:]
+        known: list[int] = self.minutes[-older:].tolist()
+        return [GAP] * (older - len(known)) + known + self.open
+
     def counts(self, start: int, end: int, step_s: int = WINDOW_S) -> Floats:
         """The count of each step from `start` to `end`: NaN if it is not known."""
         unit_s = HOUR_S if step_s % HOUR_S == 0 == start % HOUR_S else WINDOW_S

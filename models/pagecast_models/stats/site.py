@@ -133,10 +133,12 @@ class SiteStats:
             cold_start.follow(np.array(list(announced), np.uint64), self.pages)
         if len(tally.pages):
             # Before the first view, requests may be a history of bare counts, and age nothing.
-            self._count(start if self.windows else int(tally.start[0]), tally, names)
+            start = start if self.windows else int(tally.start[0])
+            self._count(start, tally, names)
         elif self.windows:
             self.silent += (end - start) // WINDOW_S
-        self.recent.add(start, end, tally)
+        if self.windows:
+            self.recent.add(start, end, tally)
         if len(self.presence.keys):
             self.presence.expire(end, timeout_s)
         if len(cold_start.followed):

@@ -30,6 +30,7 @@ log = logging.getLogger(__name__)
 
 POLL_S = 0.25
 COPIED_BYTES_PER_S = 20e6
+BACKLOG_PUBLISHING = 0.05  # the share of the time, at most, that goes to copies while catching up
 PROGRESS_EVERY_S = 20
 POSITIONS = "positions"
 
@@ -154,9 +155,13 @@ class Embedded(Service):
             step.saved.set()
 
     async def _read(self) -> None:
+        publish_at = 0.0
         while not self.should_stop:
             await self._poll()
-            self.sites = await self._engine.call(self._published)
+            if self._following or time.monotonic() >= publish_at:
+                started = time.monotonic()
+                self.sites = await self._engine.call(self._published)
+                publish_at = started + (time.monotonic() - started) / BACKLOG_PUBLISHING
             if self.status.caught_up:
                 await self.sleep(POLL_S)
 

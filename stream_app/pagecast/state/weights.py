@@ -4,8 +4,8 @@ So they are stored under a fingerprint of that code, and dropped when it no long
 model then rebuilds itself from what was observed.
 """
 
-import ast
 import inspect
+import re
 import sys
 from collections.abc import Iterator
 from dataclasses import is_dataclass
@@ -22,6 +22,7 @@ from pagecast.support import codec
 # Every model reads these, and a change to them seldom changes what weights mean. They count only
 # through the constants that a model imports, and the classes that it stores.
 SHARED = "pagecast_models.core.", "pagecast_models.stats."
+_REMARK = re.compile(r'^ *""".*?"""|(?:^| )# [^\n]*', re.DOTALL | re.MULTILINE)
 
 
 def stamped(model: Any, kind: Any) -> Weights:
@@ -37,7 +38,7 @@ def usable(weights: Weights, kind: Any) -> bool:
 def fingerprint(kind: Any) -> str:
     """A digest of the code and constants of a type's classes, and of the models that they import.
 
-    Comments, docstrings and layout do not count.
+    Comments, docstrings and blank lines do not count.
     """
     modules = {sys.modules[one.__module__] for one in _classes(kind, set())}
     while found := {other for one in modules for other in _imported(one)} - modules:
@@ -69,11 +70,9 @@ def _imported(module: ModuleType) -> Iterator[ModuleType]:
 
 @cache
 def _code(module: ModuleType) -> str:
-    tree = ast.parse(inspect.getsource(module))
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef):
-            node.body = node.body[ast.get_docstring(node) is not None :]
-    return ast.unparse(tree)
+    """Parsing it instead would add a third of a second to every start."""
+    lines = _REMARK.sub("", inspect.getsource(module)).splitlines()
+    return "\n".join(filter(None, map(str.rstrip, lines)))
 
 
 def _constants(module: ModuleType) -> dict[str, object]:

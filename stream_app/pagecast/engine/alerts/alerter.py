@@ -37,7 +37,10 @@ class Alerter(Ledger):
 
     def is_near(self, span: Span, settings: Settings) -> bool:
         """Whether an alert may fire in the last minute of a span that is still growing."""
-        return any(is_near(span, settings) for is_near in _PREFILTERS)
+        for is_near in _PREFILTERS:  # noqa: SIM110 - this runs every minute, and `any` is slower
+            if is_near(span, settings):
+                return True
+        return False
 
     def advance(self, span: Span, settings: Settings) -> list[Record]:
         """If alerts are no longer wanted, no rule runs, and the open ones expire."""

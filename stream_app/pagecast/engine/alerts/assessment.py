@@ -47,8 +47,8 @@ class Expected(TypedDict):
 
 def next_step(forecast: Forecast, share: float = 1) -> Expected:
     """A share of the forecast's first step, rounded as in its record."""
-    mean, low, high = (share * part[0] for part in (forecast.mean, forecast.low, forecast.high))
-    return {"forecast": mean.round(3), "low": low.round(4), "high": high.round(4)}
+    mean, low, high = (share * one.item(0) for one in (forecast.mean, forecast.low, forecast.high))
+    return {"forecast": round(1000 * mean) / 1000, "low": round(low, 4), "high": round(high, 4)}
 
 
 def spike_verdict(

@@ -1,8 +1,9 @@
 """The `traffic` rule: a step of the traffic forecast is likely to be a spike, or one is here."""
 
 from collections.abc import Iterator
-
-import numpy as np
+from itertools import pairwise
+from math import inf
+from statistics import fmean, median
 
 from pagecast.engine.alerts.assessment import LIKELY, Assessment, Verdict, next_step
 from pagecast.engine.alerts.ledger import Ledger
@@ -10,17 +11,16 @@ from pagecast.engine.outputs.protocol import Span
 from pagecast.engine.outputs.series import Series
 from pagecast.records import Alert
 from pagecast.settings import Settings
-from pagecast_models.core.arrays import Floats
-from pagecast_models.core.averages import known
 from pagecast_models.core.units import DAY_S, HOUR_S, WINDOW_S
 from pagecast_models.series.forecast import Forecast
 from pagecast_models.series.traffic.levels import STEP, STEP_S
+from pagecast_models.stats.series import GAP
 
 RECENT = 15  # minutes
 LEARNING = 10  # of those must have been seen, unless the threshold is a capacity
 # Making a forecast takes time, so it is read only if traffic has come to a share of the threshold:
-# the first share in any minute, the second at the start of a step.
-NEAR, FAR = 0.4, 0.2
+# CLOSE in any minute, NEAR in one that is RISING times the five before it, FAR as a step begins.
+CLOSE, NEAR, FAR, RISING = 0.8, 0.4, 0.2, 1.1
 POSSIBLE = LIKELY / 2  # an open alert is not calm while a spike has this chance
 SWELL = 2  # times the usual: traffic that has stayed above it is judged two hours ahead, not one
 JUMP = 2  # a minute that is this many times its neighbour may be a blip, or a step to a new level
@@ -29,31 +29,34 @@ YOUNG_S, HELD_S, HELD_SHARE = 3 * DAY_S, 6 * HOUR_S, 0.5  # see `_calm_below`
 
 
 def is_near(span: Span, settings: Settings) -> bool:
-    series, rates = span.series["traffic"], [1.0 * STEP * count for count in span.recent(STEP)]
-    if not _is_near(span.end, rates, STEP * settings.alerts.traffic.threshold(0), settings):
+    series = span.series["traffic"]
+    reach = _reach(span.end, span.recent(STEP + 1), settings)
+    if reach < STEP * settings.alerts.traffic.threshold(0):
         return False
     history = series.history  # after its first day, the threshold changes only with the hour
     is_current = history.hours_end - history.start > DAY_S and span.end < history.hours_end + HOUR_S
-    return not is_current or _is_near(span.end, rates, series.threshold(settings), settings)
+    return not is_current or reach >= series.threshold(settings)
 
 
 def assess(span: Span, alerts: Ledger, settings: Settings) -> Iterator[Assessment]:
     series, firing = span.series["traffic"], alerts.find("traffic")
     if span.in_outage or (not firing and not span.last("requests")):
         return
-    threshold = series.threshold(settings)
-    recent = series.history.counts(span.end - RECENT * WINDOW_S, span.end)
-    rates = STEP * known(recent)  # in counts a step, like the threshold
+    threshold, recent = series.threshold(settings), series.history.last(RECENT)
+    counts = [max(count, 0) for count in recent]
     if not firing:
-        ready = np.isfinite(recent).sum() >= LEARNING or _at_capacity(series, settings)
-        if not (ready and _is_near(span.end, rates.tolist(), threshold, settings)):
+        ready = RECENT - recent.count(GAP) >= LEARNING or _at_capacity(series, settings)
+        if not ready or _reach(span.end, counts, settings) < threshold:
             return
-    forecast = series.forecast(settings)
+    forecast, rates = series.forecast(settings), [STEP * count for count in counts]
     assert forecast
-    current, ahead = rates[-2:].mean(), _steps_ahead(forecast, rates)
+    is_under_way = _is_under_way(rates, threshold)
+    if not (firing or is_under_way or forecast.spike_probability.max() >= LIKELY):
+        return
+    current, ahead = fmean(rates[-2:]), _steps_ahead(forecast, rates)
     chances, likeliest = forecast.spike_probability[:ahead], forecast.median[:ahead].max()
     verdict = Verdict.CALM
-    if _is_under_way(rates, threshold):
+    if is_under_way:
         verdict = Verdict.UNDER_WAY
     elif chances.max() >= LIKELY and (firing or not _has_jumped(rates)):
         verdict = Verdict.PREDICTED
@@ -67,7 +70,7 @@ def assess(span: Span, alerts: Ledger, settings: Settings) -> Iterator[Assessmen
         window_s=STEP_S,
         usual=min(forecast.usual[0], series.usual_peak()),
         threshold=threshold,
-        seen=round(rates[-STEP:].mean()),
+        seen=sum(counts[-STEP:]),
         current=current,
         probability=1 if verdict == Verdict.UNDER_WAY else chances.max(),
         in_s=STEP_S * int((chances >= LIKELY).argmax()) + WINDOW_S,
@@ -76,25 +79,29 @@ def assess(span: Span, alerts: Ledger, settings: Settings) -> Iterator[Assessmen
     )
 
 
-def _is_near(time: int, rates: list[float], threshold: float, settings: Settings) -> bool:
-    rate = max(sum(rates[-STEP:]) / STEP, min(rates[-2:]) / JUMP)
+def _reach(time: int, counts: list[int], settings: Settings) -> float:
+    """The highest threshold that is worth a forecast, given the last minutes' counts."""
+    rate = max(sum(counts[-STEP:]), STEP * min(counts[-2:]) / JUMP)
     if time % STEP_S:
-        return bool(rate >= NEAR * threshold)
+        is_rising = STEP * counts[-1] > RISING * sum(counts[-STEP - 1 : -1])
+        return rate / (NEAR if is_rising else CLOSE)
     # From far below, only a user's capacity or a planned event can bring a spike within reach.
-    return bool(rate >= FAR * threshold or settings.alerts.traffic.capacity or settings.planned)
+    return inf if settings.alerts.traffic.capacity or settings.planned else rate / FAR
 
 
-def _is_under_way(rates: Floats, threshold: float) -> bool:
-    """Two minutes above the threshold; three, if one of the two is most of what was seen."""
-    lower, higher = sorted(rates[-2:].tolist())
+def _is_under_way(rates: list[int], threshold: float) -> bool:
+    """Two minutes above the threshold; three, if one of the two is most of what was seen.
+
+    Rates are in counts a step, like the threshold.
+    """
+    lower, higher = sorted(rates[-2:])
     doubtful = higher > JUMP * lower and lower < JUMP * threshold
-    return bool((rates[-3:].min() if doubtful else lower) > threshold)
+    return (min(rates[-3:]) if doubtful else lower) > threshold
 
 
-def _has_jumped(rates: Floats) -> bool:
+def _has_jumped(rates: list[int]) -> bool:
     """Just after a jump nothing tells a scheduled rise from a surge, so none is predicted."""
-    before, after = rates[-STEP - 1 : -1], rates[-STEP:]
-    return bool((np.maximum(before, after) > JUMP * np.minimum(before, after)).any())
+    return any(max(pair) > JUMP * min(pair) for pair in pairwise(rates[-STEP - 1 :]))
 
 
 def _at_capacity(series: Series, settings: Settings) -> bool:
@@ -103,11 +110,11 @@ def _at_capacity(series: Series, settings: Settings) -> bool:
     return capacity is not None and series.threshold(settings) == STEP * capacity
 
 
-def _steps_ahead(forecast: Forecast, rates: Floats) -> int:
+def _steps_ahead(forecast: Forecast, rates: list[int]) -> int:
     """How much of the forecast to go by. Its second hour rests mostly on earlier days."""
     if not forecast.ready:
         return 1
-    swell = np.median(rates) > SWELL * forecast.usual[0]
+    swell = median(rates) > SWELL * forecast.usual[0]
     return len(forecast.mean) if swell else HOUR_S // STEP_S
 
 

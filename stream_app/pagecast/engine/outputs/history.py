@@ -23,7 +23,7 @@ Band: TypeAlias = tuple[float, float, float]  # mean, low, high
 VIEWS_SPAN_S = 2 * 3600
 SERIES_STEPS = 144  # half a day of traffic, six days of uploads
 LONGEST_SPAN_S = 14 * 86_400
-TRIM_EVERY_S = 1200
+TRIMS_A_SPAN = 4  # so a chart holds at most a quarter more than it shows
 PAGES = 100  # kept of each window
 ALERTS = 200
 
@@ -110,7 +110,8 @@ class History:
             self.outages[end] = self.outages.pop(end - WINDOW_S, self.heard_until)
         for record in span.records:
             self._note(record)
-        if end - self.trimmed_at >= TRIM_EVERY_S:
+        shortest_s = VIEWS_SPAN_S if self.views or self.origins else self.series_span_s
+        if end - self.trimmed_at >= shortest_s / TRIMS_A_SPAN:
             self._trim(end)
         return []
 

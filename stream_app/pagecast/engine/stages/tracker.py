@@ -13,6 +13,7 @@ FRESH_S = 300  # a stream this much further from the wall clock than is usual fo
 MAX_LATE_VIEWS = 200_000  # more are counted at once, and do not wait for the open window to close
 # Of a backlog that nobody reads, so much is forecast at its end. Sites share it by their requests.
 CHARTED_S, READ_S = DAY_S, HOUR_S
+LEAST_SHARE = 0.1  # with less, a site gets none: its first forecast costs as much as hundreds
 
 
 @dataclass
@@ -58,7 +59,7 @@ class Tracker:
             live = abs((batch.read_at or inf) - trailing_s - through) <= FRESH_S
             tally = Tally(stream, self.part, through, live, trailing_s=trailing_s)
             if batch.backlog_s is not None and stream in shares:
-                end = max(through, watermark.latest) + batch.backlog_s
+                end = max(through, watermark.end) + batch.backlog_s
                 tally.charted_from, tally.read_from = (
                     int((end - shares[stream] * span_s) // WINDOW_S * WINDOW_S)
                     for span_s in (CHARTED_S, READ_S)
@@ -96,7 +97,8 @@ class Tracker:
             if stream.kind == "requests"
         }
         total = max(sum(requests.values()), 1)
-        return {stream: count / total for stream, count in requests.items()}
+        shares = {stream: count / total for stream, count in requests.items()}
+        return {stream: share * (share >= LEAST_SHARE) for stream, share in shares.items()}
 
     def _stream(self, stream: Stream) -> StreamTracker:
         if stream not in self.streams:
