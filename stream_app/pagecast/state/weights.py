@@ -23,6 +23,7 @@ from pagecast.support import codec
 # through the constants that a model imports, and the classes that it stores.
 SHARED = "pagecast_models.core.", "pagecast_models.stats."
 _REMARK = re.compile(r'^ *""".*?"""|(?:^| )# [^\n]*', re.DOTALL | re.MULTILINE)
+_SPACING = re.compile(r"(?<=\S) +")
 
 
 def stamped(model: Any, kind: Any) -> Weights:
@@ -38,7 +39,7 @@ def usable(weights: Weights, kind: Any) -> bool:
 def fingerprint(kind: Any) -> str:
     """A digest of the code and constants of a type's classes, and of the models that they import.
 
-    Comments, docstrings and blank lines do not count.
+    Comments, docstrings and spacing do not count.
     """
     modules = {sys.modules[one.__module__] for one in _classes(kind, set())}
     while found := {other for one in modules for other in _imported(one)} - modules:
@@ -71,8 +72,8 @@ def _imported(module: ModuleType) -> Iterator[ModuleType]:
 @cache
 def _code(module: ModuleType) -> str:
     """Parsing it instead would add a third of a second to every start."""
-    lines = _REMARK.sub("", inspect.getsource(module)).splitlines()
-    return "\n".join(filter(None, map(str.rstrip, lines)))
+    code = _SPACING.sub("", _REMARK.sub("", inspect.getsource(module)))
+    return "\n".join(filter(str.strip, code.splitlines()))
 
 
 def _constants(module: ModuleType) -> dict[str, object]:
