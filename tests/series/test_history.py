@@ -43,3 +43,14 @@ def test_the_history_is_bounded():
     history.add(MONDAY, 1)
     history.add(MONDAY + 10**5 * DAY, 1)
     assert (len(history.minutes), len(history.hours), history.open) == (30 * 1440, 182 * 24, [1])
+
+
+def test_minutes_are_kept_narrow_and_a_late_count_widens_them():
+    history = SeriesHistory()
+    history.add(MONDAY, 100)
+    history.fill(MONDAY + DAY, 100)
+    assert history.minutes.nbytes == 1440
+    history.amend(MONDAY + DAY - 60, 100)
+    history.amend(MONDAY, 10**10)
+    assert history.minutes[[0, 1, -1]].tolist() == [10**10 + 100, 100, 200]
+    assert history.hours[[0, 1, -1]].tolist() == [10**10 + 6000, 6000, 6100]

@@ -12,7 +12,7 @@ from pagecast_models.core.calendar import Calendar
 from pagecast_models.series.traffic.features import Features
 from pagecast_models.series.traffic.model import TrafficModel
 from pagecast_models.series.traffic.read_ahead import ReadAhead
-from pagecast_models.series.traffic.schedule import batch_ends
+from pagecast_models.series.traffic.schedule import batch_ends, is_worth_learning
 from pagecast_models.stats.series import GAP, SeriesHistory
 from tests.series.driving import DAY, HOUR, MONDAY, advance, poisson, wave
 
@@ -225,3 +225,10 @@ def test_reads_at_any_times_are_the_same_ahead_and_alone(seed):
             one = batched.forecast(history, Calendar(), 2000, ahead)
             other = alone.forecast(history, Calendar(), 2000)
             np.testing.assert_equal(vars(one), vars(other))
+
+
+@pytest.mark.parametrize(("every_minutes", "days_learned"), [(10, 10), (120, 2)])
+def test_a_site_with_next_to_no_requests_learns_on_few_days(every_minutes, days_learned):
+    history = having_seen(1 * (np.arange(20 * 1440) % every_minutes == 0)).history
+    days = range(MONDAY + 10 * DAY, MONDAY + 20 * DAY, DAY)
+    assert sum(is_worth_learning(history, MONDAY, day) for day in days) == days_learned

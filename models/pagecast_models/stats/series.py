@@ -28,7 +28,8 @@ class SeriesHistory:
 
     end: int = 0  # the start of the next minute; 0 until the first has been added
     hours: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
-    minutes: Ints = field(default_factory=lambda: np.zeros(0, np.int64))  # of whole hours
+    # Of whole hours. Its integers are no wider than they need be, so widen them for arithmetic.
+    minutes: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
     open: list[int] = field(default_factory=list)  # the minutes of the hour under way
 
     @property
@@ -66,7 +67,7 @@ class SeriesHistory:
         self.end = until
         if whole := len(self.open) // PER_HOUR * PER_HOUR:
             minutes, self.open = np.array(self.open[:whole], np.int64), self.open[whole:]
-            self.minutes = np.concatenate((self.minutes, minutes))[-MINUTES_KEPT_S // WINDOW_S :]
+            self._keep(self.minutes, _narrowed(minutes))
             self.hours = np.concatenate((self.hours, _by_hour(minutes)))[-HOURS_KEPT_S // HOUR_S :]
 
     def amend(self, minute: int, count: int) -> None:
@@ -75,23 +76,22 @@ class SeriesHistory:
             self.add(minute, 0)
         if self.end - MINUTES_KEPT_S < minute < self.start:
             hours = np.full((self.start - minute - 1) // HOUR_S + 1, GAP)
-            self.minutes = np.concatenate((hours.repeat(PER_HOUR), self.minutes))
+            self._keep(hours.repeat(PER_HOUR), self.minutes)
             self.hours = np.concatenate((hours, self.hours))
         at = (minute - self.hours_end) // WINDOW_S
         if 0 <= at < len(self.open):
             self.open[at] = max(self.open[at], 0) + count
         elif -len(self.minutes) <= at < 0:
-            self.minutes[at] = max(self.minutes[at], 0) + count
+            amended = _narrowed(np.array([max(int(self.minutes[at]), 0) + count]))
+            self._keep(self.minutes[:at], amended, self.minutes[at:][1:])
             self._sum_hours_again(-(at // PER_HOUR))
 
     def erase_silence(self) -> None:
         """Turn the newest run of empty minutes into a gap: they were the start of an outage."""
         minutes = np.concatenate((self.minutes, np.array(self.open, np.int64)))
         minutes[np.flatnonzero(minutes > 0).max(initial=-1) + 1 :] = GAP
-        self.minutes, self.open = (
-            minutes[: len(self.minutes)],
-            minutes[len(self.minutes) :].tolist(),
-        )
+        self.open = minutes[len(self.minutes) :].tolist()
+        self._keep(minutes[: len(self.minutes)])
         self._sum_hours_again(len(self.minutes) // PER_HOUR)
 
     def last(self, minutes: int) -> list[int]:
@@ -116,12 +116,24 @@ class SeriesHistory:
         units = step_s // unit_s
         return counts if units == 1 else counts.reshape(-1, units) @ np.ones(units)
 
+    def _keep(self, *minutes: Ints) -> None:
+        self.minutes = _narrowed(np.concatenate(minutes)[-MINUTES_KEPT_S // WINDOW_S :])
+
     def _sum_hours_again(self, newest: int) -> None:
         if newest:
             self.hours[-newest:] = _by_hour(self.minutes[-newest * PER_HOUR :])
 
 
+def _narrowed(counts: Ints) -> Ints:
+    """A quiet site's month takes a byte a minute.
+
+    >>> _narrowed(np.array([GAP, 127])).dtype, _narrowed(np.array([GAP, 128])).dtype
+    (dtype('int8'), dtype('int16'))
+    """
+    return counts.astype(np.min_scalar_type(GAP - int(counts.max(initial=0))), copy=False)
+
+
 def _by_hour(minutes: Ints) -> Ints:
     hours = minutes.reshape(-1, PER_HOUR)
-    seen, counted = (hours != GAP).sum(1), hours.clip(0).sum(1)
+    seen, counted = (hours != GAP).sum(1), np.maximum(hours, 0).sum(1)
     return np.where(seen < LEAST_SEEN, GAP, counted * PER_HOUR // np.maximum(seen, 1))

@@ -26,6 +26,7 @@ from pagecast_models.series.traffic.summary import Forecasts
 from pagecast_models.series.traffic.surge import SurgeForecast
 
 CEILING = 6  # times the busiest step yet: no quantile is higher
+QUIET_CEILING = 1.5  # a quiet site's busiest step is a freak already, unless it is the last
 # A wide range's upper tail is a guess, so the mean is kept near the median; at most MOST_MEAN
 # times it. A quiet site's median is far below its usual, so QUIET_ROOM times that gap is added.
 MOST_MEAN, QUIET_ROOM = 1.15, 5
@@ -71,7 +72,8 @@ class Fitted:
 
         recent, highest = features.recent, self.basis.reference.highest
         busiest = np.fmax.reduce(recent.segments[:, LAST_STEP + 1 :], 1, initial=highest)
-        ceiling = CEILING * np.expm1(np.fmax(busiest, recent.since[:, LAST_STEP]))
+        room = CEILING + features.typical.quiet * (QUIET_CEILING - CEILING)
+        ceiling = np.fmax(room * np.expm1(busiest), CEILING * np.expm1(recent.since[:, LAST_STEP]))
         ceiling = ceiling[:, None, None]
         quantiles = np.minimum(counts_of(levels), ceiling, dtype=float)
         tail = tail_mean(quantiles)  # before the curves: their upper tail is mostly prior

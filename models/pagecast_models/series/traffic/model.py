@@ -134,7 +134,8 @@ class TrafficModel(msgspec.Struct, tag="traffic", dict=True):
     def _catch_up(self, history: SeriesHistory, calendar: Calendar) -> None:
         self.time = max(self.time, self.began + schedule.FIRST_S, history.hours_end - CATCH_UP_S)
         for end in schedule.batch_ends(history, self.began, self.time):
-            self._learn(self._fitted(self._basis_at(self.time, history, calendar)), end)
+            if schedule.is_worth_learning(history, self.began, self.time):
+                self._learn(self._fitted(self._basis_at(self.time, history, calendar)), end)
             self.time = end
 
     def _fitted(self, basis: Basis) -> Fitted:

@@ -5,7 +5,7 @@ The times depend on the history alone, so they are the same whenever the model i
 
 from bisect import bisect
 
-from pagecast_models.core.averages import known
+from pagecast_models.core.averages import known, mean
 from pagecast_models.core.units import DAY_S, HOUR_S, WEEK_S
 from pagecast_models.stats.series import SeriesHistory
 
@@ -15,6 +15,7 @@ LONGER_FROM_S = (3 * DAY_S, 14 * DAY_S)  # from each of these ages on, the short
 ENOUGH = 4000  # requests, to end a batch: in it, or at the last week's rate, as in an outage
 # However few they are, one ends at each of these ages, and then at each midnight.
 YOUNG_ENDS_S = tuple(HOUR_S * hours for hours in (8, 14, 22, 32, 44, 56, 72))
+FEW_A_DAY, SPARSE_EVERY_DAYS = 50, 5  # see `is_worth_learning`
 
 
 def batch_ends(history: SeriesHistory, began: int, after: int) -> list[int]:
@@ -41,6 +42,13 @@ def batch_ends(history: SeriesHistory, began: int, after: int) -> list[int]:
         return longest_s >= _shortest_s(age - HOUR_S) and requests >= ENOUGH
 
     return list(filter(ends, range(after + HOUR_S, history.hours_end + 1, HOUR_S)))
+
+
+def is_worth_learning(history: SeriesHistory, began: int, start: int) -> bool:
+    """Whether the batch from `start` is. After a week of next to no requests, few days are."""
+    if start - began < YOUNG_ENDS_S[-1] or start // DAY_S % SPARSE_EVERY_DAYS == 0:
+        return True
+    return not 24 * mean(history.counts(start - WEEK_S, start, HOUR_S)) < FEW_A_DAY
 
 
 def as_of(history: SeriesHistory, began: int) -> int:

@@ -4,6 +4,7 @@ from msgspec import field
 
 from pagecast.state.schema.base import Stored
 from pagecast_models.core.arrays import Bools, Floats, Ids, Ints
+from pagecast_models.stats.tally import AnyInts
 
 
 class Pages(Stored):
@@ -116,5 +117,5 @@ class SeriesHistory(Stored):
 
     end: int
     hours: Ints  # whole hours
-    minutes: Ints  # of the latest of those hours
+    minutes: AnyInts  # of the latest of those hours
     open: list[int]  # the minutes of the hour under way
