@@ -9,12 +9,12 @@ import pytest
 
 from pagecast.backtest.baselines import BASELINES
 from pagecast.backtest.outcome import SECTIONS, Backtest
-from pagecast.backtest.run import EVERY_S, run
+from pagecast.backtest.run import run
 from pagecast.backtest.section import Section
 from pagecast.demo.simulate import NewsSite, combined_log
 from pagecast.engine.pipeline import Pipeline
 from pagecast.errors import PagecastError
-from pagecast.events import Batch, Event, Events
+from pagecast.events import Batch, Event, Events, Kind
 from pagecast.settings import Settings
 from tests.analysis.histories import MONDAY, as_json, command, newsroom, write_counts
 from tests.backtest.reports import assert_readable
@@ -62,11 +62,34 @@ class Recorder(Section):
 
 def test_sections_see_the_records_that_a_replay_writes():
     events = Events.concat([simulated(0.5), replace(late := simulated(0.3), time=late.time + 5400)])
-    sites, _ = run(batches(events, 97), lambda settings: [Recorder(settings)], Settings())
-    settings = Settings(forecast={"emit": Recorder.needs, "every_s": EVERY_S})
+    settings = Settings(forecast={"emit": Recorder.needs, "every_s": 600})
+    sites, _ = run(batches(events, 97), lambda settings: [Recorder(settings)], settings)
     replayed = [r for records in Pipeline().replay(batches(events), settings) for r in records]
     assert {record.type for record in replayed} >= {"visits", "next_page", "traffic"}
     assert sites["default"].sections[0].records == replayed
+
+
+@pytest.mark.parametrize("every_s", [13, 400])
+def test_a_minute_is_shown_the_same_however_long_its_stretch(monkeypatch, every_s):
+    class Minutes(Recorder):
+        def on_minute(self, minute):
+            seen = minute.start, minute.requests, minute.in_outage, minute.settled
+            self.records.append((*seen, len(minute.ticks), minute.announced, minute.records))
+
+    def shown():
+        sites, _ = run(batches(events, 97), lambda settings: [Minutes(settings)], Settings())
+        return sites["default"].sections[0].records
+
+    times = [*range(0, 2400, every_s), *range(4500, 5400, every_s), 3 * 86_400 + 70]
+    kinds = [Kind.VIEW if number % 11 == 0 else Kind.NOISE for number in range(len(times))]
+    pairs = zip(times, kinds, strict=True)
+    events = Events.of(Event(MONDAY + at, kind, visitor=f"{at}", page="/") for at, kind in pairs)
+    monkeypatch.setattr("pagecast.backtest.stretches.DORMANT_AFTER_S", 3600)
+    monkeypatch.setattr("pagecast.engine.stages.requests.DORMANT_AFTER_S", 3600)
+    in_stretches = shown()
+    monkeypatch.setattr("pagecast.backtest.stretches.LOOK_EVERY_S", 60)
+    assert in_stretches == shown()
+    assert any(in_outage for _, _, in_outage, *_ in in_stretches) == (every_s == 13)
 
 
 def test_a_log_gives_every_result_and_a_report(tmp_path, browser):
@@ -110,10 +133,14 @@ def test_an_outage_is_not_scored():
 
 
 def test_a_busy_sites_clicks_are_sampled_by_the_minute(monkeypatch):
-    monkeypatch.setattr("pagecast.backtest.run.ANSWERS_A_MINUTE", 3)
-    found = results(rounds(2), ["next_page"])["next_page"]
-    assert found.views == pytest.approx(60 * 3, abs=10)
-    assert (found.clicks, found.top1["markov"]) == (found.views * 2 // 3, 1)
+    monkeypatch.setattr("pagecast.backtest.sample.WHOLE_VIEWS", 9)
+    monkeypatch.setattr("pagecast.backtest.sample.VIEWS_A_MINUTE", 3)
+    found = results(rounds(2), ["next_page", "prefetch"])
+    score, prefetch = found["next_page"], found["prefetch"][-1]
+    assert score.views == pytest.approx(60 * 3, abs=20)
+    assert (score.clicks, score.top1["markov"]) == (score.views * 2 // 3, 1)
+    assert score.scored_share == prefetch.scored_share == pytest.approx(1 / 3, abs=0.03)
+    assert prefetch.clicks_served == pytest.approx({"pagecast": 1, "markov": 1})
 
 
 def test_each_site_is_scored_alone(monkeypatch):

@@ -3,7 +3,7 @@ from functools import cache
 import numpy as np
 import pytest
 
-from pagecast.backtest.caches import Cache, Popularity, Unwarmed
+from pagecast.backtest.caches import Cache, Popularity, TopN, Unwarmed
 from pagecast.backtest.prefetch import PrefetchSection
 from pagecast.backtest.run import run
 from pagecast.backtest.verdicts import judge
@@ -38,22 +38,24 @@ def test_top_n_agrees_with_really_refetching_the_top_pages():
     misses = renders = 0
     for minute in range(600):
         start = T0 + 60 * minute
-        top = np.array(list(popularity.numbers))[np.argsort(-popularity.weights)[:8]]
+        top = popularity.busiest(8)
         renders += sum(warmed.request(start, page) == CacheStatus.MISS for page in top.tolist())
         times, pages = start + 60 * rng.random(12), rng.zipf(1.3, 12) % 200
         views = sorted(zip(times.tolist(), pages.tolist(), strict=True))
-        unwarmed.serve(views, popularity.rank_then_learn([page for _, page in views], 60), minute)
+        unwarmed.serve(views, popularity.ranks([page for _, page in views]), minute)
+        popularity.learn(*np.unique(pages.astype(np.uint64), return_counts=True))
         misses += sum(warmed.request(*one) == CacheStatus.MISS for one in views)
-    pages = unwarmed.top_n_adding(renders + misses - unwarmed.renders, 600 * 60)
-    assert pages == pytest.approx(8, rel=0.05)
-    spared = len(unwarmed.missed) - unwarmed.misses_with_top(8, 600).sum()
+    top_n = TopN(unwarmed, np.ones(600))
+    assert top_n.adding(renders + misses - top_n.renders) == pytest.approx(8, rel=0.05)
+    spared = len(unwarmed.missed) - top_n.misses(8).sum()
     assert spared == pytest.approx(len(unwarmed.missed) - misses, rel=0.05)
 
 
 def test_top_n_does_not_see_the_views_that_it_is_scored_on():
     popularity = Popularity()
-    assert popularity.rank_then_learn([1, 1, 2], 60) == [np.inf] * 3
-    assert popularity.rank_then_learn([2, 2, 2, 1, 3], 60) == [2, 2, 2, 1, np.inf]
+    assert popularity.ranks([1, 1, 2]) == [np.inf] * 3
+    popularity.learn(np.array([1, 2], np.uint64), np.array([2, 1]))
+    assert popularity.ranks([2, 2, 2, 1, 3]) == [2, 2, 2, 1, np.inf]
 
 
 def test_forecasts_beat_the_baselines_within_the_budget():
@@ -78,6 +80,23 @@ def test_stale_serving_is_a_case_and_is_advised_first():
         assert {len(cells) for cells in grid.rows} == {len(grid.columns)}
         assert sum("(default)" in cells[1] for cells in grid.rows) == 1
     assert [len(one.losses) for one in section.comparisons()] == [2, 2]
+
+
+def test_a_sample_of_the_hours_agrees_with_all_of_them(monkeypatch):
+    monkeypatch.setattr("pagecast.backtest.warming.TTLS_S", ())
+    monkeypatch.setattr("pagecast.backtest.warming.SCALES", (1.0,))
+    monkeypatch.setattr("pagecast.backtest.warming.STALE_S", 120)
+    monkeypatch.setattr("pagecast.backtest.warming.BLOCK_MINUTES", 15)
+    site = NewsSite(T0 + 11 * 3600, sessions_per_minute=10, uploads_per_hour=20)
+    batch = Batch(site.until(T0 + 16 * 3600), Lines())
+    (whole,) = section_after(batch).result()
+    monkeypatch.setattr("pagecast.backtest.sample.WHOLE_VIEWS", 1)
+    section = section_after(batch)
+    (sampled,) = section.result()
+    assert sampled.scored_share < 0.5 < whole.scored_share
+    assert "are estimates" in section.blocks()[-1].text
+    for name in "views", "misses", "renders_added", "misses_avoided", "top_n_misses_avoided":
+        assert getattr(sampled, name) == pytest.approx(getattr(whole, name), rel=0.1)
 
 
 def test_it_says_when_warming_will_not_pay():

@@ -1,6 +1,6 @@
 """Simulated caches. A page lives for a fixed time after it is filled, and no request extends it."""
 
-from collections import Counter, deque
+from collections import deque
 from dataclasses import dataclass, field
 from math import inf
 
@@ -13,9 +13,9 @@ from pagecast.records.warm import Logged
 from pagecast.warming.cache_model import EXPIRED, HIT, MISS, STALE
 from pagecast.warming.chooser import Chooser
 from pagecast.warming.copies import Sighting, expiry
+from pagecast_models.baselines.visits import MovingAverages, pick
 from pagecast_models.core.arrays import Floats
-from pagecast_models.core.decay import decay
-from pagecast_models.core.units import TICK_S
+from pagecast_models.core.units import TICK_S, WINDOW_S
 from pagecast_models.stats.trails import page_id
 
 POPULARITY_HALF_LIFE_S = 6 * 3600
@@ -40,7 +40,7 @@ class Cache:
         return STALE if overdue_s < self.stale_s else MISS
 
 
-@dataclass
+@dataclass(slots=True)
 class CacheCounts:
     """What happened at a cache."""
 
@@ -118,74 +118,78 @@ class OnPublish:
     """A cache into which each upload is fetched once."""
 
     cache: Cache
-    counted: CacheCounts = field(default_factory=CacheCounts)
 
-    def serve(self, views: list[View], uploads: list[View], scored: bool) -> None:
+    def serve(self, views: list[View], uploads: list[View]) -> CacheCounts:
+        counted = CacheCounts(fetches=len(uploads))
         requests = [(*upload, False) for upload in uploads] + [(*view, True) for view in views]
         for time, page, is_view in sorted(requests):
-            status = self.cache.request(time, page)
-            self.counted.misses += scored and is_view and status >= EXPIRED
-        self.counted.fetches += scored * len(uploads)
+            if self.cache.request(time, page) >= EXPIRED:
+                counted.misses += is_view
+        return counted
 
 
 @dataclass
-class Popularity:
+class Popularity(MovingAverages):
     """Pages by their recent views so far."""
 
-    numbers: dict[int, int] = field(default_factory=dict)
-    weights: Floats = field(default_factory=lambda: np.zeros(0))
+    half_lives_s: tuple[int, ...] = (POPULARITY_HALF_LIFE_S,)
+    max_pages: int = 100_000
 
-    def rank_then_learn(self, pages: list[int], elapsed_s: int) -> list[float]:
-        """Each page's place before these views, from 1; infinite if it had none. Ties share."""
-        numbers = np.array([self.numbers.setdefault(p, len(self.numbers)) for p in pages], int)
-        before = np.append(self.weights, np.zeros(len(self.numbers) - len(self.weights)))
-        ascending, own = np.sort(before), before[numbers]
+    def ranks(self, pages: list[int]) -> list[float]:
+        """Each page's place, from 1; infinite if it has had no view. Ties share."""
+        ascending = np.sort(self.rates.ravel())
+        own = pick(self.pages, self.rates.ravel(), np.array(pages, np.uint64))
         middle = (ascending.searchsorted(own) + ascending.searchsorted(own, "right") - 1) / 2
-        self.weights = before * decay(elapsed_s, POPULARITY_HALF_LIFE_S)
-        np.add.at(self.weights, numbers, 1)
-        ranks: list[float] = np.where(own > 0, len(before) - middle, np.inf).tolist()
+        ranks: list[float] = np.where(own > 0, len(ascending) - middle, np.inf).tolist()
         return ranks
 
 
 @dataclass
 class Unwarmed:
-    """A cache that visitors alone fill, and what keeping the top N pages warm would make of it.
-
-    Those pages are refetched the instant they expire, so they never miss and cost N renders a
-    lifetime, while the others fare as they do here. That gives the result for every N at once.
-    """
+    """A cache that visitors alone fill. A render or a miss is noted by its minute and its rank."""
 
     cache: Cache
-    renders_by_rank: Counter[float] = field(default_factory=Counter)
-    missed: list[tuple[int, float]] = field(default_factory=list)  # the minute, and the rank
-
-    @property
-    def renders(self) -> int:
-        return self.renders_by_rank.total()
+    rendered: list[tuple[int, float]] = field(default_factory=list)
+    missed: list[tuple[int, float]] = field(default_factory=list)
 
     def serve(self, views: list[View], ranks: list[float], minute: int | None) -> None:
         """`minute` numbers the scored minutes, and is None for the rest."""
-        for view, rank in zip(views, ranks, strict=True):
-            if (status := self.cache.request(*view)) >= STALE and minute is not None:
-                self.renders_by_rank[rank] += 1
+        for (time, page), rank in zip(views, ranks, strict=True):
+            if (status := self.cache.request(time, page)) != HIT and minute is not None:
+                self.rendered.append(noted := (minute, rank))
                 if status >= EXPIRED:
-                    self.missed.append((minute, rank))
+                    self.missed.append(noted)
 
-    def top_n_adding(self, renders: float, scored_s: int) -> float:
+
+class TopN:
+    """What keeping the top N pages warm would make of an unwarmed cache.
+
+    Those pages are refetched the instant they expire, so they never miss and cost N renders a
+    lifetime, while the others fare as they did. That gives the result for every N at once.
+    """
+
+    def __init__(self, unwarmed: Unwarmed, weights: Floats) -> None:
+        """`weights` are those of the scored minutes."""
+        self._weights, self._missed = weights, np.transpose(unwarmed.missed)
+        self._per_page = weights.sum() * WINDOW_S / (unwarmed.cache.ttl_s + 1)
+        minute, ranks = np.transpose(unwarmed.rendered)
+        self._ranks, at = np.unique(ranks, return_inverse=True)
+        self._renders = np.bincount(at, weights[minute.astype(int)])
+        self.renders = float(self._renders.sum())  # with none kept warm
+
+    def adding(self, renders: float) -> float:
         """The N at which it adds so many renders. A fraction is a page that is warmed part time."""
-        per_page = scored_s / (self.cache.ttl_s + 1)
-        ranks, spared = np.transpose([*self.renders_by_rank.items()])
-        low, high = 0.0, (renders + self.renders) / per_page
+        low, high = 0.0, (renders + self.renders) / self._per_page
         for _ in range(40):
             pages = (low + high) / 2
-            added = pages * per_page - spared @ _kept(ranks, pages)
+            added = pages * self._per_page - self._renders @ _kept(self._ranks, pages)
             low, high = (pages, high) if added <= renders else (low, pages)
-        return low
+        return float(low)
 
-    def misses_with_top(self, pages: float, minutes: int) -> Floats:
+    def misses(self, pages: float) -> Floats:
         """By scored minute."""
-        minute, ranks = np.transpose(self.missed)
-        return np.bincount(minute.astype(int), 1 - _kept(ranks, pages), minutes).astype(float)
+        (minute, ranks), weights = self._missed, self._weights
+        return weights * np.bincount(minute.astype(int), 1 - _kept(ranks, pages), len(weights))
 
 
 def _kept(ranks: Floats, pages: float) -> Floats:

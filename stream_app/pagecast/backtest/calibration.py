@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pagecast.report.blocks import Block, Chart, Text
-from pagecast_models.core.arrays import Floats
+from pagecast_models.core.arrays import Bools, Floats
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -27,15 +27,16 @@ class Group:
 class Calibration:
     def __init__(self, edges: Floats = PROBABILITY_EDGES) -> None:
         self.edges = edges
-        self.sums = np.zeros((len(edges) + 1, 3))
+        self.sums = np.zeros((len(edges) + 1, 4))
 
-    def add(self, forecast: Floats, actual: Floats) -> None:
-        rows = np.column_stack([forecast, actual, np.ones(len(actual))])
+    def add(self, forecast: Floats, actual: Floats | Bools, weight: Floats | float = 1) -> None:
+        rows = np.ones((len(actual), 4))
+        rows[:, 0], rows[:, 1], rows[:, 2] = forecast * weight, actual * weight, weight
         np.add.at(self.sums, self.edges.searchsorted(forecast), rows)
 
     def groups(self) -> list[Group]:
-        rows = self.sums[self.sums[:, 2] >= LEAST_FORECASTS].tolist()
-        return [Group(forecast / n, actual / n, int(n)) for forecast, actual, n in rows]
+        rows = self.sums[self.sums[:, 3] >= LEAST_FORECASTS].tolist()
+        return [Group(forecast / sum_, actual / sum_, int(n)) for forecast, actual, sum_, n in rows]
 
 
 def points(groups: list[Group]) -> tuple[list[float], list[float]]:

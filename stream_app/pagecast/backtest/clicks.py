@@ -6,6 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
+from pagecast.backtest.sample import Sample
 from pagecast.backtest.section import Minute
 from pagecast.engine.outputs.next_page import answer_order
 from pagecast.records import NextPage
@@ -25,6 +26,7 @@ class ClickTrial:
     """The views of one minute."""
 
     end: int
+    number: int  # in the sample
     visitors: list[int]
     guesses: Ids  # [view, model, rank], the product first
     answers: Floats  # [view, field]: first candidate's probability, exit probability, low, high
@@ -35,6 +37,7 @@ class ClickTrial:
 class ClickTrials:
     def __init__(self, rivals: list[Guesser], timeout_s: int) -> None:
         self.rivals, self.timeout_s = rivals, timeout_s
+        self.sample = Sample()
         self.open: deque[ClickTrial] = deque()
         self.waiting: dict[int, tuple[ClickTrial, int]] = {}  # by visitor: the latest view's row
 
@@ -44,10 +47,9 @@ class ClickTrials:
             self.open.clear()
             self.waiting.clear()
         if minute.window and len(minute.window.trails):
-            answers = [record for record in minute.records if isinstance(record, NextPage)]
             trails, trial = minute.window.trails[answer_order(minute.window.trails)], None
-            if answers and minute.settled:
-                self.open.append(trial := self._trial(minute.end, trails, answers))
+            if minute.settled and (number := self.sample.offer(len(trails))) is not None:
+                self.open.append(trial := self._trial(minute, number, trails))
             self._follow(trails, trial)
 
         decided = []
@@ -58,7 +60,8 @@ class ClickTrials:
                     del self.waiting[visitor]
         return decided
 
-    def _trial(self, end: int, trails: Trails, answers: list[NextPage]) -> ClickTrial:
+    def _trial(self, minute: Minute, number: int, trails: Trails) -> ClickTrial:
+        answers = [record for record in minute.records if isinstance(record, NextPage)]
         guesses = np.full((len(trails), 1 + len(self.rivals), GUESSES), NO_PAGE, np.uint64)
         fields = []
         for row, answer in zip(guesses, answers, strict=True):
@@ -67,8 +70,9 @@ class ClickTrials:
             chance = best[0].probability if best else 0
             fields.append((chance, answer.exit_probability, answer.wait_s.low, answer.wait_s.high))
         following, wait_s = np.full(len(trails), NO_PAGE, np.uint64), np.zeros(len(trails))
+        visitors = trails.visitor.tolist()
         return ClickTrial(
-            end, trails.visitor.tolist(), guesses, np.array(fields), following, wait_s
+            minute.end, number, visitors, guesses, np.array(fields), following, wait_s
         )
 
     def _follow(self, trails: Trails, trial: ClickTrial | None) -> None:

@@ -1,7 +1,9 @@
 """The next page, the chance of leaving and the wait, for each view."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -16,8 +18,9 @@ from pagecast.report import plots
 from pagecast.report.blocks import Block, Grid, Text, percent, span
 from pagecast.settings import Settings
 from pagecast_models.baselines.next_page import FirstOrderMarkov, MostPopular
-from pagecast_models.core.arrays import Floats
+from pagecast_models.core.arrays import Bools, Floats, Ints
 from pagecast_models.core.measures import TAIL, interval_score
+from pagecast_models.core.table import Table
 from pagecast_models.stats.trails import NO_PAGE
 
 if TYPE_CHECKING:
@@ -28,7 +31,8 @@ LEAST_CLICKS = 100
 
 @dataclass(frozen=True)
 class NextPageScore:
-    views: int
+    scored_share: float  # of the minutes
+    views: int  # scored
     clicks: int  # views that another followed
     top1: dict[str, float]  # by model: the share of clicks
     top3: dict[str, float]
@@ -41,6 +45,24 @@ class NextPageScore:
     exit_calibration: list[Group]
 
 
+@dataclass
+class Outcomes(Table):
+    """One row a scored view."""
+
+    minute: Ints  # its number in the sample
+    clicked: Bools
+    right: Bools  # [view, (first guess, among three), model]
+    answers: Floats  # as in `ClickTrial`
+    wait_s: Floats
+
+    @classmethod
+    def of(cls, trial: ClickTrial) -> Self:
+        clicked = trial.following != NO_PAGE
+        right = (trial.guesses == trial.following[:, None, None]) & clicked[:, None, None]
+        right = np.stack([right[:, :, 0], right.any(axis=2)], axis=1)
+        return cls(np.full(len(clicked), trial.number), clicked, right, trial.answers, trial.wait_s)
+
+
 class NextPageSection(Contest):
     key, title, needs = "next_page", "Next page", frozenset({"next_page"})
 
@@ -51,82 +73,88 @@ class NextPageSection(Contest):
         self.models = [PRODUCT, *rivals]
         self.trials = ClickTrials([*rivals.values()], settings.forecast.session_timeout_s)
         self.dwell = DwellCurves()
-        self.covered = 0
-        # For each minute: its views, clicks, interval score, squared error of leaving; the clicks
-        # that each model guessed first and among three; and the log of each click's wait.
-        self.totals: list[tuple[int, int, float, float]] = []
-        self.hits: list[Floats] = []
-        self.waits: list[Floats] = []
-        self.first, self.exits = Calibration(), Calibration()
+        self.outcomes: list[Outcomes] = []
+        self.clicks = 0
+
+    def wants(self, settled: bool) -> frozenset[str]:
+        return self.needs if settled and self.trials.sample.is_due() else frozenset()
 
     def on_minute(self, minute: Minute) -> None:
         self.dwell.add(minute)
-        for trial in self.trials.advance(minute):
-            self._add(trial)
-
-    def _add(self, trial: ClickTrial) -> None:
-        clicked = trial.following != NO_PAGE
-        right = (trial.guesses == trial.following[:, None, None]) & clicked[:, None, None]
-        chance, leaving, low_s, high_s = trial.answers.T
-        self.hits.append(np.array([right[:, :, 0].sum(axis=0), right.any(axis=2).sum(axis=0)]))
-        self.first.add(chance, right[:, 0, 0])
-        self.exits.add(leaving, ~clicked)
-        wait, low, high = np.log1p([trial.wait_s[clicked], low_s[clicked], high_s[clicked]])
-        self.covered += int(np.sum((low <= wait) & (wait <= high)))
-        self.waits.append(wait.copy())
-        losses = interval_score(wait, low, high).sum(), np.sum((leaving - ~clicked) ** 2)
-        self.totals.append((len(clicked), len(wait), *losses))
-
-    def _constant_losses(self) -> tuple[Floats, Floats]:
-        """By minute, of the best constant interval and chance of leaving, chosen in hindsight."""
-        views, clicks, *_ = np.transpose(self.totals)
-        waits, stayed = np.concatenate(self.waits), clicks.sum() / views.sum()
-        scores = interval_score(waits, *np.quantile(waits, [TAIL, 1 - TAIL], method="inverted_cdf"))
-        minute = np.arange(len(views)).repeat(clicks.astype(int))
-        leaving = clicks * (1 - stayed) ** 2 + (views - clicks) * stayed**2
-        return np.bincount(minute, scores, len(views)).astype(float), leaving
+        for outcomes in map(Outcomes.of, self.trials.advance(minute)):
+            self.outcomes.append(outcomes)
+            self.clicks += int(outcomes.clicked.sum())
 
     def result(self) -> NextPageScore | None:
-        if sum(map(len, self.waits)) < LEAST_CLICKS:
-            return None
-        views, clicks, waiting, leaving = np.sum(self.totals, axis=0).tolist()
-        shares = (np.sum(self.hits, axis=0) / clicks).tolist()
-        top1, top3 = (dict(zip(self.models, row, strict=True)) for row in shares)
-        constant_waiting, constant_leaving = np.sum(self._constant_losses(), axis=1).tolist()
-        return NextPageScore(
-            views=int(views),
-            clicks=int(clicks),
+        return self._scored[0] if self.clicks >= LEAST_CLICKS else None
+
+    def comparisons(self) -> list[Comparison]:
+        return self._scored[1]
+
+    @cached_property
+    def _scored(self) -> tuple[NextPageScore, list[Comparison]]:
+        """The constant interval and the constant chance of leaving are chosen in hindsight."""
+        views, sample = Outcomes.concat(self.outcomes), self.trials.sample
+        clicked, (chance, leaving, low_s, high_s) = views.clicked, views.answers.T
+        of_view = sample.weights()[views.minute]
+        of_click, minute = of_view * clicked, np.unique(views.minute, return_inverse=True)[1]
+
+        def by_minute(losses: Mapping[str, Floats], weight: Floats) -> dict[str, Floats]:
+            """Each model's share of its mean loss."""
+            share = weight / weight.sum()
+            return {
+                k: np.bincount(minute, loss * share).astype(float) for k, loss in losses.items()
+            }
+
+        wait, low, high = np.log1p([views.wait_s, low_s, high_s])
+        usual = np.quantile(wait, [TAIL, 1 - TAIL], method="inverted_cdf", weights=of_click)
+        waits = {
+            PRODUCT: interval_score(wait, low, high),
+            "a constant interval": interval_score(wait, *usual),
+        }
+        exits = {
+            PRODUCT: (leaving - ~clicked) ** 2,
+            "a constant": (np.average(clicked, weights=of_view) - clicked) ** 2,
+        }
+        first, three = (
+            by_minute(dict(zip(self.models, missed, strict=True)), of_click)
+            for missed in 1.0 - views.right.transpose(1, 2, 0)
+        )
+        waits, exits = by_minute(waits, of_click), by_minute(exits, of_view)
+        firsts, leavings = Calibration(), Calibration()
+        firsts.add(chance, views.right[:, 0, 0], of_view)
+        leavings.add(leaving, ~clicked, of_view)
+        hits = np.average(views.right, axis=0, weights=of_click).tolist()
+        top1, top3 = (dict(zip(self.models, row, strict=True)) for row in hits)
+        (waiting, constant_waiting), (brier, constant_brier) = (
+            [float(loss.sum()) for loss in losses.values()] for losses in (waits, exits)
+        )
+        score = NextPageScore(
+            scored_share=sample.share,
+            views=len(views),
+            clicks=self.clicks,
             top1=top1,
             top3=top3,
-            wait_coverage=self.covered / clicks,
-            wait_interval_score=waiting / clicks,
-            constant_wait_interval_score=constant_waiting / clicks,
-            exit_brier=leaving / views,
-            constant_exit_brier=constant_leaving / views,
-            top1_calibration=self.first.groups(),
-            exit_calibration=self.exits.groups(),
+            wait_coverage=float(np.average((low <= wait) & (wait <= high), weights=of_click)),
+            wait_interval_score=waiting,
+            constant_wait_interval_score=constant_waiting,
+            exit_brier=brier,
+            constant_exit_brier=constant_brier,
+            top1_calibration=firsts.groups(),
+            exit_calibration=leavings.groups(),
         )
+        return score, [
+            Comparison(self.title, "misses of the first guess", first, self.clicks, "clicks"),
+            Comparison(self.title, "misses of three guesses", three, self.clicks, "clicks"),
+            Comparison(self.title, "the wait", waits, self.clicks, "clicks"),
+            Comparison(self.title, "leaving", exits, len(views), "views"),
+        ]
 
     def why_unscored(self) -> str:
         return (
-            f"only {sum(map(len, self.waits))} of the {LEAST_CLICKS} clicks needed came after the "
+            f"only {self.clicks} of the {LEAST_CLICKS} clicks needed came after the "
             f"first {span(WARM_UP_S)} and before the last {span(self.trials.timeout_s)}"
         )
-
-    def comparisons(self) -> list[Comparison]:
-        views, clicks, waiting, leaving = np.transpose(self.totals)
-        missed = clicks - np.stack(self.hits, axis=-1)
-        first, three = (dict(zip(self.models, rows, strict=True)) for rows in missed)
-        constant_waiting, constant_leaving = self._constant_losses()
-        clicked, viewed = (int(clicks.sum()), "clicks"), (int(views.sum()), "views")
-        waits = {PRODUCT: waiting, "a constant interval": constant_waiting}
-        exits = {PRODUCT: leaving, "a constant": constant_leaving}
-        return [
-            Comparison(self.title, "misses of the first guess", first, *clicked),
-            Comparison(self.title, "misses of three guesses", three, *clicked),
-            Comparison(self.title, "the wait", waits, *clicked),
-            Comparison(self.title, "leaving", exits, *viewed),
-        ]
 
     def blocks(self) -> list[Block]:
         s = self.result()
@@ -137,6 +165,7 @@ class NextPageSection(Contest):
                 f"{s.views:,} views, of which {s.clicks:,} led to another. "
                 f"The 90% interval covered {s.wait_coverage:.1%} of the waits."
             ),
+            *self.trials.sample.note(),
             Grid("Clicks guessed (higher is better)", ["", "first guess", "among three"], guesses),
             Grid(
                 "Waiting and leaving (lower is better)",
@@ -151,8 +180,11 @@ class NextPageSection(Contest):
         ]
 
     def _draw(self, figure: "Figure") -> None:
+        score, _ = self._scored
         first, exits = plots.panels(figure, 1, 2)
         plots.reliability(
-            first, "The first candidate is next", "probability", *points(self.first.groups())
+            first, "The first candidate is next", "probability", *points(score.top1_calibration)
         )
-        plots.reliability(exits, "The visitor leaves", "probability", *points(self.exits.groups()))
+        plots.reliability(
+            exits, "The visitor leaves", "probability", *points(score.exit_calibration)
+        )

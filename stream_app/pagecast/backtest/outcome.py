@@ -19,7 +19,8 @@ from pagecast.events import Batch
 from pagecast.records import Summary
 from pagecast.records.base import moment
 from pagecast.report.blocks import Block, Chapter, Text, span
-from pagecast.settings import Settings
+from pagecast.settings import Settings, changed
+from pagecast_models.core.units import DAY_S
 
 NEEDED = "3.5 hours of page views, or 2 days of uploads or request counts"
 _KINDS = (
@@ -64,7 +65,8 @@ class Backtest:
                 if key in keys
             ]
 
-        runs, read = run(batches, sections, settings)
+        # No section reads `visits` records: that of visits asks the model for its own pages.
+        runs, read = run(batches, sections, changed(settings, "forecast", every_s=DAY_S))
         # A count of alerts is no score, unless it is all that was asked for.
         scored = {
             name: [s for s in site.sections if s.result() and (s.key != "alerts" or len(keys) == 1)]

@@ -8,6 +8,7 @@ from itertools import zip_longest
 import numpy as np
 
 from pagecast.backtest.baselines import PRODUCT, label
+from pagecast.backtest.sample import Sample
 from pagecast.backtest.section import WARM_UP_S, Minute, Section
 from pagecast.backtest.verdicts import Comparison
 from pagecast.engine.outputs.next_page import answer_order
@@ -33,7 +34,8 @@ class Prefetching:
     """The chain makes as many prefetches: its likeliest ones, chosen in hindsight."""
 
     prefetch_waste: float
-    clicks: int
+    scored_share: float  # of the minutes
+    clicks: int  # in those
     prefetches: int
     clicks_served: dict[str, float]  # by model, as a share of the clicks
     served_per_wasted: dict[str, float | None]  # None if none was wasted
@@ -62,7 +64,7 @@ class PrefetchSection(Section):
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
-        self._chain = LiveChain()
+        self._chain, self._sample = LiveChain(), Sample()
         self._clicks: list[int] = []  # by scored minute: those that followed its views
         # By model: each offered page's minute and probability, and which of them were opened.
         self._offers: dict[str, list[tuple[int, float]]] = {PRODUCT: [], CHAIN: []}
@@ -70,11 +72,15 @@ class PrefetchSection(Section):
         # By visitor, oldest first: the latest view's time and minute, and its offers.
         self._reading: dict[int, tuple[float, int, Offers]] = {}
 
+    def wants(self, settled: bool) -> frozenset[str]:
+        return self.needs if settled and self._sample.is_due() else frozenset()
+
     def on_minute(self, minute: Minute) -> None:
         if minute.window and len(trails := minute.window.trails):
-            answers = [record for record in minute.records if isinstance(record, NextPage)]
-            answers = answers if minute.settled else []
-            self._clicks += [0] * bool(answers)
+            answers = []
+            if minute.settled and self._sample.offer(len(trails)) is not None:
+                answers = [record for record in minute.records if isinstance(record, NextPage)]
+                self._clicks.append(0)
             order = answer_order(trails)
             columns = trails.time, trails.visitor, trails.pages[:, 1], trails.pages[:, 0]
             times, visitors, befores, pages = (column[order].tolist() for column in columns)
@@ -134,27 +140,33 @@ class PrefetchSection(Section):
             ranked[model] = minute[order].astype(int), probability[order], opened
         return ranked
 
-    def _served(self, waste: float) -> tuple[int, dict[str, Floats]]:
-        """How many prefetches there are, and each model's served clicks by minute."""
-        prefetches = int(np.sum(self._ranked[PRODUCT][1] >= least_probability(waste)))
-        served = {}
+    def _made(self, waste: float) -> tuple[int, dict[str, tuple[Floats, Floats]]]:
+        """pagecast's prefetches; and by model and minute, weighted: those made and those opened."""
+        weights, (minute, probability, _) = self._sample.weights(), self._ranked[PRODUCT]
+        prefetches = int(np.sum(probability >= least_probability(waste)))
+        allowed, made = weights[minute[:prefetches]].sum(), {}
         for model, (minute, _, opened) in self._ranked.items():
-            minutes = minute[:prefetches][opened[:prefetches]]
-            served[model] = np.bincount(minutes, minlength=len(self._clicks)).astype(float)
-        return prefetches, served
+            chosen = weights[minute].cumsum() <= allowed * (1 + 1e-9)
+            made[model] = (
+                np.bincount(minute[chosen], minlength=len(weights)) * weights,
+                np.bincount(minute[chosen & opened], minlength=len(weights)) * weights,
+            )
+        return prefetches, made
 
     def result(self) -> list[Prefetching]:
         if (clicks := sum(self._clicks)) < LEAST_CLICKS:
             return []
-        rows = []
+        rows, all_clicks = [], float(self._sample.weights() @ self._clicks)
         for waste in sorted({*WASTES, self.settings.warming.prefetch_waste}):
-            prefetches, served = self._served(waste)
+            prefetches, by_model = self._made(waste)
             shares, yields = {}, {}
-            for model, by_minute in served.items():
-                count = float(by_minute.sum())
-                wasted = min(prefetches, len(self._offers[model])) - count
-                shares[model], yields[model] = count / clicks, count / wasted if wasted else None
-            rows.append(Prefetching(waste, clicks, prefetches, shares, yields))
+            for model, (made, opened) in by_model.items():
+                served, wasted = float(opened.sum()), float((made - opened).sum())
+                shares[model], yields[model] = (
+                    served / all_clicks,
+                    served / wasted if wasted else None,
+                )
+            rows.append(Prefetching(waste, self._sample.share, clicks, prefetches, shares, yields))
         return rows
 
     def why_unscored(self) -> str:
@@ -162,8 +174,9 @@ class PrefetchSection(Section):
         return f"only {clicks} came after the first {span(WARM_UP_S)}"
 
     def comparisons(self) -> list[Comparison]:
-        prefetches, served = self._served(self.settings.warming.prefetch_waste)
-        losses = {model: self._clicks - by_minute for model, by_minute in served.items()}
+        prefetches, by_model = self._made(self.settings.warming.prefetch_waste)
+        clicks = self._sample.weights() * self._clicks
+        losses = {model: clicks - opened for model, (_, opened) in by_model.items()}
         return [Comparison(self.title, "clicks not served", losses, prefetches, "prefetches")]
 
     def blocks(self) -> list[Block]:
@@ -188,4 +201,5 @@ class PrefetchSection(Section):
                 f"{rows[0].clicks:,} clicks. The chain ({label(CHAIN)}) makes as many prefetches. "
                 f"One serves a click that comes within {span(KEPT_S)}."
             ),
+            *self._sample.note(),
         ]

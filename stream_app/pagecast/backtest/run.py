@@ -1,25 +1,25 @@
 """Drive the production pipeline over a history, and let each site's sections watch."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from math import inf
+from functools import cache
+from math import ceil, inf
 
 from pagecast.backtest.section import WARM_UP_S, Minute, Section
-from pagecast.engine.messages import Stream, Tally
+from pagecast.backtest.stretches import Stretches
+from pagecast.engine.messages import Counts, Tally
+from pagecast.engine.outputs.protocol import Span
+from pagecast.engine.outputs.series import Series
+from pagecast.engine.outputs.warm import WarmRanker
 from pagecast.engine.pipeline import Pipeline
 from pagecast.engine.stages.forecaster import Forecaster
-from pagecast.engine.stages.requests import DORMANT_AFTER_S, RequestForecaster
+from pagecast.engine.stages.requests import RequestForecaster
 from pagecast.events import Batch
-from pagecast.records import Record, Summary
+from pagecast.records import NextPage, Record, Summary
 from pagecast.settings import Settings, changed
-from pagecast_models.core.sorting import distinct
 from pagecast_models.core.units import WINDOW_S
-
-EVERY_S = 600
-# A busy site gets `next_page` records in only some minutes, but in one of ten at least.
-ANSWERS_A_MINUTE = 100
-SAVED_MINUTES, OWED_MINUTES = 60, 9
+from pagecast_models.stats.tally import EMPTY_TICK
 
 
 @dataclass
@@ -30,10 +30,8 @@ class SiteRun:
     last: float = -inf
     outage_s: int = 0
     time: int = 0  # of requests: the minutes before it have been watched
-    heard_at: int = 0
     settled_at: int = 0
-    answers_left: int = 0
-    waiting: dict[int, Tally] = field(default_factory=dict)  # by the start of the minute
+    stretches: Stretches = field(default_factory=Stretches)
 
     def count(self, tally: Tally) -> None:
         counts = tally.counts.events
@@ -46,61 +44,93 @@ class SiteRun:
     def events(self) -> int:
         return self.seen["requests"] + self.seen["uploads"]
 
-    def minutes(self, tally: Tally) -> Iterator[Tally]:
-        """A tally for each minute that has closed, save those in which the engine is dormant."""
-        _split(tally, self.waiting)
-        end, busy = tally.through // WINDOW_S * WINDOW_S, iter(tally.counts.events)
-        while self.time < end:
-            if self.time - self.heard_at >= DORMANT_AFTER_S or not self.time:
-                if (start := next((at for at in busy if at >= self.time), None)) is None:
-                    break
-                self.time = self.heard_at = start
-                self.settled_at = start + WARM_UP_S
-            yield self.waiting.pop(self.time, _empty(tally.stream, self.time))
-            self.time += WINDOW_S
-        self.waiting = {start: rest for start, rest in self.waiting.items() if start >= end}
+    def wanted(self, start: int, end: int) -> frozenset[str]:
+        """The records that the sections will read in the stretch that comes next."""
+        if start > self.time:  # it is the first, or the engine has been dormant
+            self.settled_at = start + WARM_UP_S
+        settled = end >= self.settled_at
+        return frozenset().union(*(section.wants(settled) for section in self.sections))
 
-    def affords_answers(self, minute: Tally) -> bool:
-        left = min(self.answers_left + ANSWERS_A_MINUTE, SAVED_MINUTES * ANSWERS_A_MINUTE)
-        views = len(minute.windows.trails) if minute.windows and left > 0 else 0
-        self.answers_left = max(left - views, -OWED_MINUTES * ANSWERS_A_MINUTE)
-        return left > 0
+    def watch(
+        self, since: int, stretch: Tally, records: list[Record], engine: RequestForecaster
+    ) -> None:
+        """Show the sections each minute. Only the last can have page views, or be in an outage."""
+        self.time, requests, by_end = stretch.through, stretch.counts.events, defaultdict(list)
+        for record in records:
+            time = self.time if isinstance(record, NextPage) else record.time.timestamp()
+            by_end[ceil(time / WINDOW_S) * WINDOW_S].append(record)
+        for start in range(since, self.time, WINDOW_S):
+            is_last = (end := start + WINDOW_S) == self.time
+            if in_outage := is_last and engine.outage.ongoing:
+                self.outage_s += WINDOW_S
+                silent_s = start - self.stretches.heard_at
+                self.settled_at = max(self.settled_at, start + min(silent_s, WARM_UP_S))
+            minute = Minute(
+                start,
+                requests.get(start, 0),
+                stretch.windows if is_last else None,
+                stretch.ticks if is_last else [],
+                [upload for upload in stretch.announced if start <= upload[0] < end],
+                by_end[end],
+                in_outage,
+                not in_outage and end >= self.settled_at,
+                engine,
+            )
+            for section in self.sections:
+                section.on_minute(minute)
 
-    def watch(self, tally: Tally, records: list[Record], engine: RequestForecaster) -> None:
-        start = self.time
-        requests, in_outage = tally.counts.events.get(start, 0), engine.outage.ongoing
-        if requests:
-            self.heard_at = start
-        if in_outage:
-            self.outage_s += WINDOW_S
-            self.settled_at = max(self.settled_at, start + min(start - self.heard_at, WARM_UP_S))
-        settled = not in_outage and tally.through >= self.settled_at
-        seen = tally.windows, tally.ticks, tally.announced
-        minute = Minute(start, requests, *seen, records, in_outage, settled, engine)
-        for section in self.sections:
-            section.on_minute(minute)
+
+class FarSighted(Series):
+    """It keeps a whole tally in view while it takes the stretches, so as to work in batches."""
+
+    until = 0
+
+    def expect(self, counts: Counts, until: int) -> None:
+        if until > self.until:
+            self.until = until
+            super().expect(counts, until)
+
+
+class AlwaysLearning(WarmRanker):
+    """It learns between the blocks of a sample too, so that it is as good in them as a live one."""
+
+    def is_needed(self, settings: Settings) -> bool:
+        return True
+
+    def advance(self, span: Span, settings: Settings) -> list[Record]:
+        if super().is_needed(settings):
+            return super().advance(span, settings)
+        if not span.in_outage:
+            self.demand.learn(span.end, span.tick.tally if span.tick else EMPTY_TICK)
+        return []
 
 
 class Watched(Forecaster):
-    """The engine's forecaster, fed requests a minute at a time, which changes no result."""
+    """The engine's forecaster, fed requests a stretch at a time, which changes no result."""
 
     def __init__(self, sections: Callable[[], list[Section]], settings: Settings) -> None:
         super().__init__()
         self.sites: dict[str, SiteRun] = defaultdict(lambda: SiteRun(sections()))
-        self.unanswered = changed(settings, "forecast", emit=settings.forecast.emit - {"next_page"})
+        self.emitting = cache(lambda emit: changed(settings, "forecast", emit=emit))
 
     def handle(self, tally: Tally, settings: Settings) -> list[Record]:
-        site = self.sites[tally.stream.site]
+        name, site = tally.stream.site, self.sites[tally.stream.site]
         site.count(tally)
         if tally.stream.kind == "uploads":
             records, end = super().handle(tally, settings), tally.through // WINDOW_S * WINDOW_S
             for section in site.sections:
                 section.on_uploads(tally.counts.events, end, records)
-        else:
-            for minute in site.minutes(tally):
-                answering = settings if site.affords_answers(minute) else self.unanswered
-                records = super().handle(minute, answering)
-                site.watch(minute, records, self.requests[tally.stream.site])
+            return []
+        if name not in self.requests:
+            warm = AlwaysLearning() if "warm" in settings.forecast.emit else WarmRanker()
+            series: dict[str, Series] = {"traffic": FarSighted("traffic")}
+            self.requests[name] = RequestForecaster(name, all_series=series, warm=warm)
+        engine = self.requests[name]
+        engine.traffic.expect(tally.counts, tally.through)
+        for start, stretch in site.stretches.of(tally, engine):
+            emit = site.wanted(start, stretch.through)
+            records = engine.advance(stretch, self.emitting(emit))
+            site.watch(start, stretch, [one for one in records if one.type in emit], engine)
         return []
 
 
@@ -109,34 +139,9 @@ def run(
 ) -> tuple[dict[str, SiteRun], Summary]:
     """Each site's sections once they have seen everything, the busiest site first."""
     emit = frozenset().union(*(section.needs for section in sections(settings)))
-    settings = changed(
-        settings, "forecast", emit=emit, every_s=EVERY_S, learn_next_page="next_page" in emit
-    )
+    settings = changed(settings, "forecast", emit=emit, learn_next_page="next_page" in emit)
     watched = Watched(lambda: sections(settings), settings)
     pipeline = Pipeline(forecaster=watched)
     for _ in pipeline.replay(batches, settings):
         pass
     return dict(sorted(watched.sites.items(), key=lambda site: -site[1].events)), pipeline.summary()
-
-
-def _empty(stream: Stream, start: int) -> Tally:
-    return Tally(stream, 0, start + WINDOW_S, live=False)
-
-
-def _split(tally: Tally, minutes: dict[int, Tally]) -> None:
-    def minute(time: float) -> Tally:
-        start = int(time // WINDOW_S * WINDOW_S)
-        return minutes.setdefault(start, _empty(tally.stream, start))
-
-    for start in tally.counts.events:
-        minute(start).counts = tally.counts.at(start)
-        minute(start).counts.origins = tally.counts.origins.at(start)
-    for amendment in tally.amendments:
-        minute(amendment.due).amendments.append(amendment)
-    if windows := tally.windows:
-        for start in distinct(windows.tally.start):
-            minute(start).windows = windows.between(start, start + WINDOW_S)
-    for tick in tally.ticks:
-        minute(tick.start).ticks.append(tick)
-    for upload in tally.announced:
-        minute(upload[0]).announced.append(upload)

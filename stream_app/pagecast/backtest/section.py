@@ -11,10 +11,11 @@ from pagecast.report.blocks import Block, Text
 from pagecast.settings import Settings
 from pagecast_models.core.units import WINDOW_S
 
+LOOK_EVERY_S = 300
 WARM_UP_S = 7200  # requests are not scored this soon after the start, or after an outage
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Minute:
     """One minute of a site's requests, just after the engine has learned it."""
 
@@ -26,7 +27,9 @@ class Minute:
     records: list[Record]  # written in (start, end], and `next_page` for each of its views
     in_outage: bool  # recognised only after some minutes of silence
     settled: bool  # no outage, and past the warm-up: forecasts made now may be scored
-    engine: RequestForecaster  # as it stands at `end`: read it at once, and change nothing
+    # Read it at once, and change nothing. It stands at `end` if the minute has page views or ends
+    # on a multiple of LOOK_EVERY_S, and otherwise a few minutes later.
+    engine: RequestForecaster
 
     @property
     def end(self) -> int:
@@ -43,6 +46,10 @@ class Section:
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
+
+    def wants(self, settled: bool) -> frozenset[str]:
+        """Those of its `needs` that it will read in the next minute, which may be `settled`."""
+        return self.needs
 
     def on_minute(self, minute: Minute) -> None:
         """Called for every minute in order, save those of a site that has been silent for days."""

@@ -23,6 +23,7 @@ from pagecast_models.core.measures import deviance, interval_score
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+EVERY_S = 600
 # By views over the last day or so, as known when the forecast is made.
 GROUPS = {"busy": slice(0, 50), "quiet": slice(50, 300)}
 LEAST_ORIGINS = 6
@@ -121,7 +122,7 @@ class VisitsSection(Contest):
         if minute.window and "huang" in self.baselines:
             trails = minute.window.trails
             self.huang.learn(Views(trails.time, trails.visitor, trails.pages[:, 0].copy()))
-        if minute.settled and minute.end % self.settings.forecast.every_s == 0:
+        if minute.settled and minute.end % EVERY_S == 0:
             self._try(minute)
 
     def _try(self, minute: Minute) -> None:
@@ -215,10 +216,9 @@ class VisitsSection(Contest):
         return Chart(f"Views of the busiest pages in {longest} (UTC)", self._draw_pages, 5.5)
 
     def _draw_pages(self, figure: "Figure") -> None:
-        every_s = self.settings.forecast.every_s
         last = self.plotted[-1].time
-        trials = [t for t in self.plotted if t.time > last - PLOTTED_ORIGINS * every_s]
-        times = np.arange(trials[0].time, last + 1, every_s)
+        trials = [t for t in self.plotted if t.time > last - PLOTTED_ORIGINS * EVERY_S]
+        times = np.arange(trials[0].time, last + 1, EVERY_S)
         all_axes = plots.panels(figure, len(self.names), sharex=True)
         for axes, (page, name) in zip(all_axes, self.names.items(), strict=True):
             values = np.full((4, len(times)), np.nan)
