@@ -7,7 +7,7 @@ from pagecast_models.core.groups import Groups
 from pagecast_models.core.keys import unpack
 from pagecast_models.core.matrices import matrix
 from pagecast_models.stats.half_lives import DAY
-from pagecast_models.visits.routing import PRIOR_CLICKS, Routing
+from pagecast_models.visits.routing import PRIOR_CLICKS, Routing, Routings
 from tests.visits.site import Site
 
 
@@ -49,6 +49,16 @@ def test_a_rising_page_takes_its_clicks_from_the_others(pages):
     assert len(routing.drift.moved) and jumps.min() >= 0 and jumps.sum(1).max() <= 1
     assert pytest.approx(jumps) == np.array([routing.into(page) for page in range(known)]).T
     assert routing(np.arange(known) * 1.0) == pytest.approx(np.arange(known) @ jumps)
+
+
+def test_a_routing_is_kept_only_until_a_count_changes():
+    site, routings = browsed(10, minutes=1)[0], Routings()
+    site.future, first = [], routings.of(site.stats)
+    site.minute()
+    assert routings.of(site.stats) is first
+    site.arrive("/a/page-0", 1, {})
+    site.minute()
+    assert routings.of(site.stats) is not first
 
 
 @pytest.mark.parametrize(

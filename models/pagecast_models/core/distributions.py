@@ -61,8 +61,8 @@ def central_interval(mean: Floats, variance: Floats) -> tuple[Ints, Ints]:
 
     The exact CDF is slow, so it is asked only where the gamma's error could change the count.
     """
-    mean = np.maximum(mean, 1e-9)
-    ratio = np.maximum(variance / mean, LEAST[0])
+    shape, mean = mean.shape, np.maximum(mean.ravel(), 1e-9)
+    ratio = np.maximum(variance.ravel() / mean, LEAST[0])
     size, spread, lean = mean / (ratio - 1), np.sqrt(mean * ratio), ratio - 0.5
     tilt = lean / (3 * spread)  # a sixth of the skewness
     root = np.maximum(1 + tilt * (_DEVIATIONS - tilt), 0)  # Wilson and Hilferty
@@ -80,8 +80,8 @@ def central_interval(mean: Floats, variance: Floats) -> tuple[Ints, Ints]:
         step = np.subtract(up_to < level, below >= level, dtype=float)
         bounds[side, at] += step
         side, at = side[step != 0], at[step != 0]
-    low, high = bounds.astype(np.int64)
-    return low, high
+    counts = bounds.astype(np.int64).reshape(2, *shape)
+    return counts[0], counts[1]
 
 
 def chance_above(level: Floats | float, mean: Floats, variance: Floats) -> Floats:

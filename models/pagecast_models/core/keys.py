@@ -20,11 +20,6 @@ def unpack(keys: Ints) -> tuple[Ints, Ints]:
     return keys >> LOW_BITS, keys & (1 << LOW_BITS) - 1
 
 
-def row_starts(keys: Ints, rows: int) -> Ints:
-    """Where each high part begins, and the last ends: the index of a compressed sparse matrix."""
-    return keys.searchsorted(np.arange(rows + 1) << LOW_BITS)
-
-
 def unite(keys: Ints, wanted: Ints) -> tuple[Ints, Ints | None, Ints]:
     """Add those of `wanted` that are missing.
 

@@ -81,8 +81,8 @@ class ColdStart:
 
     def _curves(self, at: Ints, pages: Pages, exposure_s: Floats) -> Floats:
         """Views by [page, age]. With no upload to go by, those of the section's mean page."""
-        sections = pages.section[at]
-        views, viewed = pages.by_section(np.array([pages.views[HOUR], pages.windows > 0]))
+        sections = pages.sections.of[at]
+        views, viewed = pages.sections.sums(np.array([pages.views[HOUR], pages.windows > 0]))
         mean = (views[sections] + views.sum() / max(viewed.sum(), 1)) / (viewed[sections] + 1)
         blank = np.zeros((2, AGES))
         site_views, site_uploads = self.curves.get(WHOLE_SITE, blank)

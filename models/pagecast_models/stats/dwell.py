@@ -38,9 +38,9 @@ def phases(pages: Pages) -> Floats:
     views = pages.views[DAY]
     counts = np.concatenate([pages.stays, np.maximum(views - pages.undecided, 0)])
     # The prior serves rare pages, whose visitors differ, so it is made mostly of rare pages.
-    in_section = pages.by_section(counts * (PRIOR_VIEWS / (views + PRIOR_VIEWS)))
+    in_section = pages.sections.sums(counts * (PRIOR_VIEWS / (views + PRIOR_VIEWS)))
     site = _shrunk(in_section.sum(1, keepdims=True), PRIOR_PHASE)
-    shares = _shrunk(counts, _shrunk(in_section, site).take(pages.section, 1))
+    shares = _shrunk(counts, _shrunk(in_section, site).take(pages.sections.of, 1))
     clicks_on = np.minimum(np.maximum(shares.sum(0), LEAST_SHARE), 1 - LEAST_SHARE)
     shares = np.maximum(shares, LEAST_SHARE / 100)
     return shares * (clicks_on / shares.sum(0))  # type: ignore[no-any-return]

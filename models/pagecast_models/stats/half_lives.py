@@ -1,5 +1,7 @@
 """The half-lives at which a site's counts are kept. A count's first axis is its half-life."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from pagecast_models.core.arrays import Floats
@@ -13,6 +15,9 @@ TINY = 1e-30  # counts stop decaying here: ratios stay finite, and subnormal num
 BUSY_VIEWS = 10  # in one window: enough to estimate a rate from
 
 
+@lru_cache(maxsize=1024)
 def exposure_s(windows: int) -> Floats:
     """The decayed length of so many windows. A count over its exposure is a rate."""
-    return WINDOW_S * (1 - KEEP ** max(windows, 1)) / (1 - KEEP)
+    held_s: Floats = WINDOW_S * (1 - KEEP ** max(windows, 1)) / (1 - KEEP)
+    held_s.flags.writeable = False
+    return held_s

@@ -9,6 +9,7 @@ import numpy as np
 
 from pagecast_models.core.arrays import Bools, Floats, Ids, Ints
 from pagecast_models.core.decay import abandoned
+from pagecast_models.core.groups import Groups
 from pagecast_models.core.keys import largest
 from pagecast_models.core.sorting import locate
 from pagecast_models.core.units import WINDOW_S
@@ -93,6 +94,10 @@ class Pages:
     def faded(self) -> Floats:
         return self.counts * ALL_ROWS.left(self.now) + TINY
 
+    @cached_property
+    def sections(self) -> Groups:
+        return Groups(self.section)
+
     def changed(self) -> None:
         """Call it after changing `counts` or `now`."""
         vars(self).pop("faded", None)
@@ -129,8 +134,7 @@ class Pages:
         given = {"ids": ids, "section": np.array([section_of(name) for name in added])}
         given["first_seen"], given["last_seen"] = times_s[first], times_s[first]
         np.maximum.at(given["last_seen"], place, times_s)
-        self.changed()
-        for key, column in self._arrays().items():
+        for key, column in self._take_arrays().items():
             blank = np.zeros((*column.shape[:-1], len(ids)), column.dtype)
             setattr(self, key, np.concatenate([column, given.get(key, blank)], -1).take(order, -1))
         self.names = np.array(self.names + added, object)[order].tolist()
@@ -154,15 +158,13 @@ class Pages:
                 kept[largest(np.where(candidates & ~kept, merit, -np.inf), places)] = True
         if kept.all():
             return None
-        self.changed()
-        for key, column in self._arrays().items():
+        for key, column in self._take_arrays().items():
             setattr(self, key, column.compress(kept, -1))
         self.names = list(compress(self.names, kept.tolist()))
         return np.where(kept, kept.cumsum() - 1, -1)
 
-    def by_section(self, values: Floats) -> Floats:
-        """Sum [row, page] values into [row, section]."""
-        return np.array([np.bincount(self.section, row, SECTIONS) for row in values], float)
-
-    def _arrays(self) -> dict[str, Floats]:
+    def _take_arrays(self) -> dict[str, Floats]:
+        """For a change of pages: what was derived from them is dropped."""
+        self.changed()
+        vars(self).pop("sections", None)
         return {key: column for key, column in vars(self).items() if key not in ("names", "now")}

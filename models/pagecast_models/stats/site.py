@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from pagecast_models.core.arrays import Bools, Floats, Ids, Ints
 from pagecast_models.core.keys import values_at
+from pagecast_models.core.matrices import Matrix
 from pagecast_models.core.sorting import locate, ranked, run_starts
 from pagecast_models.core.units import DAY_S, WINDOW_S
 from pagecast_models.stats import dwell
@@ -96,7 +96,7 @@ class SiteStats:
         return self.presence.readers(self.phases, self.time)
 
     @cached_property
-    def jumps(self) -> csr_array:
+    def jumps(self) -> Matrix:
         return self.transitions.jump_matrix(self.pages.departures, self.windows)
 
     @cached_property

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from pagecast_models.core.arrays import Bools, Floats, Ints
-from pagecast_models.core.keys import pack, row_starts, unite, unpack, widen
+from pagecast_models.core.keys import pack, unite, unpack, widen
+from pagecast_models.core.matrices import Matrix, matrix
 from pagecast_models.stats.forward_decay import HALF_LIVES
 from pagecast_models.stats.half_lives import DAY, HOUR, SCALES, TINY
 
@@ -38,13 +38,13 @@ class Transitions:
         faded: Floats = self.counts[scale] * HALF_LIVES.left(now)[scale] + TINY
         return faded
 
-    def jump_matrix(self, departures: Floats, now: int) -> csr_array:
+    def jump_matrix(self, departures: Floats, now: int) -> Matrix:
         """[target, source]: where a click leads, by the last hour's counts shrunk to the day's."""
-        source, pages = unpack(self.keys)[1], departures.shape[1]
+        (target, source), pages = unpack(self.keys), departures.shape[1]
         usual = self.faded(now, DAY) / (departures[DAY] + DAY_PRIOR_CLICKS)[source]
         lately = self.faded(now, HOUR) + HOUR_PRIOR_CLICKS * usual
         shares = lately / (departures[HOUR] + HOUR_PRIOR_CLICKS)[source]
-        return csr_array((shares, source, row_starts(self.keys, pages)), (pages, pages))
+        return matrix(shares, target, source, (pages, pages))
 
     def renumber(self, position: Ints) -> None:
         """Follow the pages to their new positions; -1 is gone."""

@@ -53,8 +53,9 @@ def classify(estimates: Estimates) -> Ints:
     classes: Ints = row * SHAPE[2] + RECENCY.searchsorted(recency)
     if estimates.surges:
         classes[estimates.surges.pages[estimates.surges.strong[:-1]]] = EXEMPT
-    new, untried, _ = estimates.stats.uploads
-    classes[new[untried]] = EXEMPT
+    if len(estimates.stats.cold_start.followed):
+        new, untried, _ = estimates.stats.uploads
+        classes[new[untried]] = EXEMPT
     return classes
 
 

@@ -17,6 +17,7 @@ from pagecast_models.core.arrays import Floats, Ints
 
 PAST, AHEAD = 8, 60
 QUANTILES = np.array([0.05, 0.5, 0.95])
+_SIDES = np.sign(QUANTILES - 0.5)[:, None, None]
 Z_95 = 1.645  # the normal distribution's 95% quantile
 
 # Each dict gives the relative prior weight of its keys.
@@ -74,15 +75,15 @@ class Courses:
         scale = np.minimum(most / (sizes + 1e-9), 1)
         return (self._weight * self._level * scale) @ family.futures  # type: ignore[no-any-return]
 
-    def quantiles(self, minutes: float) -> Floats:
-        """The 5%, 50% and 95% quantiles of the count within `minutes`, as [quantile, surge]."""
-        whole, part = divmod(min(minutes, AHEAD - 1e-9), 1)
-        before, after = _family().cumulative[int(whole) : int(whole) + 2]
-        counts = self._level[:, None] * (before + part * (after - before))
-        counts = self._quantiles(counts, QUANTILES)[:, 0].T
+    def quantiles(self, minutes: Floats) -> Floats:
+        """The 5%, 50% and 95% quantiles of the counts so far ahead, as [quantile, time, surge]."""
+        whole, part = np.divmod(np.minimum(minutes, AHEAD - 1e-9), 1)
+        before, after = _family().cumulative[whole.astype(int) + np.array([[0], [1]])]
+        counts = self._level[:, None] * (before + part[:, None] * (after - before))
+        counts = self._quantiles(counts, QUANTILES).T
         logs = np.log(counts + 1e-9)
         reach = np.hypot(logs - logs[1], Z_95 * np.minimum(self._error, MOST_ERROR))
-        return counts[1] * np.exp(reach * np.array([[-1], [0], [1]]))  # type: ignore[no-any-return]
+        return counts[1] * np.exp(reach * _SIDES)  # type: ignore[no-any-return]
 
     def stretches(self, begins: Ints, minutes: int, levels: Floats) -> Floats:
         """The count in the `minutes` after each of `begins`, as [surge, stretch, level]."""

@@ -12,7 +12,7 @@ from pagecast_models.stats.site import SiteStats
 from pagecast_models.visits.arrivals import ArrivalRates
 from pagecast_models.visits.chain import Arriving, OpenChain
 from pagecast_models.visits.drift import Drift
-from pagecast_models.visits.routing import Routing
+from pagecast_models.visits.routing import Routing, Routings
 from pagecast_models.visits.surges import Surges
 from pagecast_models.visits.traffic import TrafficAhead
 
@@ -20,8 +20,10 @@ from pagecast_models.visits.traffic import TrafficAhead
 class Estimates:
     """Derived from the statistics and never stored. Each part is worked out when first needed."""
 
-    def __init__(self, stats: SiteStats, surges: Surges | None, traffic: TrafficAhead) -> None:
-        self.surges, self.traffic = surges, traffic
+    def __init__(
+        self, stats: SiteStats, surges: Surges | None, traffic: TrafficAhead, routings: Routings
+    ) -> None:
+        self.surges, self.traffic, self._routings = surges, traffic, routings
         self.stats, self.pages, self.time = stats, stats.pages, stats.time
         self.faded: Floats = KEEP**stats.silent
         self.exposure_s = exposure_s(stats.windows + stats.silent)
@@ -38,7 +40,7 @@ class Estimates:
 
     @cached_property
     def routing(self) -> Routing:
-        return Routing(self.stats)
+        return self._routings.of(self.stats)
 
     @cached_property
     def chain(self) -> OpenChain:

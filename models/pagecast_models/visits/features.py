@@ -72,11 +72,11 @@ def _drift_of_arrivals(base: Base) -> Group:
 def _drift_of_section(base: Base) -> Group:
     """How far the share of each page's section is from its usual one."""
     pages, rates = base.estimates.pages, base.estimates.rates.take(_USUAL_AND_LATELY, 0)
-    views = pages.by_section(rates * base.estimates.exposure_s[HOUR])
+    views = pages.sections.sums(rates * base.estimates.exposure_s[HOUR])
     in_all = views.sum(1).tolist()
     usual, lately = views[0] * ((in_all[1] + 1) / (in_all[0] + 1)), views[1]
     residual = 2 * (lately - usual) / (lately + usual + SECTION_PRIOR_VIEWS)
-    return residual.take(pages.section)[None], base.clicks
+    return residual.take(pages.sections.of)[None], base.clicks
 
 
 @_features(*[Prior(0, 0.05)] * 3)

@@ -14,6 +14,7 @@ PRIOR_CLICKS = 3.0  # how much a page leans on its section, and a section on the
 RECENT_PRIOR_CLICKS = 0.5  # how much a short memory leans on the longest
 DENSE_PAGES = 100  # up to here, it pays to multiply the matrix out
 MOST_RESCALING = 3.0
+MOST_KEPT = 5000  # pages and links, of a routing that is kept for the next window
 
 
 class Sources:
@@ -49,7 +50,7 @@ class Routing:
     def __init__(self, stats: SiteStats) -> None:
         pages, (target, source) = stats.pages, unpack(stats.transitions.keys)
         counts = stats.transitions.faded(stats.windows, DAY)
-        self._sources = sources = Sources(Groups(pages.section))
+        self._sources = sources = Sources(pages.sections)
         self._counts = matrix(counts, target, source, (len(pages), len(pages)))
         self._moved: Ints | None = None
 
@@ -131,3 +132,19 @@ class Routing:
         entries = (after * (self._kept / total)[source]).ravel(), row.repeat(3), source.ravel()
         self._moved, self._into_moved = moved, matrix(*entries, (len(moved), len(worth)))
         self._settle(worth * rescaling / total)
+
+
+class Routings:
+    """A small site's latest routing. It serves until the next view, which may be many windows."""
+
+    def __init__(self) -> None:
+        self._latest: tuple[Floats, Ints, Routing] | None = None
+
+    def of(self, stats: SiteStats) -> Routing:
+        # The statistics replace these two arrays whenever a count changes or a link is dropped.
+        counts, links = stats.pages.faded, stats.transitions.keys
+        if self._latest and self._latest[0] is counts and self._latest[1] is links:
+            return self._latest[2]
+        routing, is_small = Routing(stats), len(stats.pages) + len(links) <= MOST_KEPT
+        self._latest = (counts, links, routing) if is_small else None
+        return routing

@@ -85,17 +85,18 @@ class Surges:
         own, curves = steady_per_s[self.pages], self.course * self.from_outside / WINDOW_S
         return own + self.weight[:-1] * (curves[:, :-1] - own)
 
-    def offsets(self, horizon_s: float, mean: Floats) -> Floats:
-        """The 5%, 50% and 95% quantiles of each row's expected views, less its forecast `mean`.
+    def offsets(self, horizons_s: Floats, mean: Floats) -> Floats:
+        """The 5%, 50% and 95% quantiles of the expected views, less the [horizon, row] `mean`.
 
         The views that a page's new sessions go on to make are as uncertain as its own. The curves
         of all views together account for the rest, such as a surge that is spread over the site.
         """
-        minutes = horizon_s / WINDOW_S
-        offsets = (self.usual * minutes + self.courses.quantiles(minutes) - mean) * self.evidence
+        minutes = horizons_s / WINDOW_S
+        views = self.usual * minutes[:, None] + self.courses.quantiles(minutes)
+        offsets: Floats = (views - mean) * self.evidence
         offsets[:2], offsets[2] = np.minimum(offsets[:2], 0), np.maximum(offsets[2], 0)
-        onward = (self.session_views - 1) * horizon_s / (horizon_s + HALF_CLICKS_S)
-        carried, level = self.from_outside * (1 + onward), self.courses.level
-        unexplained = max(1 - carried @ level / (level[-1] + TINY), 0)
-        offsets[:, -1] = offsets @ carried + unexplained * offsets[:, -1]
+        onward = (self.session_views - 1) * horizons_s / (horizons_s + HALF_CLICKS_S)
+        carried, level = self.from_outside * (1 + onward[:, None]), self.courses.level
+        unexplained = np.maximum(1 - (carried * level).sum(1) / (level[-1] + TINY), 0)
+        offsets[..., -1] = (offsets * carried).sum(2) + unexplained * offsets[..., -1]
         return offsets

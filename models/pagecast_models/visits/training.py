@@ -43,7 +43,6 @@ class Horizon:
     pages: Dispersion = field(default_factory=Dispersion)
     total: Dispersion = field(default_factory=Dispersion)
     waiting: list[Example] = field(default_factory=list)
-    tried_at: int = 0  # the time of its latest example
 
     def learn(self, end: int, tally: ViewTally) -> None:
         """Take the views up to `end`, and learn from the examples whose horizon has passed."""

@@ -82,20 +82,20 @@ class VisitForecaster:
     def interval(self, ids: Ids, horizon_s: int) -> tuple[Ints, Ints]:
         """The central 90% of some pages' views. It is 0 to 0 for an unknown page."""
         (at, known), bounds = self.stats.pages.find(ids), np.zeros((2, len(ids)), np.int64)
-        bounds[:, known] = self.model.views(horizon_s, at)[:-1].interval()
+        bounds[:, known] = np.array(self.model.views([horizon_s], [at]).interval())[:, 0, :-1]
         return bounds[0], bounds[1]
 
     def total(self, horizon_s: int) -> Count:
-        return Count(*map(next, _columns(self.model.views(horizon_s, np.zeros(0, np.int64)))))
+        return Count(*map(next, _columns(self.model.views([horizon_s], [np.zeros(0, np.int64)]))))
 
     def page(self, name: str, horizon_s: int) -> Count | None:
         if (at := self._find(name)) is None:
             return None
-        return Count(*map(next, _columns(self.model.views(horizon_s, np.array([at])))))
+        return Count(*map(next, _columns(self.model.views([horizon_s], [np.array([at])]))))
 
     def chance_above(self, at: Ints, horizon_s: int, views: float) -> float:
         """That the page at a position gets more than so many views."""
-        return self.model.views(horizon_s, at).chance_above(views).item(0)
+        return self.model.views([horizon_s], [at]).chance_above(views).item(0)
 
     def names(self, ids: Ids) -> list[str | None]:
         pages = self.stats.pages
@@ -140,15 +140,14 @@ class VisitForecaster:
     def records(self, site: str, horizons_s: Sequence[int], top: int) -> list[Visits]:
         model, names = self.model, self.stats.pages.names
         listed = [largest(mean, top) for mean in model.forecast(horizons_s)]
-        # One call for all the intervals, as it costs little more than for one. Each record takes
-        # its pages and then its total from these.
-        columns = _columns(PredictedViews.concat(list(map(model.views, horizons_s, listed))))
+        # Each record takes its pages and then its total from these.
+        columns = _columns(model.views(horizons_s, listed))
         return [
             Visits(
                 **header("visits", site, self.time, horizon_s),
                 state=self.state,
                 horizon_s=horizon_s,
-                pages=list(map(PageCount, [names[page] for page in at.tolist()], *columns)),
+                pages=list(map(PageCount, map(names.__getitem__, at.tolist()), *columns)),
                 total=Count(*map(next, columns)),
             )
             for horizon_s, at in zip(horizons_s, listed, strict=True)
@@ -168,4 +167,4 @@ def _traffic(series: Series | None, settings: Settings, with_mean: bool) -> Traf
 def _columns(views: PredictedViews) -> list[Iterator[Any]]:
     """The fields of counts. Means are rounded down, so that parts never exceed their whole."""
     columns = np.floor(views.mean * PRECISION) / PRECISION, *views.interval()
-    return [iter(column.tolist()) for column in columns]
+    return [iter(column.ravel().tolist()) for column in columns]

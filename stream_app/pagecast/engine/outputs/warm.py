@@ -93,8 +93,8 @@ def _allowed(
     names: list[str], listed: Ints, probability: Floats, settings: Settings
 ) -> Iterator[tuple[str, float]]:
     """The name and probability of each listed page that the URL policy allows."""
-    pages, judged = tee(map(names.__getitem__, listed.tolist()))
-    pairs = zip(pages, probability.round(3).tolist(), strict=True)
+    pages, judged = tee(map(names.__getitem__, listed.data))  # lazily: few are read
+    pairs = zip(pages, probability.round(3).data, strict=True)
     return compress(pairs, map(fetchable(settings.warming), judged))
 
 
