@@ -7,6 +7,7 @@ import numpy as np
 
 from pagecast_models.core.arrays import Bools, Floats, Ints
 from pagecast_models.core.keys import pack, unite, unpack, widen
+from pagecast_models.core.sorting import run_starts
 from pagecast_models.stats.pages import PHASES_S
 from pagecast_models.stats.tally import SLOT_S
 
@@ -49,7 +50,9 @@ class Presence:
         odds = phases.take(page, 1)
         odds *= _STILL_THERE.take(_last_slot(end) - slot, 1, mode="clip")
         odds *= self.sessions / ((1 - phases.sum(0))[page] + odds.sum(0))
-        return np.array([np.bincount(page, row, phases.shape[1]) for row in odds], float)
+        readers, firsts = np.zeros(phases.shape), run_starts(page)
+        readers[:, page[firsts]] = np.add.reduceat(odds, firsts, 1)
+        return readers
 
     def longest_rest_s(self, page: Ints, end: int) -> Floats:
         """The age of the oldest open view of some pages; infinite where there is none."""
