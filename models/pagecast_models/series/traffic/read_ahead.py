@@ -17,7 +17,7 @@ from pagecast_models.core.units import WINDOW_S
 from pagecast_models.series.forecast import Forecast
 from pagecast_models.series.traffic.levels import STEP_S
 
-SMALLEST_BATCH, LARGEST_BATCH = 12, 72
+LEAST_MINUTES, LARGEST_BATCH = 30, 90
 
 Made: TypeAlias = Callable[[float], Forecast]  # given the threshold of a spike
 Maker: TypeAlias = Callable[[Floats, Ints], list[Made]]
@@ -33,6 +33,7 @@ class ReadAhead:
     read_at: int = 0
     interval_s: int = 0
     streak: int = 0  # of reads at that interval
+    trust: int = LARGEST_BATCH  # reads since the history last turned out otherwise
 
     def get(self, time: int, minutes: Floats, limit: int, make: Maker) -> Made:
         """The forecast at `time`, which is where `minutes` end.
@@ -43,8 +44,7 @@ class ReadAhead:
         self.read_at, self.interval_s = time, time - self.read_at
         if make != self.maker:
             self.maker, self.made, self.assumed = make, {}, b""
-        if not self._assume(minutes):
-            self.streak = 0
+        self.trust = self.trust + 1 if self._assume(minutes) else 0
         if time not in self.made:
             times = [time, *(later for later in self._likely(limit) if later not in self.made)]
             coming = [self.counts.get(minute, 0) for minute in range(time, times[-1], WINDOW_S)]
@@ -64,9 +64,12 @@ class ReadAhead:
         return agree
 
     def _likely(self, limit: int) -> range:
-        """The next reads: at the same interval, or each minute after a read between two steps."""
-        interval_s = self.interval_s if self.interval_s >= STEP_S else WINDOW_S
-        if self.streak < (2 if interval_s > STEP_S else 1):
-            return range(0)
+        """The next reads: each step, each minute for a while, or each at a longer interval."""
+        if self.interval_s > STEP_S:
+            interval_s, count = self.interval_s, self.streak - 1
+        elif self.read_at % STEP_S:
+            interval_s, count = WINDOW_S, LEAST_MINUTES + self.streak
+        else:
+            interval_s, count = STEP_S, LARGEST_BATCH
         later = range(self.read_at + interval_s, min(self.until + 1, limit), interval_s)
-        return later[: min(SMALLEST_BATCH + self.streak, LARGEST_BATCH) - 1]
+        return later[: min(count, self.trust, LARGEST_BATCH)]
