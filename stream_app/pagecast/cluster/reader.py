@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain, filterfalse, groupby
 from typing import Any, NamedTuple
 
@@ -21,12 +21,14 @@ from pagecast.support.service import Service
 log = logging.getLogger(__name__)
 
 WAIT_S = 0.25  # for a first record
+BACKLOG_LINGER_S = 1
+ROUND_BYTES = 64 * 2**20  # a record may hold many lines
 BLOCK = 1000  # messages taken at a time, so that they are unpacked while in the CPU's cache
 TUNING = {
     "fetch.wait.max.ms": 250,
     "fetch.queue.backoff.ms": 10,
-    # Small fetches reuse their memory, and keep the partitions level.
-    "max.partition.fetch.bytes": 131_072,
+    # Only a fetch's first partition gets a batch that is larger, so the last would starve.
+    "max.partition.fetch.bytes": 2**20,
     "queued.min.messages": 20_000,
     "queued.max.messages.kbytes": 16_384,
     "topic.metadata.refresh.interval.ms": 10_000,
@@ -125,16 +127,31 @@ class Reader(Service):
             return {}
         fetched: dict[int, Fetched] = {}
         self._sort([first], fetched)
-        deadline, room = time.monotonic() + self._batching.linger_s, self._batching.records - 1
-        while room and self._positions is not None:
-            wanted = min(room, BLOCK)
-            messages = self._consumer.consume(wanted, max(deadline - time.monotonic(), 0))
-            self._sort(messages, fetched)
-            room = room - wanted if len(messages) == wanted else 0
+        self._fill(fetched)
         if self._positions is None:
             return {}  # a rebalance in the middle of a batch may have cut records out of it
         self._positions.update({partition: one.end for partition, one in fetched.items()})
         return fetched
+
+    def _fill(self, fetched: dict[int, Fetched]) -> None:
+        """A backlog is given longer than `linger_s`, since every round has its cost downstream."""
+        started, room, size = time.monotonic(), self._batching.records - 1, 0
+        linger_s = self._batching.linger_s
+        while room and size < ROUND_BYTES and self._positions is not None:
+            wanted, left_s = min(room, BLOCK), started + linger_s - time.monotonic()
+            messages = self._consumer.consume(wanted, max(left_s, 0))
+            self._sort(messages, fetched)
+            room, size = room - len(messages), size + sum(map(len, messages))
+            if len(messages) < wanted:
+                if linger_s == BACKLOG_LINGER_S or self._unread(fetched) < room:
+                    return
+                linger_s = BACKLOG_LINGER_S
+
+    def _unread(self, fetched: dict[int, Fetched]) -> int:
+        """As of the brokers' last answers."""
+        ends = (self._positions or {}) | {number: one.end for number, one in fetched.items()}
+        marks = partial(self._consumer.get_watermark_offsets, cached=True)
+        return sum(max(marks(place)[1] - place.offset, 0) for place in self._places(ends))
 
     def _sort(self, messages: list[Message], fetched: dict[int, Fetched]) -> None:
         """Add records and end marks to their partitions' parts of `fetched`."""

@@ -1,5 +1,6 @@
 """Events from Kafka records and HTTP posts."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 from itertools import chain
 from zoneinfo import ZoneInfo
@@ -26,15 +27,15 @@ def read_records(values: list[bytes], settings: Settings) -> tuple[Batch, list[t
     reasons: dict[int, str] = {}
     for start in range(0, len(values) or 1, BLOCK):
         lines = values[start : start + BLOCK]
-        owners = np.arange(start, start + len(lines))
+        owners: Sequence[int] = range(start, start + len(lines))
         if b"\n" in b"".join(lines):
             split = list(map(_lines, lines))
-            lines, owners = list(chain(*split)), owners.repeat(list(map(len, split)))
+            lines, owners = list(chain(*split)), np.repeat(owners, list(map(len, split))).tolist()
         for first in range(0, len(lines) or 1, BLOCK):
             block = slice(first, first + BLOCK)
-            parts.append(part := reader.read_apart(lines[block], owners[block].tolist()))
-            for row in part.unreadable.nonzero()[0]:
-                reasons[int(owners[first + row])] = Reason(part.reason[row]).name.lower()
+            parts.append(part := reader.read_apart(lines[block], owners[block]))
+            for row in part.unreadable.nonzero()[0].tolist():
+                reasons[owners[first + row]] = Reason(part.reason[row]).name.lower()
     return Parsed.concat(parts).batch(), list(reasons.items())
 
 

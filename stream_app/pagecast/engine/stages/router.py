@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from hashlib import sha256
+from io import BytesIO
 from itertools import count
 from math import inf
 
@@ -141,9 +142,10 @@ class Router:
 
     def _hashed(self, visitors: Texts) -> Ids:
         """Half of each digest's AES block: a keyed hash, at a third of the cost of BLAKE2."""
-        digests = b"".join(map(xxh3_128_digest, map(str.encode, visitors.tolist())))
+        digests = BytesIO()  # unlike `join`, it lets each digest go at once
+        digests.writelines(map(xxh3_128_digest, map(str.encode, visitors.tolist())))
         cipher = Cipher(AES(sha256(self.key).digest()), ECB()).encryptor()
-        return np.frombuffer(cipher.update(digests), "<u8")[::2]
+        return np.frombuffer(cipher.update(digests.getvalue()), "<u8")[::2]
 
     def _uncounted(self, stream: Stream, rows: Rows) -> Rows:
         if stream not in self.counted_through:
