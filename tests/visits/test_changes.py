@@ -139,3 +139,17 @@ def test_a_page_that_appears_late_in_a_window(site):
     site.future += [(site.time + 40 + i / 20, 10**6 + i, "/news/scoop") for i in range(400)]
     site.run(1)
     assert site.mean("/news/scoop") == pytest.approx(1200, rel=0.35)
+
+
+def test_a_quiet_site_is_trained_by_the_clock_and_a_burst_brings_that_forward():
+    site = Site(settings(emit={"alert"}))
+    model = site.visits.model
+    model.awaited_views = 1
+    for minute in range(600):
+        site.arrive("/pricing", int(minute % 10 == 0))
+        site.minute()
+    assert 5 <= (examples := model.examples) <= 8  # of 60 views
+    assert model.example_at > site.time + 600
+    site.arrive("/pricing", 30)
+    site.run(10, per_minute=0)
+    assert model.examples == examples + 1

@@ -6,7 +6,7 @@ of page, and then scaled down if it exceeds the traffic forecast.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cached_property
 from operator import getitem
 
 import numpy as np
@@ -14,8 +14,8 @@ import numpy as np
 from pagecast_models.core.arrays import Floats, Ints
 from pagecast_models.core.distributions import variance_of
 from pagecast_models.core.keys import largest
-from pagecast_models.core.units import WINDOW_S
-from pagecast_models.stats.half_lives import HOUR, QUARTER
+from pagecast_models.core.units import DAY_S, WINDOW_S
+from pagecast_models.stats.half_lives import DAY, HOUR, QUARTER
 from pagecast_models.stats.site import StatsReader
 from pagecast_models.stats.tally import ViewTally
 from pagecast_models.visits import calibration
@@ -27,15 +27,17 @@ from pagecast_models.visits.ranges import PredictedViews
 from pagecast_models.visits.routing import Routings
 from pagecast_models.visits.surges import Surges
 from pagecast_models.visits.traffic import TrafficAhead
-from pagecast_models.visits.training import Example, Horizon
+from pagecast_models.visits.training import TRAINED_S, Example, Horizon, between
 
-TRAINED_S = {60: 1, 300: 1, 600: 1, 3600: 6}  # horizon: it is part of one example in so many
 EXAMPLES_EVERY_S = 600
 USUAL_HORIZONS_S = (60, 300, 600)  # worked out together, since one pass gives them all
 YOUNG_WINDOWS = 720  # until then, examples come twice as often
-# A quiet site's examples wait for views, so that their cost follows the traffic. The first waits
-# for more, since until then the priors would outweigh it.
-FIRST_EXAMPLE_VIEWS, EXAMPLE_VIEWS = 500, 20
+# A quiet site's examples are some views apart, so that their cost follows the traffic. The clock
+# times them, since examples that each followed a burst would teach that all forecasts are too high.
+EXAMPLE_VIEWS = 10  # at the last day's rate
+MOST_AWAITED = 30  # views: so many bring the next example forward
+MOST_WAIT_S = 7 * DAY_S
+FIRST_AWAITED = 500  # until then, the priors would outweigh an example
 EXAMPLE_PAGES = 400
 FEW_NEW_PAGES = 20  # in a quarter of an hour: too few to tell a change in their rate
 MOST_CORRECTION = 4  # the factor by which the features can lower a forecast
@@ -48,7 +50,8 @@ class VisitModel(StatsReader):
     time: int = 0  # the end of the latest window that it learned from
     windows: int = 0  # that it learned from
     examples: int = 0  # ever kept
-    awaited_views: int = FIRST_EXAMPLE_VIEWS  # before the next example
+    awaited_views: int = FIRST_AWAITED  # the next example is due after these,
+    example_at: int | None = None  # or at this time
     horizons: list[Horizon] = field(default_factory=lambda: list(map(Horizon, TRAINED_S)))
     calibration: ClassFactors = field(default_factory=ClassFactors)
     traffic: TrafficAhead = field(default_factory=TrafficAhead)  # see `read_traffic`
@@ -78,9 +81,13 @@ class VisitModel(StatsReader):
         self.calibration.learn(end, tally)
         for horizon in self.horizons:
             horizon.learn(end, tally)
-        if self.awaited_views <= 0 and end % self.examples_every_s == 0 and len(stats.pages):
-            self.awaited_views = EXAMPLE_VIEWS
-            self._keep_examples()
+        is_due = self.awaited_views <= 0 or (self.example_at and end >= self.example_at)
+        if is_due and end % self.examples_every_s == 0:
+            wait_s = MOST_WAIT_S
+            if len(stats.pages):
+                self._keep_examples()
+                wait_s = int(min(EXAMPLE_VIEWS / self.estimates.rates[DAY].sum(), wait_s))
+            self.awaited_views, self.example_at = MOST_AWAITED, end + wait_s - self.examples_every_s
 
     def read_traffic(self) -> TrafficAhead:
         """This window's traffic forecast. It is made only if read, and then goes with a copy."""
@@ -106,7 +113,7 @@ class VisitModel(StatsReader):
         at[:, :-1] = pages
         mean = np.array(list(map(getitem, means, at)))
         learned = np.array([(one.pages.terms, one.total.terms) for one in self.horizons])
-        terms = _between(learned, horizons_s).take(at[0] < 0, 1)  # [horizon, count, term]
+        terms = between(learned, horizons_s).take(at[0] < 0, 1)  # [horizon, count, term]
         views = PredictedViews(mean, variance_of(mean, terms.transpose(2, 0, 1)))
         if len(self.stats.pages) and (surges := self.estimates.surges):
             rows, views.offsets = np.append(surges.pages, -1), np.zeros((3, *at.shape))
@@ -153,10 +160,10 @@ class VisitModel(StatsReader):
     def _work_out(self, horizons_s: list[float]) -> tuple[PageFeatures, Floats]:
         """Fill the cache. Returns the features, and the [horizon, page] views that they give."""
         features = PageFeatures.of(self.estimates, horizons_s)
-        weights = _between(np.array([horizon.weights for horizon in self.horizons]), horizons_s)
+        weights = between(np.array([horizon.weights for horizon in self.horizons]), horizons_s)
         corrected = features.views + features.correction(weights)
         corrected = np.maximum(corrected, features.views / MOST_CORRECTION)
-        factors = _between(self.calibration.factors, horizons_s)
+        factors = between(self.calibration.factors, horizons_s)
         means = np.empty((len(horizons_s), len(self._classes) + 1))
         pages = np.multiply(corrected, factors.take(self._classes, 1), means[:, :-1])
         means[:, -1] = pages.sum(1) + factors[:, UNSEEN] * self._new_per_s * horizons_s
@@ -196,18 +203,3 @@ class VisitModel(StatsReader):
         if self.calibration.trial is None:
             unseen = self._new_per_s * calibration.HORIZONS_S
             self.calibration.begin(self.time, ids, self._classes, corrected[: len(unseen)], unseen)
-
-
-def _between(values: Floats, horizons_s: Sequence[float]) -> Floats:
-    """Interpolate what has been learned at the first trained horizons, along the first axis."""
-    before, past = _places_among_trained(*horizons_s)
-    lower = values.take(before, 0, mode="clip")
-    if past is None:
-        return lower
-    return lower + (past * (values.take(before + 1, 0, mode="clip") - lower).T).T
-
-
-@lru_cache(maxsize=64)
-def _places_among_trained(*horizons_s: float) -> tuple[Ints, Floats | None]:
-    past, before = np.modf(np.interp(horizons_s, list(TRAINED_S), range(len(TRAINED_S))))
-    return before.astype(np.int64), past if past.any() else None

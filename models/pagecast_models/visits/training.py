@@ -1,16 +1,19 @@
 """What is learned from past forecasts, for one horizon: the weights and the dispersion."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import numpy as np
 
-from pagecast_models.core.arrays import Bools, Floats, Ids
+from pagecast_models.core.arrays import Bools, Floats, Ids, Ints
 from pagecast_models.core.decay import decay
 from pagecast_models.core.distributions import Dispersion, winsorised
 from pagecast_models.core.ridge import Ridge
 from pagecast_models.stats.tally import ViewTally
 from pagecast_models.visits.features import PRIOR_DEVIATIONS, PRIOR_WEIGHTS
 
+TRAINED_S = {60: 1, 300: 1, 600: 1, 3600: 6}  # horizon: it is part of one example in so many
 KEEP = decay(1, half_life=1000)  # of the regression's past, at each example
 LEAST_VARIANCE = 0.02  # so that the quietest pages do not outweigh the rest
 LEVERAGE = 0.005  # limits the weight of a page whose features dwarf its noise
@@ -63,3 +66,18 @@ class Horizon:
         weight = 1 / (variance + LEVERAGE * np.square(example.features).max(0))
         self.ridge.learn(example.features.T, target, weight, KEEP)
         self.weights = self.ridge.solve(PRIOR_DEVIATIONS**-2, prior=PRIOR_WEIGHTS)
+
+
+def between(values: Floats, horizons_s: Sequence[float]) -> Floats:
+    """Interpolate what has been learned at the first trained horizons, along the first axis."""
+    before, past = _places_among_trained(*horizons_s)
+    lower = values.take(before, 0, mode="clip")
+    if past is None:
+        return lower
+    return lower + (past * (values.take(before + 1, 0, mode="clip") - lower).T).T
+
+
+@lru_cache(maxsize=64)
+def _places_among_trained(*horizons_s: float) -> tuple[Ints, Floats | None]:
+    past, before = np.modf(np.interp(horizons_s, list(TRAINED_S), range(len(TRAINED_S))))
+    return before.astype(np.int64), past if past.any() else None

@@ -57,7 +57,8 @@ class VisitForecaster:
 
     def due_at(self, ahead: Ahead, settings: Settings) -> int:
         model, wanted = self.model, settings.forecast
-        example = next_multiple(ahead.after_views(model.awaited_views) - 1, model.examples_every_s)
+        example = min(ahead.after_views(model.awaited_views), model.example_at or NEVER)
+        example = next_multiple(max(example - 1, ahead.time), model.examples_every_s)
         record = next_multiple(ahead.time, wanted.every_s) if "visits" in wanted.emit else NEVER
         return min(example, record)
 
