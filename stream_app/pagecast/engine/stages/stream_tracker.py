@@ -21,6 +21,7 @@ from pagecast.engine.stages.prefetch import Prefetches
 from pagecast.engine.stages.sessions import Sessions
 from pagecast.events import Kind
 from pagecast.settings import Settings
+from pagecast_models.core.arrays import Ints
 from pagecast_models.core.sorting import distinct, run_starts
 from pagecast_models.core.units import HOUR_S, TICK_S, WINDOW_S
 from pagecast_models.next_page import sample
@@ -30,7 +31,7 @@ from pagecast_models.stats.trails import Trails
 
 MAX_ANNOUNCED = 10_000
 NEW_FOR_S = HOUR_S  # an upload that is reported later than this is no longer news
-VIEWS_A_PASS = 20_000  # at most, unless one window has more
+VIEWS_A_PASS = 50_000  # at most, unless one window has more; each pass copies the open sessions
 
 
 @dataclass
@@ -101,11 +102,10 @@ class StreamTracker:
             if "warm" in settings.forecast.emit:
                 due = (rows.tick >= self.through) & (rows.tick < tally.through) & ~rows.is_late
                 due &= (rows.kind == Kind.VIEW) & (rows.tick >= tally.read_from)
-                tally.ticks = _ticks(rows[due]) if due.any() else []
+                tally.ticks = _ticks(rows, due.nonzero()[0]) if due.any() else []
             if end > self.start:
-                closed = rows.tick < end
-                self._windows(rows[closed], end, tally, settings)
-                rows = rows[~closed]
+                self._windows(rows, end, tally, settings)
+                rows = rows[rows.tick >= end]
             self._keep(rows, tidy=end > self.start)
         self.through = tally.through
         return tally
@@ -148,7 +148,7 @@ class StreamTracker:
     def _windows(self, rows: Rows, end: int, tally: Tally, settings: Settings) -> None:
         """Count the windows before `end`, in as few passes as late views and the caps allow."""
         due = np.maximum(rows.time, rows.due) if self.late_views else rows.time
-        order = due.argsort(kind="stable")
+        order = (closed := np.flatnonzero(rows.tick < end))[due[closed].argsort(kind="stable")]
         rows, due, done, start, passes = rows[order], window_of(due[order]), 0, self.start, []
         mended = np.append(due[rows.time < due], end)  # the windows in which late views are due
         while start < end:
@@ -185,16 +185,15 @@ class StreamTracker:
         return [windows]
 
 
-def _ticks(views: Rows) -> list[TickCounts]:
-    order = views.tick.argsort(kind="stable")
+def _ticks(views: Rows, rows: Ints) -> list[TickCounts]:
+    order = rows[views.tick[rows].argsort(kind="stable")]
     start, page, time = views.tick[order] // TICK_S * TICK_S, views.page[order], views.time[order]
     bounds = list(pairwise([*run_starts(start).tolist(), len(start)]))
     ticks = [
         TickCounts(int(start[low]), TickTally.count(page[low:high], time[low:high]))
         for low, high in bounds
     ]
-    if views.cache.any():
-        status = views.cache[order]
+    if (status := views.cache[order]).any():
         logged = CacheTally(page, status, time, (status != CacheStatus.HIT).astype(np.int64))
         for tick, (low, high) in zip(ticks, bounds, strict=True):
             if len(known := status[low:high].nonzero()[0]):
