@@ -47,7 +47,7 @@ class _Kept:
 
 
 class TrafficModel(msgspec.Struct, tag="traffic", dict=True):
-    """Its fields are what it has learned. Each call first learns the batches that are due.
+    """Its fields are what it has learned. A forecast first learns the batches that are due.
 
     >>> history = SeriesHistory()
     >>> history.add(DAY_S, 200)

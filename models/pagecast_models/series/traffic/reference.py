@@ -25,7 +25,7 @@ QUIET_LEVELS = np.log1p([30, 120])  # a site is quiet below the first, and busy 
 
 @dataclass(frozen=True)
 class Typical:
-    """Yardsticks: mean absolute values over the last day. See `Recent` for most."""
+    """Yardsticks: most are mean absolute values over the last day. See `Recent`."""
 
     jumps: Floats  # medians, so that one break does not hide the next
     rises: Floats

@@ -73,7 +73,8 @@ class Spread:
 def gamma_quantiles(mean: Floats, variance: Floats, scores: Floats) -> Floats:
     """[step, score]: at normal scores, by the approximation of Wilson and Hilferty."""
     skew = np.minimum(variance / (9 * mean**2 + TINY), 1)[:, None]
-    return np.asarray(mean[:, None] * np.maximum(1 - skew + scores * np.sqrt(skew), 0) ** 3)
+    root = np.maximum(1 - skew + scores * np.sqrt(skew), 0)
+    return np.asarray(mean[:, None] * root * root * root)
 
 
 def interval(mean: Floats, variance: Floats, scores: Floats) -> tuple[Floats, Floats]:
