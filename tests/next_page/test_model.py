@@ -127,3 +127,14 @@ def test_a_model_rebuilt_from_the_statistics_is_ready_and_answers_alike():
     assert site.answer("/quick").exit_probability[0] > 0.9
     site.learn([view for view in views if view[0] >= 5400])
     assert site.chances("/home")["/quick"] == pytest.approx(before["/quick"], abs=0.06)
+
+
+@pytest.mark.parametrize(("a_minute", "steps"), [(20, 16), (200, 4)])
+def test_a_practised_ranker_learns_less_often_only_on_a_busy_site(monkeypatch, a_minute, steps):
+    def walk(random):
+        yield 0, "/home"
+        yield random.uniform(1, 2), "/next"
+
+    monkeypatch.setattr("pagecast_models.next_page.model.PRACTISED_STEPS", 0)
+    model = Site().learn(visits(walk, 8, a_minute)).model
+    assert model.ranker.steps == pytest.approx(steps, abs=2)

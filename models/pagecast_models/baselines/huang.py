@@ -11,6 +11,7 @@ import numpy as np
 
 from pagecast_models.baselines.visits import pick
 from pagecast_models.core.arrays import Floats, Ids, Ints
+from pagecast_models.core.sorting import locate, order_by, run_starts
 from pagecast_models.core.table import Table
 
 SESSION_GAP_S = 1800
@@ -36,7 +37,7 @@ class Clicks(Table):
     @classmethod
     def of(cls, views: Views) -> Self:
         """Moves within sessions. A long gap or a repeated page starts a new session [3.1]."""
-        views = views[np.lexsort((views.time, views.visitor))]
+        views = views[order_by(views.visitor, views.time, ties=np.arange(len(views)))]
         before, after = views[:-1], views[1:]
         moves = cls(before.page, after.page, after.time - before.time, after.time)
         same_session = (moves.dwell_s <= SESSION_GAP_S) & (moves.source != moves.target)
@@ -73,14 +74,19 @@ class Chain:
     def fit(cls, clicks: Clicks, max_pages: int | None = None) -> Self:
         pages, uses = np.unique(np.concatenate([clicks.source, clicks.target]), return_counts=True)
         pages = np.sort(pages[np.argsort(-uses, kind="stable")[:max_pages]])
-        clicks = clicks[np.isin(clicks.source, pages) & np.isin(clicks.target, pages)]
-        source, target = pages.searchsorted(clicks.source), pages.searchsorted(clicks.target)
+        (source, left), (target, reached) = (
+            locate(pages, clicks.source),
+            locate(pages, clicks.target),
+        )
+        kept = (left & reached).nonzero()[0]
+        kept = kept[order_by(source[kept])]
+        source, target, dwell_s = source[kept], target[kept], clicks.dwell_s[kept]
         counts = np.zeros((len(pages), len(pages)))
-        np.add.at(counts, (source, target), 1)
-        rates = np.zeros_like(counts)
-        for page in np.unique(source):
-            rate = leave_rate(clicks.dwell_s[source == page])
-            rates[page] = rate * counts[page] / counts[page].sum()
+        np.add.at(counts, (source, target), 1.0)
+        rates, firsts = np.zeros_like(counts), run_starts(source)
+        for page, stays_s in zip(source[firsts], np.split(dwell_s, firsts)[1:], strict=True):
+            rate = leave_rate(stays_s)
+            rates[page] = rate * counts[page] / len(stays_s)
             rates[page, page] = -rate
         return cls(pages, counts, rates)
 
@@ -120,16 +126,19 @@ class Huang:
     held: int = 0  # views in `recent`
     chain: Chain | None = None
     fitted_at: float = -np.inf
-    powers: dict[int, Floats] = field(default_factory=dict)  # P(t) by t
+    # By t: P(t), and the paper's forecast, which stays the same until the next fit.
+    powers: dict[int, Floats] = field(default_factory=dict)
+    reached: dict[int, Floats] = field(default_factory=dict)
+    visitors: Floats | None = None  # on each of the chain's pages now
 
     def learn(self, views: Views) -> None:
         if not len(views):
             return
         self.recent.append(views)
-        self.held += len(views)
+        self.held, self.visitors = self.held + len(views), None
         now = float(views.time.max())
         while len(self.recent) > 1 and (
-            self.held > MAX_VIEWS or self.recent[0].time[0] < now - TRAINING_S
+            self.held > MAX_VIEWS or self.recent[0].time.min() < now - TRAINING_S
         ):
             self.held -= len(self.recent.pop(0))
         if now - self.fitted_at >= REFIT_S:
@@ -149,10 +158,12 @@ class Huang:
                 powers[horizon_s] = np.linalg.matrix_power(powers[known_s], horizon_s // known_s)
             else:
                 powers[horizon_s] = chain.probabilities(horizon_s)
-        power = powers[horizon_s]
+            self.reached[horizon_s] = chain.moves(powers[horizon_s]).sum(axis=0)
         if not live:
-            return pick(chain.pages, chain.moves(power).sum(axis=0), pages)
-        visitors = pick(*np.unique(self._present(), return_counts=True), chain.pages)
+            return pick(chain.pages, self.reached[horizon_s], pages)
+        if self.visitors is None:
+            self.visitors = pick(*np.unique(self._present(), return_counts=True), chain.pages)
+        power, visitors = powers[horizon_s], self.visitors
         return pick(chain.pages, visitors @ power - visitors * power.diagonal(), pages)
 
     def _present(self) -> Ids:

@@ -30,6 +30,8 @@ from pagecast_models.stats.trails import Trails
 MAX_PAGES = 20_000  # the sampled clicks could say nothing of more
 ROWS_A_PAGE, SPARE_ROWS = 2, 1000  # the size of each table of counts
 RANKED_CLICKS = 32  # a window's clicks that the ranker learns from
+# On a site with more clicks, a ranker that has taken so many steps learns only this often.
+PRACTISED_STEPS, PRACTISED_EVERY_S = 2000, 240
 READY_AFTER_CLICKS = 500
 # A small training batch costs as much as a large one, so a ready model waits for either of these.
 BATCH_VIEWS, BATCH_EVERY_S = 48, 300
@@ -158,7 +160,10 @@ class NextPageModel(StatsReader):
         target, source, before = facets[:, 0], facets[:clicks, 1], views[:clicks].rewound()
         if clicks:
             chosen, ranked = views.pages[:clicks, 0], RANKED_CLICKS * windows
-            self._rank(before[:ranked], chosen[:ranked], names)
+            practised = self.ranker is not None and self.ranker.steps >= PRACTISED_STEPS
+            is_due = end // PRACTISED_EVERY_S > self.trained_at // PRACTISED_EVERY_S
+            if is_due or not (practised and clicks > ranked):
+                self._rank(before[:ranked], chosen[:ranked], names)
             wait_s = views.waits_s[:clicks, 0].astype(float)
             self.timing.learn_clicks(before, source, chosen, wait_s, batch.weight[:clicks])
         self.timing.learn_views(end, windows * WINDOW_S, views, target, batch.stands_for)

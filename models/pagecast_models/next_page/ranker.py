@@ -37,7 +37,9 @@ class Network:
     def run(self, inputs: Singles) -> tuple[Singles, Singles]:
         """The hidden units and the score, for [feature, candidate] inputs."""
         sums = self.inner @ inputs
-        hidden = np.maximum(sums[:-1] + self.outer[0, :, None], 0)
+        hidden = sums[:-1]
+        hidden += self.outer[0, :, None]
+        np.maximum(hidden, 0, out=hidden)
         return hidden, self.outer[1] @ hidden + sums[-1]
 
 
@@ -122,9 +124,10 @@ class Ranker:
         self._whiten(inputs, error / np.float32(len(chosen)))
         error[np.arange(len(chosen)) * offset.shape[1] + chosen] -= 1
 
-        back = np.vstack([latest.outer[1, :, None] * error * (hidden > 0), error])
-        inner = back @ inputs.T @ self.whitening
-        outer = np.array([back[:-1].sum(axis=1), hidden @ error])
+        active, weighted = (hidden > 0).astype(np.float32), inputs * error
+        units = latest.outer[1, :, None] * (active @ weighted.T)
+        inner = np.vstack([units, inputs @ error]) @ self.whitening
+        outer = np.array([latest.outer[1] * (active @ error), hidden @ error])
         size = (1 + min(steps, MOST_STEPS) / STEPS_TO_SETTLE) ** -0.5
         latest.inner -= size * STEP * _scaled(inner, self.squares.inner, steps) @ self.whitening
         latest.outer -= size * OUTPUT_STEP * _scaled(outer, self.squares.outer, steps)

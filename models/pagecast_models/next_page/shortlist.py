@@ -42,6 +42,7 @@ SESSION_MERIT = 0.02  # added when choosing whom to list, for pages of the sessi
 
 _TAGS = np.arange(SOURCES, dtype=np.uint64)  # added to an id, to tell its contexts apart
 _TAGS[[BACK, BACK_2]] = HERE
+_COLUMN_BITS = np.uint64(511)
 _SLOT_SOURCE = np.repeat(np.arange(PAIR), SLOTS)
 
 
@@ -159,10 +160,13 @@ def _move(source: Ids, target: Ids) -> Ids:
 
 def _groups(pages: Ids) -> Ints:
     """For each element, a flat index into its own row that it shares with the equal ones there."""
-    order = pages.argsort() + np.arange(0, pages.size, pages.shape[1])[:, None]
-    ordered = pages.ravel()[order]
+    # Sorting values is quicker than sorting indices, so the column replaces an id's low bits.
+    columns = np.arange(pages.shape[1], dtype=np.uint64)
+    starts = np.arange(0, pages.size, pages.shape[1])[:, None]
+    tagged = np.sort(pages & ~_COLUMN_BITS | columns)
+    order, ordered = (tagged & _COLUMN_BITS).view(np.int64) + starts, tagged & ~_COLUMN_BITS
     changes = np.zeros(pages.shape, bool)
     changes[:, 1:] = ordered[:, 1:] != ordered[:, :-1]
     group = np.empty(pages.size, np.int64)
-    group[order] = changes.cumsum(axis=1) + np.arange(0, pages.size, pages.shape[1])[:, None]
+    group[order] = changes.cumsum(axis=1) + starts
     return group.reshape(pages.shape)

@@ -27,6 +27,7 @@ HORIZON_S = MINUTES * WINDOW_S
 ABOVE_ORDINARY = 1.5  # a spike is this many times what the site's rising pages ordinarily get
 NEAR = 0.4  # of its threshold: a page is assessed if its last minute came to this
 CANDIDATES = 5  # and is one of so many that came nearest
+CLOSE = 0.7  # of its threshold: below this, only a page that is growing is assessed
 NOISE = 3  # standard deviations above the usual, up to which a minute is unremarkable
 WILD = 2  # times that level: such a minute after an unremarkable one may be a blip
 # While the site or another page is alerted, a page is news only if it has this share of all views,
@@ -70,6 +71,11 @@ def _thresholds(stats: SiteStats, usual: Floats, site: Floats, limits: PageLimit
     return np.minimum(unusual, limits.capacity or np.inf)
 
 
+def _unremarkable(usual: Floats) -> Floats:
+    highest: Floats = usual + NOISE * np.sqrt(usual + 1)
+    return highest
+
+
 def _candidates(stats: SiteStats, limits: PageLimits) -> Ints:
     """The positions of the pages that may fire, as [candidate, 1], the likeliest first."""
     last = stats.recent.minutes[-1] if len(stats.recent) >= MINUTES else None
@@ -78,6 +84,8 @@ def _candidates(stats: SiteStats, limits: PageLimits) -> Ints:
     at, known = stats.pages.find(last.pages[busy])
     views, usual = last.views[busy][known], stats.rises.usual(stats, at)
     nearness = views / _thresholds(stats, usual.page, usual.site, limits)
+    before = stats.recent.views(stats.pages.ids[at])[:, :-1].mean(axis=1)
+    nearness *= (nearness >= CLOSE) | (views > _unremarkable(before))
     nearest = largest(nearness, CANDIDATES)
     return at[nearest[nearness[nearest] >= NEAR], None]
 
@@ -96,8 +104,7 @@ def _assess(
     current = MINUTES * float(minutes[-2:].mean())
     probability = visits.chance_above(at, HORIZON_S, threshold)
     verdict = spike_verdict(threshold, current, count.mean, probability, settings.recover)
-    unremarkable = usual.item() + NOISE * (usual.item() + 1) ** 0.5
-    if not firing and minutes[-2] <= unremarkable < minutes[-1] / WILD:
+    if not firing and minutes[-2] <= _unremarkable(usual).item() < minutes[-1] / WILD:
         verdict = min(verdict, Verdict.NEAR)  # one wild minute is no spike
     return Assessment(
         verdict=verdict,
