@@ -19,8 +19,9 @@ from pagecast_models.stats.series import GAP
 RECENT = 15  # minutes
 LEARNING = 10  # of those must have been seen, unless the threshold is a capacity
 # Making a forecast takes time, so it is read only if traffic has come to a share of the threshold:
-# CLOSE in any minute, NEAR in one that is RISING times the five before it, FAR as a step begins.
-CLOSE, NEAR, FAR, RISING = 0.8, 0.4, 0.2, 1.1
+# CLOSE in any minute, FAR as a step begins, and NEAR in a minute that is RISING times the rate
+# before the last step. What rises more slowly is still below the threshold at the next step.
+CLOSE, NEAR, FAR, RISING = 0.8, 0.4, 0.2, 1.3
 POSSIBLE = LIKELY / 2  # an open alert is not calm while a spike has this chance
 SWELL = 2  # times the usual: traffic that has stayed above it is judged two hours ahead, not one
 JUMP = 2  # a minute that is this many times its neighbour may be a blip, or a step to a new level
@@ -30,7 +31,7 @@ YOUNG_S, HELD_S, HELD_SHARE = 3 * DAY_S, 6 * HOUR_S, 0.5  # see `_calm_below`
 
 def is_near(span: Span, settings: Settings) -> bool:
     series = span.series["traffic"]
-    reach = _reach(span.end, span.recent(STEP + 1), settings)
+    reach = _reach(span.end, span.recent(RECENT), settings)
     if reach < STEP * settings.alerts.traffic.threshold(0):
         return False
     history = series.history  # after its first day, the threshold changes only with the hour
@@ -83,7 +84,7 @@ def _reach(time: int, counts: list[int], settings: Settings) -> float:
     """The highest threshold that is worth a forecast, given the last minutes' counts."""
     rate = max(sum(counts[-STEP:]), STEP * min(counts[-2:]) / JUMP)
     if time % STEP_S:
-        is_rising = STEP * counts[-1] > RISING * sum(counts[-STEP - 1 : -1])
+        is_rising = (RECENT - STEP) * counts[-1] > RISING * sum(counts[:-STEP])
         return rate / (NEAR if is_rising else CLOSE)
     # From far below, only a user's capacity or a planned event can bring a spike within reach.
     return inf if settings.alerts.traffic.capacity or settings.planned else rate / FAR
