@@ -23,7 +23,7 @@ lint: .venv/dev-installed
 	$(BIN)/lint-imports
 
 bench: .venv/dev-installed kafka
-	$(BIN)/python -m benchmarks $(ARGS)
+	DATA=$(DATA) $(BIN)/python -m benchmarks $(ARGS)
 
 accuracy: .venv/dev-installed
 	$(BIN)/python -m benchmarks.accuracy $(DATA) $(ARGS)

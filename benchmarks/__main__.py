@@ -7,7 +7,7 @@ import tempfile
 from importlib import import_module
 from pathlib import Path
 
-SUITES = "kafka", "replay", "scale", "growth", "month"
+SUITES = "kafka", "replay", "quiet", "scale", "growth", "month"
 SUITES += "commands", "operations", "formats", "endpoints", "api"
 
 

@@ -1,6 +1,7 @@
 """Time whole processes, and print tables."""
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -33,6 +34,13 @@ def cost(command, **options):
             errors.seek(0)
             raise RuntimeError(f"{command} failed:\n{errors.read().decode()[-3000:]}")
     return Cost(ended[2].ru_utime + ended[2].ru_stime, time.perf_counter() - started, peak)
+
+
+def goaccess(log, log_format="COMBINED"):
+    """The cost of its usual report."""
+    if not shutil.which("goaccess"):
+        raise SystemExit("this needs GoAccess: apt-get install goaccess")
+    return cost(["goaccess", log, f"--log-format={log_format}", "-o", log.with_suffix(".json")])
 
 
 def medians(rows):

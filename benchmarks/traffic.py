@@ -1,5 +1,6 @@
 """Simulated inputs of a chosen size."""
 
+from datetime import UTC, datetime
 from itertools import count, islice
 
 import numpy as np
@@ -8,6 +9,7 @@ from pagecast.demo.simulate import NewsSite, combined_log
 from pagecast.events import Events, Kind
 
 START = NewsSite().start + 9 * 3600
+BROWSER = "Mozilla/5.0 (X11; Linux x86_64; rv:128.0) Gecko/20100101 Firefox/128.0"
 
 
 def news(sessions_per_minute, uploads_per_hour=60):
@@ -21,6 +23,28 @@ def write_log(path, lines, sessions_per_minute=500):
     every_line = (line for events in news(sessions_per_minute) for line in combined_log(events))
     with path.open("w") as file:
         file.writelines(islice(every_line, lines))
+    return path
+
+
+def write_hosts(path, hosts, lines, minutes):
+    """Small sites of 40 pages on one server. Every line is a view, and a session has about 2.5."""
+    rng, events = np.random.default_rng(1), []
+    while len(events) < lines:
+        host, page, referrer = f"site-{rng.integers(hosts)}.example", int(40 ** rng.random()), "-"
+        time, client = (
+            START + 60 * minutes * rng.random(),
+            ".".join(map(str, rng.integers(256, size=3))),
+        )
+        for _ in range(rng.geometric(0.4)):
+            url = f"/section-{page % 4}/page-{page}"
+            events += [(time, host, client, url, referrer)] * (time < START + 60 * minutes)
+            time, referrer = time + rng.lognormal(3.3, 1), f"https://{host}{url}"
+            page = (7 * page + rng.integers(1, 5)) % 40
+    with path.open("w") as file:
+        for time, host, client, url, referrer in sorted(events[:lines]):
+            when = f"[{datetime.fromtimestamp(time, UTC):%d/%b/%Y:%T} +0000]"
+            file.write(f'{host}:443 10.{client} - - {when} "GET {url} HTTP/1.1" 200 5120 ')
+            file.write(f'"{referrer}" "{BROWSER}"\n')
     return path
 
 

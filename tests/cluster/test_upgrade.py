@@ -1,14 +1,15 @@
-"""Workers take over a cluster of release 0.1.0, which was killed with both inner topics unread."""
+"""Workers take over a saved cluster, which was killed with both inner topics unread."""
 
 import json
 from datetime import datetime
 
 import msgspec
+import pytest
 import redis as redis_client
 
 from pagecast.cluster.installation import identity
 from pagecast.cluster.places import Cluster
-from pagecast.state.version import is_current
+from pagecast.state.version import FORMAT, is_current
 from tests.cluster.rig import Rig
 from tests.cluster.traffic import closing
 from tests.services.server import free_ports
@@ -16,9 +17,9 @@ from tests.state.compare import assert_goes_on, assert_holds, firing_in, within
 from tests.state.helper import released, said
 
 
-def restore(rig, url):
+def restore(rig, url, number):
     """Under the rig's name. The input topic is a new one, so the layout is given its id."""
-    dump, name = msgspec.msgpack.decode(released("cluster.msgpack")), rig.cluster.name
+    dump, name = msgspec.msgpack.decode(released("cluster.msgpack", number)), rig.cluster.name
     with rig.topics() as topics:
         for inner in "parcels", "tallies":
             topics.internal(f"{name}.{inner}", 2)
@@ -44,22 +45,23 @@ def restore(rig, url):
     return dump
 
 
-def test_a_format_1_cluster_goes_on(tmp_path, kafka, redis):
-    then, down = said()["cluster"], f"http://127.0.0.1:{free_ports(1)[0]}/"
+@pytest.mark.parametrize("number", range(1, FORMAT + 1))
+def test_a_cluster_of_each_format_goes_on(tmp_path, kafka, redis, number):
+    then, down = said(number)["cluster"], f"http://127.0.0.1:{free_ports(1)[0]}/"
     tables = {"cluster": {"partitions": 2}, "alerts": {"webhook": down}}
     with Rig(tmp_path, kafka.address, redis.url, **tables) as rig:
-        dump = restore(rig, redis.url)
+        dump = restore(rig, redis.url, number)
         for task, topic in ("track:0", "old.parcels"), ("forecast:1", "old.tallies"):
             offset, entries = then["heads"][task]
             assert entries and len(dump["kafka"][topic][int(task[-1])]) > offset
         # Its outbox dates from the run that it was imported from.
-        assert_holds(archive := Cluster(rig.settings).export(), then, announced=said()["run"])
+        assert_holds(archive := Cluster(rig.settings).export(), then, announced=said(number)["run"])
 
         rig.start("--port", "0")
-        lines = released("following.jsonl").splitlines()
+        lines = released("following.jsonl", number).splitlines()
         sent = sum(map(len, dump["kafka"]["old.events"]))
         rig.send(lines[sent:], keyed=True)
-        later = said()["run"]["then"]
+        later = said(number)["run"]["then"]
         end = datetime.fromisoformat(later["summary"]["time"]).timestamp()
         for partition in range(2):
             rig.send(closing(end + 45), partition=partition)

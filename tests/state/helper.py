@@ -1,4 +1,4 @@
-"""The three stages over a store, as `run` drives them; and the states of release 0.1.0."""
+"""The three stages over a store, as `run` drives them; and the saved states of each format."""
 
 import json
 import tarfile
@@ -53,25 +53,25 @@ def readable(entry):
 
 
 @cache
-def _released():
-    with tarfile.open(Path(__file__).parent / "format_1/states.tar.xz") as tar:
+def _released(number):
+    with tarfile.open(Path(__file__).parent / f"format_{number}/states.tar.xz") as tar:
         return {one.name: tar.extractfile(one).read() for one in tar if one.isfile()}
 
 
-def released(name):
-    """A file that format_1/make.py packed."""
-    return _released()[name]
+def released(name, number=1):
+    """A file that make.py packed, as it was in the release of that format."""
+    return _released(number)[name]
 
 
-def released_folder(parent):
+def released_folder(parent, number=1):
     """The `--state` of a `run` that was killed."""
     (parent / "run").mkdir()
-    for name, data in _released().items():
+    for name, data in _released(number).items():
         if name.startswith("run/"):
             (parent / name).write_bytes(data)
     return parent / "run"
 
 
 @cache
-def said():
-    return json.loads(released("said.json"))
+def said(number=1):
+    return json.loads(released("said.json", number))

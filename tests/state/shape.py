@@ -19,7 +19,7 @@ from pagecast.ingest.parsed import Reason
 from pagecast.state.redis import Head
 from pagecast.state.reshard import forecaster_of
 from pagecast.state.schema import DOCUMENTS, Stored
-from pagecast.state.version import FORMAT
+from pagecast.state.version import FORMAT, document, head
 from pagecast.support import codec
 from pagecast_models.core import units
 from pagecast_models.stats import cold_start, series, tally, trails
@@ -71,6 +71,28 @@ def meanings():
         "a gap in a series": series.GAP,
         "a sample of a log": SAMPLE_BYTES,
     }
+
+
+def filled(sealed):
+    """The fields, as `Struct.name`, to which a document of today's format gives any content."""
+
+    def walk(value):
+        if isinstance(value, Stored):
+            for name in value.__struct_fields__:
+                inner = getattr(value, name)
+                if inner.any() if isinstance(inner, np.ndarray) else inner:
+                    yield f"{type(value).__name__}.{name}"
+                    yield from walk(inner)
+        elif isinstance(value, dict | list):
+            for inner in value.values() if isinstance(value, dict) else value:
+                yield from walk(inner)
+
+    return set(walk(document(sealed, DOCUMENTS[kind_of(sealed)])))
+
+
+def kind_of(sealed):
+    """The name of the class that it is read into."""
+    return next(name for name, one in DOCUMENTS.items() if sealed.startswith(head(one)))
 
 
 def shape():

@@ -1,11 +1,10 @@
-"""States that release 0.1.0 wrote open whole. format_1/make.py says how they were made.
+"""What only format 1 needs. test_released.py has the tests that every format must pass.
 
 format-1.sqlite.gz is older: a `run` that was killed after reading the first hour of
 `NewsSite(sessions_per_minute=5)` as a combined log, and eight days of its uploads.
 """
 
 import gzip
-import json
 from contextlib import closing
 from pathlib import Path
 
@@ -13,48 +12,18 @@ import msgspec
 import pytest
 
 from pagecast import Engine
-from pagecast.alerts.outbox import Outbox
-from pagecast.cluster.places import Folder
 from pagecast.demo.simulate import NewsSite, combined_log
 from pagecast.engine.outputs.next_page import NextPages
 from pagecast.engine.pipeline import Pipeline
 from pagecast.events import Batch, Kind
-from pagecast.ingest.feeds.poller import FeedState
-from pagecast.ingest.files.follow import Follower
 from pagecast.ingest.files.positions import Positions
 from pagecast.ingest.records import read_records
 from pagecast.settings import Settings
-from pagecast.state.archive import Archive
 from pagecast.state.format_1 import next_page
 from pagecast.state.sqlite import FILE_NAME, SqliteStore
 from pagecast.state.version import is_current, unseal
 from pagecast.state.weights import fingerprint
-from tests.state.compare import assert_goes_on, assert_holds, firing_in, within
 from tests.state.helper import Run, released, released_folder, said
-
-
-@pytest.fixture(params=["run", "export", "engine"])
-def opened(request, tmp_path):
-    """Today's reading of a state, and that of the release."""
-    if request.param == "engine":
-        return Archive.of(Engine.load(released("engine"))._pipeline), said()["engine"]
-    if request.param == "run":
-        return Folder(released_folder(tmp_path), Settings()).export(), said()["run"]
-    (tmp_path / "export").write_bytes(released("export"))
-    return Archive.read(tmp_path / "export"), said()["run"]
-
-
-def test_it_holds_what_it_held_and_goes_on(opened):
-    archive, then = opened
-    assert_holds(archive, then)
-    engine, firing = Engine(), firing_in(archive)
-    engine._pipeline = Pipeline(archive.routers[0], archive.tracker, archive.forecaster)
-    engine = Engine.load(engine.save())
-    lines = released("following.jsonl").splitlines()
-    records = engine.feed(line for line in lines if json.loads(line)["site"] in then["sites"])
-    records += engine.finish()
-    assert_goes_on(msgspec.to_builtins(records), firing, then["then"])
-    assert within(engine.summary(), then["then"]["summary"])
 
 
 def test_the_next_page_weights_are_carried_over():
@@ -80,32 +49,6 @@ def test_a_series_that_no_record_needed_comes_from_the_charts():
     )
     span = whole.end - 12 * 3600, whole.end
     assert charted.counts(*span).tolist() == whole.counts(*span).tolist()
-
-
-def test_the_run_was_killed_with_both_journals_pending(tmp_path):
-    with closing(SqliteStore(released_folder(tmp_path))) as store:
-        saved = store.load()
-    assert len(saved["track"].entries) > 20 < len(saved["forecast"].entries)
-    assert len(saved["forecast"].snapshot) > 10**6
-
-
-def test_the_notes_are_kept(tmp_path):
-    with closing(SqliteStore(released_folder(tmp_path))) as store:
-        notes, then = store.notes(), said()["run"]["notes"]
-    feeds = unseal(notes["feeds"], FeedState).documents.values()
-    assert [sorted(memory.entries) for memory in feeds] == then["feeds"]
-    owed = unseal(notes["alerts/webhook"], Outbox).owed
-    assert len(owed) > 2 and within(owed, then["alerts/webhook"])
-
-    (log := tmp_path / "moved.jsonl").write_bytes(released("events.jsonl"))
-    with log.open("ab") as file:
-        file.write(following := released("following.jsonl"))
-    positions, read = unseal(notes["positions"], Positions), 0
-    assert [sum(table.skipped.values()) for table in positions.tables.values()] == [1, 1]
-    with closing(Follower([log], [], [], Settings(), positions)) as follower:
-        for _ in range(20):
-            read += follower.poll()[0].lines.read
-    assert read == following.count(b"\n")
 
 
 def test_the_first_commit_is_in_the_new_format_and_until_then_nothing_changes(tmp_path):

@@ -16,7 +16,7 @@ from xxhash import xxh3_64_digest
 
 from pagecast.errors import PagecastError
 from pagecast.state.convert import restored, stored
-from pagecast.state.schema import DOCUMENTS, MESSAGES
+from pagecast.state.schema import DOCUMENTS, MESSAGES, Stored
 from pagecast.support import codec
 
 T = TypeVar("T")
@@ -44,11 +44,11 @@ def seal(value: object) -> bytes:
 def sealed(value: object) -> bytearray:
     """`seal` without its last copy, for a snapshot."""
     schema = DOCUMENTS[type(value).__name__]
-    data, document = bytearray(_head(schema)), stored(value, schema)
+    data, found = bytearray(head(schema)), stored(value, schema)
     if schema in MESSAGES:
-        data += compress(codec.encode(document))
+        data += compress(codec.encode(found))
     else:
-        codec.append(data, document)
+        codec.append(data, found)
     data += xxh3_64_digest(data)
     return data
 
@@ -59,18 +59,23 @@ def unseal(data: bytes | bytearray, kind: type[T]) -> T:
     if is_current(data):
         if not holds(data, kind):
             raise PagecastError(f"this is pagecast state, but no {schema.__name__.lower()}")
-        body = memoryview(data)[len(_head(schema)) : -CHECKSUM_BYTES]
-        document = codec.decode(decompress(body) if schema in MESSAGES else body, schema)
+        found = document(data, schema)
     elif is_format_1(data) or schema in MESSAGES:  # its messages had no envelope
         from pagecast.state import format_1
 
         with format_1_errors():
-            document = format_1.migrate(bytes(data), schema)
+            found = format_1.migrate(bytes(data), schema)
     elif data.startswith(MAGIC):
         raise Damaged("its checksum does not match")
     else:
         raise PagecastError("this is not pagecast state, or its start is damaged")
-    return restored(document, kind)
+    return restored(found, kind)
+
+
+def document(data: bytes | bytearray, schema: type[Stored]) -> Stored:
+    """What the envelope holds, if it is of today's format."""
+    body = memoryview(data)[len(head(schema)) : -CHECKSUM_BYTES]
+    return codec.decode(decompress(body) if schema in MESSAGES else body, schema)
 
 
 def is_current(data: bytes | bytearray) -> bool:
@@ -96,8 +101,8 @@ def format_1_errors() -> Iterator[None]:
 
 
 def holds(data: bytes | bytearray, kind: type) -> bool:
-    return data.startswith(_head(DOCUMENTS[kind.__name__]))
+    return data.startswith(head(DOCUMENTS[kind.__name__]))
 
 
-def _head(schema: type) -> bytes:
+def head(schema: type) -> bytes:
     return MAGIC + msgspec.msgpack.encode(FORMAT) + msgspec.msgpack.encode(schema.__name__)

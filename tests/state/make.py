@@ -1,10 +1,10 @@
-"""How `states.tar.xz` was made. It runs only with release 0.1.0, from its checkout:
+"""Save well-filled states of today's format, once, as it is released:
 
-    PYTHONPATH=. python make.py states.tar.xz
+    python -m tests.state.make tests/state/format_2/states.tar.xz
 
 All data is simulated: two sites with nine days of counts and 150 minutes of requests, each with a
-surge near the end. `said.json` holds what that release read from each state, and what it made
-of the events that followed.
+surge near the end. `said.json` holds what this release read from each state, and what it made
+of the events that followed. `documents.msgpack` has single documents that fill the rarer fields.
 """
 
 import asyncio
@@ -20,33 +20,37 @@ import time
 from contextlib import closing
 from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from itertools import chain, compress
 from pathlib import Path
 
 import msgspec
 import numpy as np
 import redis
 from confluent_kafka import Consumer, TopicPartition
-from pagecast.ingest.follow import Follower, Positions
-from pagecast.ingest.native import to_json
-from pagecast.services import run_with_services
-from pagecast.simulate import NewsSite, rhythm, upload_history
-from pagecast.store.archive import Archive
-from pagecast.store.inspection import Inspection
-from pagecast.store.sqlite import SqliteStore
-from pagecast.store.version import unseal
 
 from pagecast import Engine
 from pagecast.agents.embedded import Embedded
-from pagecast.agents.feeds import poll_feeds
+from pagecast.agents.feeds import Feeds
+from pagecast.agents.services import run_with_services
 from pagecast.alerts.outbox import Outbox
 from pagecast.cluster.places import Cluster, Folder
+from pagecast.demo.simulate import NewsSite, rhythm, upload_history
 from pagecast.engine.pipeline import Pipeline
-from pagecast.events import Event, Events, Kind
-from pagecast.ingest.feeds import FeedState
+from pagecast.events import Batch, Event, Events, Kind
+from pagecast.ingest.feeds.poller import FeedState
+from pagecast.ingest.files.follow import Follower
+from pagecast.ingest.files.positions import Positions
+from pagecast.ingest.formats.native import to_json
 from pagecast.settings import Settings
+from pagecast.state.archive import Archive
+from pagecast.state.inspection import Inspection
+from pagecast.state.sqlite import SqliteStore
+from pagecast.state.version import unseal
 from tests.cluster.rig import Rig, Worker
 from tests.services.kafka_server import Kafka
 from tests.services.redis_server import Redis
+from tests.state import oddities
+from tests.state.shape import filled
 
 WORK = Path("/tmp/example")
 SITES = "news.example.org", "shop.example.net"
@@ -134,19 +138,27 @@ async def run(url, start, end, last_signal):
     host = Embedded(follower, store, settings, lambda records: None, lambda: clock[0])
 
     async def live():
-        await host.backlog_read()
-        feeds = asyncio.create_task(poll_feeds(host, lambda: follower.homes, host.accept))
+        while not host.status.caught_up:
+            await asyncio.sleep(0.1)
         while clock[0] < end:
             with (WORK / "events.jsonl").open("ab") as log:
                 log.writelines(one + b"\n" for one in between(lines, clock[0], clock[0] + 15))
             clock[0] += 15
             await asyncio.sleep(0.6)
         await asyncio.sleep(3)
-        feeds.cancel()
+        while len(store.load()["track"].entries) <= 20:
+            await host.accept(Batch.of(), {"positions": store.recall("positions")})
         os.kill(os.getpid(), last_signal)
         await asyncio.sleep(60)
 
-    await run_with_services(host, host.drive(), live())
+    driving = asyncio.create_task(live())
+    await run_with_services(host, host, Feeds(host, lambda: follower.homes, host.accept))
+    driving.cancel()
+
+
+def by_minute(history, start):
+    counts = enumerate(history.counts(start, history.end).tolist())
+    return {start + 60 * at: count for at, count in counts if count}
 
 
 def described(archive, following):
@@ -155,13 +167,13 @@ def described(archive, following):
     engine._pipeline = Pipeline(archive.routers[0], archive.tracker, archive.forecaster)
     look, found = Inspection(archive.routers, [archive.tracker], archive.forecaster), {}
     for site, stream in archive.forecaster.requests.items():
-        uploads, counts = archive.forecaster.uploads[site], stream.visits.model.counts
+        uploads, pages = archive.forecaster.uploads[site], stream.stats.pages
         found[site] = {
             "time": stream.time,
             "sessions": list(look.sessions(site, 10**6)),
             "pages": list(look.pages(site, None, 30)),
-            "known_pages": sorted(counts.pages.names),
-            "public_pages": sorted(stream.public.names.values()),
+            "known_pages": sorted(pages.names),
+            "public_pages": sorted(compress(pages.names, pages.public)),
             "firing": stream.alerts.firing,
             "alerts": stream.history.alerts,
             "visits": stream.history.visits,
@@ -171,7 +183,7 @@ def described(archive, following):
             "next_page": engine.next_page(["/"], site=site),
             "scores": stream.scorer.scores(),
             "upload_scores": uploads.scorer.scores(),
-            "requests_by_minute": stream.history.counts,
+            "requests_by_minute": by_minute(stream.traffic.history, min(stream.history.counts)),
             "uploads_by_minute": uploads.history.counts,
             "views_by_minute": stream.history.totals,
             "visit_bands": stream.history.visit_bands,
@@ -225,7 +237,7 @@ def cluster(lines):
         read = {b"string": client.get, b"hash": client.hgetall}
         read[b"list"] = lambda key: client.lrange(key, 0, -1)
         for key in sorted(client.keys()):
-            if b":lease:" not in key:
+            if b":v1:" in key and b":lease:" not in key:  # the plain keys are written anew
                 keys[key] = read[client.type(key)](key)
         topics = {f"old.{name}": records(kafka, f"old.{name}") for name in INNER_AND_INPUT}
         said = described(Cluster(rig.settings).export(), [])
@@ -259,7 +271,7 @@ def killed_run(lines):
     threading.Thread(target=web.serve_forever, daemon=True).start()
     for span in (LIVE, RESTARTED, signal.SIGTERM), (RESTARTED, KILLED, signal.SIGKILL):
         url = f"http://127.0.0.1:{web.server_port}"
-        subprocess.run([sys.executable, __file__, url, *(str(int(n)) for n in span)])
+        subprocess.run([sys.executable, "-m", __spec__.name, url, *(str(int(n)) for n in span)])
     shutil.copytree(WORK / "state", WORK / "run")  # as it was left, before anything opens it
     Folder(WORK / "state", Settings()).export().write(WORK / "export")
 
@@ -270,6 +282,18 @@ def saved_engine(lines):
     for part in [*map(to_json, reversed(history())), between(lines, 0, KILLED)]:
         engine.feed(one for one in part if SITES[0].encode() in one)
     (WORK / "engine").write_bytes(engine.save())
+
+
+def documents():
+    """For each field, the smallest that fills it."""
+    with closing(SqliteStore(WORK / "state")) as store:
+        saved, notes = store.load().values(), store.notes().values()
+    entries = [entry for change in saved for entry in change.entries]
+    smallest = {}
+    for document in chain(oddities.documents(), notes, entries):
+        for name in filled(document):
+            smallest[name] = min(smallest.get(name, document), document, key=len)
+    return sorted(set(smallest.values()))
 
 
 def pack(lines, out):
@@ -285,13 +309,16 @@ def pack(lines, out):
     }
     dump, said["cluster"] = cluster(lines)
     (WORK / "cluster.msgpack").write_bytes(dump)
+    (WORK / "documents.msgpack").write_bytes(msgspec.msgpack.encode(documents()))
     (WORK / "said.json").write_bytes(msgspec.json.encode(said))
 
     def anonymous(member):
         member.uid, member.gid, member.uname, member.gname, member.mtime = 0, 0, "", "", KILLED
         return member
 
-    names = "run export engine cluster.msgpack events.jsonl following.jsonl said.json"
+    names = (
+        "run export engine cluster.msgpack documents.msgpack events.jsonl following.jsonl said.json"
+    )
     with tarfile.open(out, "w:xz", preset=9) as tar:
         for name in names.split():
             tar.add(WORK / name, name, filter=anonymous)
