@@ -5,8 +5,8 @@ from pathlib import Path
 from tempfile import TemporaryFile
 
 from benchmarks.measure import PAGECAST, cost, medians, table
-from benchmarks.traffic import write_log
-from pagecast.demo.simulate import ASSETS, NewsSite, upload_history
+from benchmarks.traffic import views, write_log
+from pagecast.demo.simulate import ASSETS, NewsSite, combined_log, upload_history
 from pagecast.ingest.formats.native import to_json
 
 COLUMNS = "", "CPU s", "Wall s", "MB"
@@ -31,9 +31,13 @@ def run(folder, runs):
     for lines, sessions_per_minute in (1000, 10), (1_000_000, 100):
         log = write_log(folder / f"{lines:,} lines", lines, sessions_per_minute)
         assets = sum(map(log.read_text().count, ASSETS))
-        views = f'"views":{lines - assets},'
-        commands += [(["parse", log], views), (["replay", log], views)]
+        counted = f'"views":{lines - assets},'
+        commands += [(["parse", log], counted), (["replay", log], counted)]
     commands.append((["backtest", log, "--json"], "deviance"))
+    busy = folder / "900,000 views in four days"
+    with busy.open("w") as file:
+        file.writelines(combined_log(views(900_000, sessions_per_minute=60)))
+    commands.append((["backtest", busy, "--json"], "deviance"))
     for name, days in ("4 weeks", 28), ("a year", 365):
         uploads, history = folder / name, upload_history(NewsSite(), days)
         uploads.write_bytes(b"\n".join(to_json(history)))

@@ -155,6 +155,17 @@ def test_each_site_is_scored_alone(monkeypatch):
     assert found["visits"][0].calibration[0].actual == 3
 
 
+def test_only_the_busiest_sites_are_plotted(monkeypatch):
+    monkeypatch.setattr("pagecast.backtest.outcome.PLOTTED_SITES", 1)
+    events = rounds(2)
+    both = Events.concat([events, replace(events, site=np.full(len(events), "twin", object))])
+    history = batches(both[np.argsort(both.time, kind="stable")])
+    chapters = Backtest.of(history, frozenset({"visits"}), frozenset(), Settings()).chapters()
+    kinds = [{type(block).__name__ for block in chapter.blocks} for chapter in chapters]
+    assert kinds[1] == {"Text", "Grid", "Chart"} and kinds[3] == {"Text", "Grid"}
+    assert "plots only the 1 busiest" in str(chapters[2].blocks)
+
+
 def test_upload_scores_are_those_of_the_replayed_records(tmp_path):
     counts = newsroom(weeks=2)
     path, out = write_counts(tmp_path / "up.csv", [*counts, 0]), tmp_path / "out.jsonl"

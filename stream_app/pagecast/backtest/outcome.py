@@ -18,7 +18,7 @@ from pagecast.errors import PagecastError
 from pagecast.events import Batch
 from pagecast.records import Summary
 from pagecast.records.base import moment
-from pagecast.report.blocks import Block, Chapter, Text, span
+from pagecast.report.blocks import Block, Chapter, Chart, Text, span
 from pagecast.settings import Settings, changed
 from pagecast_models.core.units import DAY_S
 
@@ -39,6 +39,7 @@ UNSCORED: dict[str, object] = dict.fromkeys(SECTIONS) | {
     "warming": [],
     "prefetch": [],
 }
+PLOTTED_SITES = 5  # the busiest; a site's plots take longer than its backtest, if it is quiet
 NAMED_SITES = 20  # of those that are left out
 
 
@@ -99,7 +100,7 @@ class Backtest:
 
     def chapters(self) -> list[Chapter]:
         chapters: list[Chapter] = []
-        for name, site in self.sites.items():
+        for number, (name, site) in enumerate(self.sites.items()):
             suffix = f": {name}" if len(self.sites) > 1 else ""
             scored = [section for section in site.sections if section.result()]
             verdicts = _verdicts(site)
@@ -110,10 +111,16 @@ class Backtest:
             opening += _unscored(site)
             if self.left_out and not chapters:
                 opening.append(self._name_left_out())
+            if number == PLOTTED_SITES:
+                opening.append(Text(f"A report plots only the {PLOTTED_SITES} busiest sites."))
             if verdicts:
                 opening.append(table(verdicts))
             chapters.append(Chapter("Verdict" + suffix, opening))
-            chapters += [Chapter(section.title + suffix, section.blocks()) for section in scored]
+            for section in scored:
+                blocks = section.blocks()
+                if number >= PLOTTED_SITES:
+                    blocks = [block for block in blocks if not isinstance(block, Chart)]
+                chapters.append(Chapter(section.title + suffix, blocks))
         return chapters
 
     def _name_left_out(self) -> Text:
