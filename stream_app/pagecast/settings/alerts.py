@@ -1,5 +1,7 @@
 """The `[alerts]` table: when to alert, and whom."""
 
+from math import inf
+
 from pydantic import Field, HttpUrl, Secret
 
 from pagecast.settings.section import Section
@@ -13,7 +15,7 @@ class SpikeLimits(Section):
     capacity: float | None = Field(None, gt=0)
 
     def threshold(self, usual: float) -> float:
-        return min(max(self.floor, self.rise * usual), self.capacity or float("inf"))
+        return min(max(self.floor, self.rise * usual), self.capacity or inf)
 
 
 class PageLimits(SpikeLimits):

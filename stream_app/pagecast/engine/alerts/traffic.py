@@ -31,12 +31,12 @@ YOUNG_S, HELD_S, HELD_SHARE = 3 * DAY_S, 6 * HOUR_S, 0.5  # see `_calm_below`
 
 def is_near(span: Span, settings: Settings) -> bool:
     series = span.series["traffic"]
-    reach = _reach(span.end, span.recent(RECENT), settings)
-    if reach < STEP * settings.alerts.traffic.threshold(0):
-        return False
-    history = series.history  # after its first day, the threshold changes only with the hour
-    is_current = history.hours_end - history.start > DAY_S and span.end < history.hours_end + HOUR_S
-    return not is_current or reach >= series.threshold(settings)
+    reach, history = _reach(span.end, span.recent(RECENT), settings), series.history
+    # After its first day, the threshold changes only with the hour.
+    hour = history.hours_end
+    if span.end < hour + HOUR_S and hour - history.start > DAY_S:
+        return reach >= series.threshold(settings)
+    return reach >= STEP * settings.alerts.traffic.threshold(0)
 
 
 def assess(span: Span, alerts: Ledger, settings: Settings) -> Iterator[Assessment]:

@@ -40,6 +40,9 @@ class Ahead:
         """The first minute from `time` on that has a count."""
         return self.counted[bisect_left(self.counted, time)]
 
+    def next_viewed(self) -> int:
+        return self.viewed[bisect_left(self.viewed, self.time)]
+
     def after_views(self, views: int) -> int:
         """The end of the minute by which so many more views will have come."""
         if views <= 0:

@@ -45,6 +45,7 @@ class Series:
         self._forecast: Forecast | None = None
         self._week: Forecast | None = None
         self._forecast_at = self._week_at = 0  # when they were made
+        self._threshold: tuple[object, float] = None, 0  # the last: what it rests on, and itself
         self._read_ahead = ReadAhead()
         self.site = ""  # its owner sets it, for the planned events of that site
         self._plan, self._effects = Plan(), Effects()
@@ -157,7 +158,12 @@ class Series:
 
     def threshold(self, settings: Settings, steps: int = STEPS) -> float:
         """The count above which one of the coming steps is a spike."""
-        return float(SERIES[self.name].threshold(self.usual_peak(steps), settings))
+        if (key := (self.history.end, steps, settings)) != self._threshold[0]:
+            self._threshold = (
+                key,
+                float(SERIES[self.name].threshold(self.usual_peak(steps), settings)),
+            )
+        return self._threshold[1]
 
     def _model(self) -> SeriesModel | None:
         if self.model is None and (kind := SERIES[self.name].model):
@@ -177,6 +183,7 @@ class Series:
 
     def _changed(self, minute: int, count: int) -> None:
         self._effects.forget()
+        self._threshold = None, 0
         self._forecast_at = self._week_at = 0
         self._usual = {hours: one for hours, one in self._usual.items() if one[0] <= minute}
         if self.model:

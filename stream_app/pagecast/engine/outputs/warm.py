@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from pagecast.cache_status import CacheStatus
+from pagecast.engine.outputs.ahead import Ahead
 from pagecast.engine.outputs.protocol import Span
 from pagecast.engine.outputs.url_policy import fetchable
 from pagecast.records import Record, Warm
@@ -33,6 +34,11 @@ class WarmRanker:
 
     def is_needed(self, settings: Settings) -> bool:
         return "warm" in settings.forecast.emit
+
+    def wakes_at(self, ahead: Ahead) -> int:
+        """The first minute in which views may give it anything to list."""
+        is_idle = self.demand.idle or self.demand.stats.in_outage
+        return ahead.next_viewed() if is_idle else ahead.time
 
     def advance(self, span: Span, settings: Settings) -> list[Record]:
         tick, stats = span.tick.tally if span.tick else EMPTY_TICK, span.stats

@@ -98,8 +98,14 @@ class RequestForecaster:
             if start >= wanted_until:
                 wanted, wanted_until = backlog.in_force(start, tally, settings)
                 ahead.is_read = wanted is settings
-            ticking = self.warm.is_needed(wanted)
-            until = self.time + TICK_S if ticking else min(tally.through, wanted_until)
+            until, ticking = min(tally.through, wanted_until), False
+            if self.warm.is_needed(wanted):
+                news = [int(announced[0][0]) if announced else NEVER, tally.through - 1]
+                news.append(start if self.late or self.announced else NEVER)
+                news.append(amendments[0].due if amendments else NEVER)
+                wakes_at = min(*news, self.warm.wakes_at(ahead)) // WINDOW_S * WINDOW_S
+                ticking = wakes_at <= start
+                until = self.time + TICK_S if ticking else min(until, wakes_at)
             while announced and announced[0][0] < min(until, start + WINDOW_S):
                 self.announced.append(announced.popleft()[1])
             if until < start + WINDOW_S:
