@@ -8,7 +8,7 @@ from pagecast.engine.outputs.visits import VisitForecaster
 from pagecast.engine.pipeline import Pipeline
 from pagecast.events import DEFAULT_SITE, Batch, Lines
 from pagecast.settings import Settings
-from pagecast.support import codec
+from pagecast.support.copying import copy
 
 START = 1_773_100_800 + 10 * 3600
 
@@ -17,7 +17,7 @@ def test_models_made_anew_from_the_statistics_are_ready_and_forecast_alike():
     pipeline, events = Pipeline(), NewsSite(START, sessions_per_minute=40).until(START + 5400)
     list(pipeline.replay([Batch(events, Lines())], Settings()))
     trained = pipeline.forecaster.requests[DEFAULT_SITE]
-    stats = codec.copy(trained.stats)[0]
+    stats = copy(trained.stats)[0]
     rebuilt = replace(trained, stats=stats, visits=VisitForecaster(), next_pages=NextPages())
     rebuilt.next_pages.rebuild()
 

@@ -1,12 +1,13 @@
 import numpy as np
 import pytest
 
-from pagecast.demo.simulate import NewsSite
+from pagecast.demo.simulate import NewsSite, traffic_history, upload_history
 from pagecast.engine.messages import Arrival
 from pagecast.engine.pipeline import Pipeline
-from pagecast.events import Batch
+from pagecast.events import Batch, Event, Kind
 from pagecast.settings import Settings
 from pagecast.support import codec
+from pagecast.support.copying import copy
 
 
 @pytest.mark.parametrize("dtype", ["i1", "i2", "i4", "i8", "u1", "u4", "u8"])
@@ -26,13 +27,17 @@ def test_small_numbers_take_little_room():
     assert len(codec.encode(np.arange(10_000) % 200)) < 10_100
 
 
-def test_a_copy_is_whole_and_stays_as_it_was():
-    site, pipeline = NewsSite(sessions_per_minute=20), Pipeline()
-    pipeline.handle(Arrival(Batch.of(site.until(site.start + 1800))), Settings())
-    stream = pipeline.forecaster.requests["default"]
-    twin, size = codec.copy(stream)
-    before = codec.encode(codec.decode(codec.encode(stream), type(stream)))
-    pipeline.handle(Arrival(Batch.of(site.until(site.start + 3600))), Settings())
-    assert codec.encode(twin) == before
-    assert twin.time < stream.time
-    assert len(before) / 2 < size < len(before) * 2
+@pytest.mark.parametrize("kind", ["requests", "uploads"])
+def test_a_copy_is_whole_and_stays_as_it_was(kind):
+    site, pipeline, settings = NewsSite(sessions_per_minute=8), Pipeline(), Settings()
+    for events in upload_history(site, 4), traffic_history(site, 1), site.until(site.start + 3600):
+        pipeline.handle(Arrival(Batch.of(events)), settings)
+    stream = getattr(pipeline.forecaster, kind)["default"]
+    (twin, size), before = copy(stream), codec.encode(stream)
+    late = Batch.of(
+        [Event(site.start + 3000, visitor="a", page="/"), Event(site.start, Kind.UPLOAD)]
+    )
+    for batch in late, Batch.of(site.until(site.start + 3 * 3600)):
+        pipeline.handle(Arrival(batch), settings)
+    assert codec.encode(twin) == before != codec.encode(stream)
+    assert 0 < size < len(before)

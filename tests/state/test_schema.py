@@ -30,7 +30,7 @@ from tests.state.shape import PINNED, dtype_of, shape
 
 def test_the_stored_shape_is_the_pinned_one():
     """If this fails, see "Changing what is stored" in docs/state.md."""
-    assert shape() == {file.name: file.read_text() for file in PINNED.iterdir()}
+    assert shape() == {file.name: file.read_text() for file in PINNED.glob("*.txt")}
 
 
 @pytest.mark.parametrize("earlier", range(1, FORMAT))

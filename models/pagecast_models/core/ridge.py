@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from pagecast_models.core.arrays import Floats
+from pagecast_models.core.arrays import Floats, Shared
 
 
 @dataclass
@@ -20,7 +20,7 @@ class Ridge:
     array([1.])
     """
 
-    gram: Floats  # [..., feature, feature]: the weighted sum of x x'
+    gram: Shared[Floats]  # [..., feature, feature]: the weighted sum of x x'
     moment: Floats  # [..., feature]: the weighted sum of x y
 
     @classmethod

@@ -5,13 +5,14 @@ Networks for YouTube Recommendations" (2016). Pages and their names come from th
 """
 
 from collections.abc import Mapping
+from copy import deepcopy
 from dataclasses import dataclass, field
 from math import ceil, inf
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pagecast_models.core.arrays import Floats, Ids
+from pagecast_models.core.arrays import Floats, Ids, Shared
 from pagecast_models.core.decay import decay
 from pagecast_models.core.keys import largest, unpack
 from pagecast_models.core.units import HOUR_S, WEEK_S, WINDOW_S
@@ -54,7 +55,7 @@ class Answers:
 class NextPageModel(StatsReader):
     contexts: Contexts = field(default_factory=Contexts)
     timing: Timing = field(default_factory=Timing)
-    ranker: Ranker | None = None  # made at the first click
+    ranker: Shared[Ranker | None] = None  # made at the first click
     backlog: Backlog = field(default_factory=Backlog)
     clicks: int = 0  # learned from
     trained_at: int = 0  # the end of the latest training batch
@@ -176,7 +177,7 @@ class NextPageModel(StatsReader):
         choices = Choices.of(before, names, self.stats.pages, self.contexts)
         listed = (choices.pages == chosen[:, None]) & choices.offered
         listed[:, CANDIDATES] = True
-        self.ranker = self.ranker or Ranker.of(len(choices.features))
+        self.ranker = deepcopy(self.ranker) or Ranker.of(len(choices.features))
         self.ranker.make_room(len(self.stats.pages))
         self.ranker.learn(choices, listed.argmax(axis=1))
 
@@ -189,9 +190,9 @@ class NextPageModel(StatsReader):
         elapsed_s = self.stats.uptime_s - self.decayed_at
         if due := elapsed_s >= DECAY_EVERY_S:
             self.decayed_at = self.stats.uptime_s
-            for part in (*counts, self.ranker):
-                if part is not None:
-                    part.decay(decay(elapsed_s, HALF_LIFE_S))
+            for part in counts:
+                part.decay(keep := decay(elapsed_s, HALF_LIFE_S))
+            self.ranker = self.ranker and self.ranker.decayed(keep)
         for table in counts:
             if due or table.size > rows:
                 table.prune(rows)

@@ -4,7 +4,7 @@ A candidate's score is its log prior, plus a small network of its features, plus
 single pages and links: the "wide and deep" model of Cheng and others (2016).
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -100,8 +100,8 @@ class Ranker:
                 CROSS_STEP * error / np.sqrt(self.crosses[1].take(at) + CROSS_PRIOR),
             )
 
-    def decay(self, keep: float) -> None:
-        self.crosses *= keep
+    def decayed(self, keep: float) -> Self:
+        return replace(self, crosses=self.crosses * np.float32(keep))
 
     def make_room(self, pages: int) -> None:
         """A slot is the top bits of a hash, so splitting each in two changes no answer."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from pagecast_models.core.arrays import Floats, Ids, Ints
+from pagecast_models.core.arrays import Floats, Ids, Ints, Shared
 from pagecast_models.core.keys import values_at
 from pagecast_models.core.sorting import ranked
 from pagecast_models.core.units import WINDOW_S
@@ -27,7 +27,7 @@ _NO_VIEWS = MinuteViews(NO_VIEWS.pages, NO_VIEWS.views)
 class RecentViews:
     """Decayed counts tell a rate, but not the shape of a rise. Outages are left out."""
 
-    minutes: list[MinuteViews] = field(default_factory=list)  # oldest first
+    minutes: list[Shared[MinuteViews]] = field(default_factory=list)  # oldest first
 
     def __len__(self) -> int:
         return len(self.minutes)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from pagecast_models.core.arrays import Floats, Ints
+from pagecast_models.core.arrays import Floats, Ints, Shared
 from pagecast_models.core.units import DAY_S, HOUR_S, WINDOW_S
 
 GAP = -1  # a minute or an hour that was not seen, which is not the same as a count of 0
@@ -29,7 +29,7 @@ class SeriesHistory:
     end: int = 0  # the start of the next minute; 0 until the first has been added
     hours: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
     # Of whole hours. Its integers are no wider than they need be, so widen them for arithmetic.
-    minutes: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
+    minutes: Shared[Ints] = field(default_factory=lambda: np.zeros(0, np.int64))
     open: list[int] = field(default_factory=list)  # the minutes of the hour under way
 
     @property

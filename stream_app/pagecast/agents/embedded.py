@@ -23,7 +23,7 @@ from pagecast.records import Record
 from pagecast.settings import Settings
 from pagecast.state.sqlite import SqliteStore, load_tasks
 from pagecast.state.version import seal
-from pagecast.support import codec
+from pagecast.support.copying import copy
 from pagecast.support.service import Service
 
 log = logging.getLogger(__name__)
@@ -76,7 +76,7 @@ class Embedded(Service):
         self.sites: dict[str, Published] = {}
         self.status = Status()
         self._source, self._store, self._write = source, store, write
-        self._broadcast, self._copier = Broadcast(), Copier(codec.copy, COPIED_BYTES_PER_S)
+        self._broadcast, self._copier = Broadcast(), Copier(copy, COPIED_BYTES_PER_S)
         self._turn = asyncio.Lock()  # one step at a time, so all stages are saved as of one moment
         self._revising = asyncio.Lock()
         self._following = False  # the backlog has been read

@@ -55,18 +55,3 @@ def decode(data: bytes | memoryview | msgspec.Raw, kind: type[T]) -> T:
     """The inverse of `encode`. Raises `msgspec.DecodeError` if `data` is not a `kind`."""
     value: T = _decoder(cast(Hashable, kind)).decode(data)
     return value
-
-
-def copy(value: T) -> tuple[T, int]:
-    """What encoding and decoding would give, and its size. Arrays are copied only once."""
-    arrays: list[np.ndarray[Any, Any]] = []
-
-    def set_aside(item: object) -> object:
-        if not isinstance(item, np.ndarray):
-            return _flatten(item)
-        arrays.append(item.copy())
-        return len(arrays) - 1
-
-    rest = msgspec.msgpack.encode(value, enc_hook=set_aside)
-    twin = msgspec.msgpack.decode(rest, type=type(value), dec_hook=lambda _, at: arrays[at])
-    return twin, len(rest) + sum(one.nbytes for one in arrays)

@@ -11,7 +11,7 @@ from pagecast.engine.outputs.protocol import Span
 from pagecast.records import Alert, Record, UploadsRevision, Visits
 from pagecast.records.series import SeriesRecord
 from pagecast.settings import Settings
-from pagecast_models.core.arrays import Ids, Ints
+from pagecast_models.core.arrays import Ids, Ints, Shared
 from pagecast_models.core.units import WINDOW_S
 from pagecast_models.stats.origins import Origins
 from pagecast_models.stats.recent import summed_by_page
@@ -65,7 +65,7 @@ class History:
     trimmed_at: int = 0
     series_span_s: int = LONGEST_SPAN_S
     counts: dict[int, int] = field(default_factory=dict)  # requests or uploads
-    views: dict[int, WindowViews] = field(default_factory=dict)
+    views: dict[int, Shared[WindowViews]] = field(default_factory=dict)
     origins: Origins = field(default_factory=Origins)  # may run ahead of the last closed window
     outages: dict[int, int] = field(default_factory=dict)  # end: start
     series_bands: dict[int, Band] = field(default_factory=dict)

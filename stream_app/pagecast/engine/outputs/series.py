@@ -14,7 +14,7 @@ from pagecast.records.base import moment
 from pagecast.records.series import Traffic, Uploads
 from pagecast.settings import Settings
 from pagecast.settings.series import SeriesSettings, public_holidays
-from pagecast.support import codec
+from pagecast.support.copying import copy
 from pagecast_models.core.arrays import Floats
 from pagecast_models.core.calendar import Calendar
 from pagecast_models.core.units import DAY_S, HOUR_S, WINDOW_S
@@ -137,7 +137,7 @@ class Series:
 
     def as_the_step_began(self) -> "Series":
         """A copy without the minutes of the step under way."""
-        then = codec.copy(self)[0]
+        then = copy(self)[0]
         history, then.site = then.history, self.site
         history.end -= history.end % STEP_S
         del history.open[(history.end - history.hours_end) // WINDOW_S :]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,7 @@ from pagecast_models.visits.traffic import TrafficAhead
 READY_AFTER_WINDOWS = 60
 PRECISION = 10_000  # a mean has four decimals
 TRAFFIC_PRECISION = 1000  # and a traffic record's three, so the ceiling is rounded down to those
+_NO_VIEWS: list[Iterator[Any]] = [repeat(0.0), repeat(0), repeat(0)]  # of a site of bare counts
 
 
 @dataclass
@@ -142,7 +144,7 @@ class VisitForecaster:
         model, names = self.model, self.stats.pages.names
         listed = [largest(mean, top) for mean in model.forecast(horizons_s)]
         # Each record takes its pages and then its total from these.
-        columns = _columns(model.views(horizons_s, listed))
+        columns = _columns(model.views(horizons_s, listed)) if names else _NO_VIEWS
         return [
             Visits(
                 **header("visits", site, self.time, horizon_s),
