@@ -1,7 +1,9 @@
 """Many hosts, and a flood of Host headers."""
 
 from collections import Counter
+from contextlib import closing
 
+import numpy as np
 import pytest
 
 from pagecast.agents.advice import describe
@@ -91,3 +93,11 @@ def test_a_backlog_of_many_hosts_comes_in_few_batches(tmp_path, monkeypatch, hos
     for batches in (list(read_history([log], None, None, Settings())), followed):
         assert most_batches / 4 < len(batches) <= most_batches
         assert Batch.joined(batches).events.page.tolist() == [f"/{n}" for n in range(40_000)]
+
+
+def test_batches_are_shorter_if_their_records_are_held(tmp_path):
+    line = '{"type": "request", "time": %d, "site": "s%d", "visitor": "a", "page": "/"}\n'
+    log = tmp_path / "access.log"
+    log.write_text("".join(line % (NOON + 10 * n, n % 100) for n in range(8000)))
+    with closing(Follower([log], None, None, Settings(), holds_records=True)) as follower:
+        assert 0 < np.ptp(follower.poll()[0].events.time) < 4 * 3600  # of 22 hours

@@ -38,7 +38,8 @@ async def follow(
         saved = store.recall(POSITIONS)
         positions = unseal(saved, Positions) if saved else None
         log.info("%s %s", "Resuming from" if saved else "Keeping state in", folder)
-        with closing(Follower(logs, uploads, traffic, settings, positions)) as follower:
+        follower = Follower(logs, uploads, traffic, settings, positions, holds_records=bool(out))
+        with closing(follower):
             host = Embedded(follower, store, settings, write if out else None)
             feeds = Feeds(host, lambda: follower.homes, host.accept)
             await run_with_services(host, host, feeds, reload=reload)

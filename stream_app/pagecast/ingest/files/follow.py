@@ -31,6 +31,7 @@ class Follower:
     """Raises `PagecastError` for a file that is missing or unreadable when it is first named.
 
     Given the `positions` of an earlier follower, it goes on exactly where that one stood.
+    A caller that `holds_records` of every minute of a batch is given shorter ones.
     """
 
     def __init__(
@@ -40,7 +41,10 @@ class Follower:
         traffic: Sequence[Path] | None,
         settings: Settings,
         positions: Positions | None = None,
+        *,
+        holds_records: bool = False,
     ) -> None:
+        self._holds_records = holds_records
         self._positions = _copy(positions or Positions())
         self._positions.adopt(settings.input)
         # A log that gave nothing is read again: the settings may have been mended since.
@@ -95,7 +99,7 @@ class Follower:
 
     def poll(self) -> tuple[Batch, bool]:
         """A batch of bounded size, and whether the files held nothing more. Waits for no input."""
-        gathering, until = Gathering(), time.monotonic() + GATHER_S
+        gathering, until = Gathering(self._holds_records), time.monotonic() + GATHER_S
         while True:
             batch, caught_up = self._next()
             gathering.add(batch)
