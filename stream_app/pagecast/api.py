@@ -74,7 +74,7 @@ class Engine:
         visits.follow(stream.traffic, self.settings)
         if not visits.is_needed(self.settings):
             raise PagecastError("visits are not being learned; add visits to forecast.emit")
-        return visits.page(self._pages([page])[0], horizon_s)
+        return visits.page(self._pages([page], stream)[0], horizon_s)
 
     def next_page(
         self, path: Sequence[str], waited_s: float = 0, site: str | None = None
@@ -85,7 +85,7 @@ class Engine:
         stream = self._site(site)
         if not stream.next_pages.is_needed(self.settings):
             raise PagecastError("next pages are not being learned; set forecast.learn_next_page")
-        pages = self._pages([path] if isinstance(path, str) else path)
+        pages = self._pages([path] if isinstance(path, str) else path, stream)
         stream.next_pages.catch_up(self.settings)
         answer = stream.next_pages.ask(stream.site, stream.time, pages, waited_s)
         held_up = stream.clock - stream.time > FRESH_S  # a silence that is keeping its windows open
@@ -130,10 +130,10 @@ class Engine:
                 frame = None  # later rows that are bad are only counted
             yield batch, last
 
-    def _pages(self, urls: Iterable[str]) -> list[str]:
+    def _pages(self, urls: Iterable[str], stream: RequestForecaster) -> list[str]:
         """The pages that requests for `urls` would count as."""
-        pages = PageClassifier(self.settings.input).page
-        return [pages[url] or url for url in urls]
+        pages = PageClassifier(self.settings.input)
+        return [pages.named(url, stream.stats.pages) for url in urls]
 
     def _site(self, site: str | None) -> RequestForecaster:
         sites = self._pipeline.forecaster.requests

@@ -63,3 +63,12 @@ def test_bad_lines_are_counted_and_bad_state_is_refused():
     for state in b"junk", engine.save()[:-9], MAGIC + b"\x7f":
         with pytest.raises(PagecastError):
             Engine.load(state)
+
+
+def test_a_page_may_be_asked_for_as_it_is_typed():
+    engine = Engine()
+    line = '1.2.3.4 - - [10/Mar/2026:12:00:00 +0000] "GET /caf%C3%A9 HTTP/1.1" 200 5'
+    engine.feed([line])
+    engine.finish()
+    assert engine.visits("/café") == engine.visits("/caf%C3%A9") is not None
+    assert engine.next_page(["/café"]).page == "/caf%C3%A9"

@@ -11,6 +11,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 
+from benchmarks.traffic import write_hosts
 from pagecast.demo.simulate import NewsSite, combined_log
 from pagecast.engine.messages import RoutedBatch, Tally
 from pagecast.settings import Settings
@@ -119,3 +120,18 @@ def test_a_feed_is_polled_and_counts_once_across_a_restart(tmp_path):
                 wait_for((tmp_path / "pagecast-state/state.sqlite").exists)
                 wait_for(lambda expected=expected: uploads() == expected)
         server.shutdown()
+
+
+def test_each_of_many_quiet_hosts_has_forecasts_once_it_has_caught_up(tmp_path):
+    (port,), log = free_ports(1), write_hosts(tmp_path / "hosts.log", 30, 3000, minutes=360)
+    with started("run", log, "--state", tmp_path / "state", "--port", port):
+
+        def answer(path):
+            return json.loads(fetch(port, f"/v1/{path}") or "[]")
+
+        wait_for(lambda: "pagecast_caught_up 1" in (fetch(port, "/metrics") or ""))
+        wait_for(lambda: len(answer("traffic")) == 30)
+        assert all(one["time"][15] in "05" and one["state"] for one in answer("traffic"))
+        assert sum(one["total"]["mean"] > 0 for one in answer("visits")) == 3 * 30
+        assert len(answer("warm?every=true")) == 30
+        assert answer("next?site=site-7.example&page=/section-1/page-1")["candidates"]

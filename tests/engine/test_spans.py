@@ -6,13 +6,14 @@ import numpy as np
 import pytest
 
 from pagecast.engine.messages import Arrival
+from pagecast.engine.outputs.warm import WarmRanker
 from pagecast.engine.pipeline import Pipeline
 from pagecast.engine.stages.observing import Observer
 from pagecast.engine.stages.router import Router
 from pagecast.events import Batch, Event, Events, Kind
 from pagecast.settings import Settings
 from pagecast.support.codec import encode
-from tests.engine.drive import NOON, by_id
+from tests.engine.drive import NOON, by_id, view
 
 # A minute's sessions, other requests and errors; and for how many minutes that goes on, at most.
 SPELLS = [
@@ -86,6 +87,31 @@ def test_long_spans_give_what_single_minutes_do(seed, monkeypatch):
     ours, theirs = sites["default"], expected_sites["default"]
     assert learned(ours) == learned(theirs)
     assert encode(ours.next_pages.model.tables) == encode(theirs.next_pages.model.tables)
+
+
+def test_idle_ticks_can_be_passed_over(monkeypatch):
+    def maintenance(hour):
+        return {"kind": "maintenance", "time": NOON + 3600 * hour, "duration_s": 300}
+
+    events, planned = moody_site(4), list(map(maintenance, range(1, 40)))
+    settings = Settings(forecast={"emit": ["warm"]}, planned=planned)
+    records, _ = run(events[:6000], settings)
+    monkeypatch.setattr(WarmRanker, "wakes_at", lambda _, ahead: ahead.time)
+    assert by_id(records) == by_id(run(events[:6000], settings)[0]) != {}
+
+
+def test_a_forecast_is_not_scored_against_minutes_that_were_passed_over():
+    pipeline, settings = Pipeline(), Settings(forecast={"emit": ["visits", "traffic", "accuracy"]})
+    for hour, is_read in enumerate([True] * 6 + [False, True]):
+        views = [view(3600 * hour + 6 * n, visitor=f"{hour} {n}") for n in range(600)]
+        (routed,) = pipeline.router.handle(Arrival(Batch.of(views)), settings)
+        for tally in pipeline.tracker.handle(
+            replace(routed, backlog_s=None if is_read else 1e6), settings
+        ):
+            pipeline.forecaster.handle(tally, settings)
+    scores = pipeline.forecaster.requests["default"].scorer.scores()
+    assert {score.forecast for score in scores} == {"visits", "traffic"}
+    assert all(score.coverage == 1 for score in scores)
 
 
 def test_an_unread_backlog_has_the_same_alerts_and_the_same_end():

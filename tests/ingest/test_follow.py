@@ -4,6 +4,7 @@ import gzip
 import os
 import random
 import shutil
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,7 @@ import pytest
 from pagecast.errors import PagecastError
 from pagecast.ingest.files.follow import Follower, Positions
 from pagecast.ingest.files.rotation import MAX_BACKLOGS
+from pagecast.settings import Settings
 from pagecast.support import codec
 from tests.ingest.lines import CLIENT, ISO, NOON, joined, line, settings, views
 
@@ -279,3 +281,11 @@ def test_many_small_drops_that_start_alike_are_all_read_with_few_open(tmp_path, 
     assert open_files() <= handles
     reading.restart([tmp_path])
     assert len(views(reading.catch_up())) == drops
+
+
+def test_a_table_whose_last_block_is_short_is_read_to_its_end(tmp_path):
+    rows = (f"{1_767_600_000 + 60 * minute},5\n" for minute in range(37_000))
+    (table := tmp_path / "counts.csv").write_text("time,count\n" + "".join(rows))
+    with closing(Follower([], [], [table], Settings())) as follower:
+        polls = [follower.poll() for _ in range(60)]
+    assert (sum(batch.lines.accepted for batch, _ in polls), polls[-1][1]) == (37_000, True)

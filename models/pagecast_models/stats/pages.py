@@ -65,6 +65,9 @@ class Pages:
     def __len__(self) -> int:
         return len(self.ids)
 
+    def __contains__(self, name: object) -> bool:
+        return isinstance(name, str) and self.find(np.array([page_id(name)], np.uint64))[1].item()
+
     @property
     def views(self) -> Floats:
         """As [half-life, page], like the next two."""

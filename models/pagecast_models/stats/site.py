@@ -9,19 +9,15 @@ import numpy as np
 from pagecast_models.core.arrays import Bools, Floats, Ids, Ints
 from pagecast_models.core.keys import values_at
 from pagecast_models.core.matrices import Matrix
-from pagecast_models.core.sorting import locate, ranked, run_starts
+from pagecast_models.core.sorting import ranked
 from pagecast_models.core.units import DAY_S, WINDOW_S
 from pagecast_models.stats import dwell
+from pagecast_models.stats.adding import Addition
 from pagecast_models.stats.cold_start import ColdStart
-from pagecast_models.stats.forward_decay import HALF_LIVES, ForwardDecay
+from pagecast_models.stats.forward_decay import HALF_LIVES
 from pagecast_models.stats.half_lives import KEEP, SCALES, exposure_s
 from pagecast_models.stats.pages import (
-    DEPARTURES,
-    ENTRIES,
-    ROW_KEEP,
     STAYS,
-    UNDECIDED,
-    VIEWS,
     Pages,
 )
 from pagecast_models.stats.presence import Presence
@@ -36,8 +32,6 @@ TRANSITIONS_PER_PAGE = 12  # their cap, as a multiple of the cap on pages
 LEAST_TRANSITIONS = 10_000  # the lowest that cap can be
 PRUNED_TO = 0.9  # of that cap, so that pruning is not needed in every window
 SWEEP_EVERY_S = DAY_S  # between two searches for counts that have decayed to nothing
-_VIEWED = slice(0, UNDECIDED.stop)  # the rows of the pages' counts that a view adds to
-_OF_VIEWS, _OF_STAYS = ForwardDecay(ROW_KEEP[_VIEWED]), ForwardDecay(ROW_KEEP[STAYS])
 
 _ESTIMATES = "phases", "readers", "jumps", "uploads"
 
@@ -171,7 +165,7 @@ class SiteStats:
         """
         self._admit_now(names)
         zero = self.time - (self.windows + self.silent + 1) * WINDOW_S
-        self._add(tally, zero, self.windows, sign)
+        self._add(Addition(self, tally, zero, self.windows, is_late=True, sign=sign))
         for start, pages, views in () if self.in_outage else tally.by_window():
             self.recent.amend((self.time - start) // WINDOW_S - 1, pages, sign * views)
         if sign < 0:  # an outage or an eviction since then leaves less than is retracted
@@ -180,7 +174,7 @@ class SiteStats:
 
     def decay(self, windows: int) -> None:
         """Age the counts, and move `windows` on by as many."""
-        self._add(NO_VIEWS, 0, self.windows + windows)
+        self._add(Addition(self, NO_VIEWS, 0, self.windows + windows))
         self.silent = 0
 
     def _admit_now(self, names: dict[int, str]) -> Ids:
@@ -191,67 +185,14 @@ class SiteStats:
     def _count(self, start: int, tally: ViewTally, names: dict[int, str]) -> None:
         zero, last = start - self.uptime_s - WINDOW_S, int(tally.start[-1])
         self._renumber(self.pages.admit(tally.pages, names, tally.start - zero - WINDOW_S))
-        viewed = self._add(tally, zero, (last - zero) // WINDOW_S, is_late=False)
+        viewed = self._add(Addition(self, tally, zero, (last - zero) // WINDOW_S))
         self.silent = (self.time - last) // WINDOW_S - 1
         if not self.silent:
             self.rises.observe(self, viewed[tally.start.searchsorted(last) :])
 
-    def _add(
-        self, tally: ViewTally, zero: int, now: int, sign: int = 1, is_late: bool = True
-    ) -> Ints:
-        """Add a tally and move `windows` on to `now`. Returns the positions of the pages viewed.
-
-        Window number 0 started at `zero`. A late view from after the last counts as if in it.
-        """
-
-        def numbers(start: Ints) -> Ints:
-            return np.minimum((start - zero) // WINDOW_S, now)
-
-        def find(ids: Ids, start: Ints) -> tuple[Ints, Bools]:
-            """A page that was evicted, and is back later in the tally, was unknown until then."""
-            at, known = locate(pages.ids, ids)
-            if not is_late:
-                known &= pages.first_seen.take(at, mode="clip") < start - zero
-            return at, known
-
-        pages, counts, period = self.pages, self.pages.counts, (self.windows, now)
-        viewed, known = pages.find(tally.pages)
-        when, views = numbers(tally.start), sign * tally.views
-        amounts = np.empty((UNDECIDED.stop, len(viewed)))
-        amounts[VIEWS], amounts[ENTRIES] = views[known], sign * tally.entries[known]
-        amounts[UNDECIDED] = dwell.OUTLASTS_OWN_WINDOW * views[known]
-        _OF_VIEWS.add(counts[_VIEWED], *period, viewed, when[known], amounts)
-
-        totals = np.zeros((len(views), 2), np.int64)
-        totals[:, 0] = views
-        if not is_late:
-            new = (pages.windows[viewed] == 0).nonzero()[0]
-            totals[new[np.unique(viewed[new], return_index=True)[1]], 1] = 1
-            np.add.at(pages.windows, viewed, 1)
-        heads = run_starts(when)
-        sums, columns = np.add.reduceat(totals, heads).ravel(), np.arange(2 * len(heads)) % 2
-        HALF_LIVES.add(self.totals, *period, columns, when[heads].repeat(2), sums)
-
-        clicks, waits, presence = tally.clicks, tally.waits, tally.presence
-        source, left = find(clicks.page, clicks.start)
-        target, reached = locate(pages.ids, clicks.key.view(np.uint64))
-        linked = (left & reached).nonzero()[0]
-        made = numbers(clicks.start[linked]), sign * clicks.count[linked]
-        HALF_LIVES.add(counts[DEPARTURES], *period, source[linked], *made)
-        rows = self.transitions.admit(source[linked], target[linked])
-        HALF_LIVES.add(self.transitions.counts, *period, rows, *made)
-        page, left = find(waits.page, waits.start)
-        stays = dwell.SCORES[:, waits.key[left]] * (sign * waits.count[left])
-        _OF_STAYS.add(counts[STAYS], *period, page[left], numbers(waits.start[left]), stays)
-        page, known = locate(pages.ids, presence.page)
-        changes = presence.key[known], sign * presence.count[known]
-        self.presence.change(page[known], *changes, presence.start[known] + WINDOW_S)
-
-        self.clicks += sign * int(clicks.count.sum())
-        self.windows = pages.now = now
-        pages.changed()
+    def _add(self, addition: Addition) -> Ints:
         self._drop(*_ESTIMATES)
-        return viewed
+        return addition.make()
 
     def _trim(self, max_pages: int) -> None:
         """Keep within the caps, and now and then drop what has decayed to nothing."""

@@ -45,7 +45,7 @@ class PredictedViews:
 
     def chance_above(self, views: float) -> Floats:
         """By a two-piece lognormal through each count's median and the ends of its interval."""
-        median = self.mean if self.offsets is None else self.mean + self.offsets[1]
+        median = self.mean if self.offsets is None else np.maximum(self.mean + self.offsets[1], 0)
         (low, high, median), level = np.log1p([*self.interval(), median]), np.log1p(views)
         reach = np.maximum(np.where(level > median, high - median, median - low), 1e-3)
         return ndtr(Z_95 * (median - level) / reach)  # type: ignore[no-any-return]

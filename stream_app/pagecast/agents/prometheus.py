@@ -25,6 +25,7 @@ class Prometheus(Service):
     def __init__(self, host: Host) -> None:
         super().__init__()
         self._host, self._problem = host, ""
+        self._read_until = 0  # as far as this process knows; another may have read further
 
     @Service.timer(1, exec_first=True)
     async def _poll(self) -> None:
@@ -40,11 +41,12 @@ class Prometheus(Service):
         host, settings = self._host, self._host.settings.prometheus
         if self.should_stop or not await host.leads(FEEDS):
             return False
-        now, saved = host.now(), await host.recall(READ_UNTIL)
-        start = (
+        if (latest := complete_until(now := host.now(), settings)) <= self._read_until:
+            return False
+        saved = await host.recall(READ_UNTIL)
+        start = self._read_until = (
             unseal(saved, PrometheusPosition).read_until if saved else history_start(now, settings)
         )
-        latest = complete_until(now, settings)
         if (end := min(start + RANGE_S, latest)) <= start:
             return False
         if lines := await read_range(start, end, settings):

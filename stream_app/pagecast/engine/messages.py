@@ -100,11 +100,6 @@ class Counts:
             for start, amount in theirs.items():
                 ours[start] = ours.get(start, 0) + amount
 
-    def at(self, start: int) -> "Counts":
-        """The counts of one window, without their origins."""
-        found = self.by_name.items()
-        return Counts({name: {start: totals[start]} for name, totals in found if start in totals})
-
     def pop_before(self, end: int) -> "Counts":
         """Remove and return the windows that start before `end`, in order."""
         popped = Counts(origins=self.origins.pop_before(end))

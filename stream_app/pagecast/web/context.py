@@ -44,9 +44,9 @@ class Context:
     def _pages(self) -> PageClassifier:
         return PageClassifier(self.host.settings.input)
 
-    def page(self, url: str) -> str:
+    def page(self, url: str, site: Site) -> str:
         """The page that a request for `url` would count as."""
-        return self._pages.page[url] or url
+        return self._pages.named(url, site.requests.stats.pages if site.requests else ())
 
     async def slowly(self, work: Callable[[], T]) -> T:
         """Do `work` off the event loop. One thread, so that quick answers win the GIL often."""

@@ -10,7 +10,7 @@ from prometheus_client.metrics_core import Metric
 from pagecast.engine.stages.requests import RequestForecaster
 from pagecast.host import Host
 from pagecast.records.alerts import Phase, Subject
-from pagecast.records.base import State
+from pagecast.records.base import State, moment
 from pagecast.records.series import Step
 from pagecast.records.visits import Count
 from pagecast.warming.report import Report, Verdict
@@ -133,11 +133,15 @@ def _views(site: Site, stream: RequestForecaster) -> Iterator[Sample]:
     if not stream.visits.is_needed(settings):
         return
     horizons_s, top = settings.forecast.horizons_s, settings.web.metric_pages
-    for record in stream.visits.records(site.name, horizons_s, top):
+    records = stream.history.visits
+    written = [record.horizon_s for record in records if record.time == moment(now)]
+    if top > settings.forecast.top or written != list(horizons_s):
+        records = stream.visits.records(site.name, horizons_s, top)
+    for record in records:
         labels = {"horizon_seconds": str(record.horizon_s)}
         yield from _bounds("forecast_views", labels, record.total)
         yield "observed_views", labels, counted(views, now - record.horizon_s, now)
-        for row in record.pages:
+        for row in record.pages[:top]:
             yield "forecast_page_views", {**labels, "page": row.page}, row.mean
 
 

@@ -105,8 +105,7 @@ class Site:
         elif isinstance(stream, RequestForecaster) and stream.stats.windows:
             state = stream.visits.state
         else:  # uploads, or counts of requests with no page views
-            latest = series_of(stream).latest
-            state = "ready" if latest and latest.state == "ready" else "learning"
+            state = "ready" if series_of(stream).is_ready else "learning"
         heard = moment(stream.history.heard_until) if stream.history.heard_until else None
         feed = Feed(state, moment(stream.time), heard, self._behind(stream, OVERDUE_AFTER_S))
         if not isinstance(stream, RequestForecaster):
@@ -189,7 +188,10 @@ class Site:
 
     def warm(self) -> Warm | None:
         """The latest list, unless it is too old to act on."""
-        return None if not self.requests or self.stale(self.requests) else self.requests.warm.latest
+        stream = self.requests
+        if not stream or self.stale(stream) or not (latest := stream.warm.latest):
+            return None
+        return latest if latest.time >= moment(last_minute(stream)) else None
 
     def firing(self) -> list[Alert]:
         return [alert for stream in self.streams.values() for alert in stream.alerts.firing]

@@ -69,8 +69,8 @@ class VisitScorer:
     ledgers: dict[int, RunningScores] = field(default_factory=dict)  # by horizon
 
     def advance(self, span: Span, in_outage: bool, records: list[Visits]) -> None:
-        heard = heard_until(span.counts.events)
-        for trial in self.trials.advance(heard, heard, span.windows, in_outage):
+        end, requests = heard_until(span.counts.events), sum(span.counts.events.values())
+        for trial in self.trials.advance(end, requests, span.windows, in_outage):
             actual = trial.actual
             errors = deviance(actual, np.vstack([trial.mean, trial.rivals]), trial.horizon_s)
             covered = np.mean((trial.low <= actual) & (actual <= trial.high))
@@ -159,6 +159,10 @@ class Scorer:
             if end % EVERY_S == 0:
                 written += self._record(site, end, "requests")
         return written
+
+    def interrupt(self) -> None:
+        """It will not see the coming minutes, so the open trials cannot be decided."""
+        self.visits.trials.open, self.steps.open = [], []
 
     def scores(self) -> list[Score]:
         """The latest scores; none until a forecast has come due."""

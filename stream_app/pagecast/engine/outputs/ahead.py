@@ -1,11 +1,12 @@
-"""The minutes that are at hand but not closed yet. Outputs look here only to say when to stop."""
+"""The minutes that are at hand but not closed yet. Outputs look here only to say where to stop."""
 
 from bisect import bisect_left
-from dataclasses import dataclass
+from collections import deque
+from collections.abc import Iterator
 
 import numpy as np
 
-from pagecast.engine.messages import NEVER, Tally
+from pagecast.engine.messages import NEVER, Amendment, Tally
 from pagecast_models.core.sorting import run_starts
 from pagecast_models.core.units import WINDOW_S
 
@@ -15,37 +16,47 @@ def next_multiple(time: int, every_s: int) -> int:
     return (time // every_s + 1) * every_s
 
 
-@dataclass
 class Ahead:
-    time: int  # the start of the first minute that is still open
-    is_read: bool  # see `backlog.py`
-    counted: list[int]  # the starts of the minutes that have a count, and NEVER
-    viewed: list[int]  # the same for those that have a view
-    views_before: list[int]  # each of those
-    busiest: dict[int, int]  # the views of each one's busiest page
+    """The rest of one tally."""
 
-    @classmethod
-    def of(cls, tally: Tally) -> "Ahead":
-        ahead = cls(0, True, [*tally.counts.events, NEVER], [NEVER], [0], {})
+    def __init__(self, tally: Tally) -> None:
+        self.time = 0  # the start of the first minute that is still open
+        self.is_read = True  # see `stages/backlog.py`
+        self.uploads, self.amendments = deque(tally.announced), deque(tally.amendments)
+        self.busiest: dict[int, int] = {}  # the views of each minute's busiest page
+        self._counted = [*tally.counts.events, NEVER]  # the minutes that have a count
+        self._viewed, self._views_before = [NEVER], [0]  # those that have a view
         if tally.windows is not None:
             views = tally.windows.tally.views
             firsts = run_starts(tally.windows.tally.start)
-            ahead.viewed[:0] = starts = tally.windows.tally.start[firsts].tolist()
-            ahead.views_before += np.add.reduceat(views, firsts).cumsum().tolist()
+            self._viewed[:0] = starts = tally.windows.tally.start[firsts].tolist()
+            self._views_before += np.add.reduceat(views, firsts).cumsum().tolist()
             busiest = np.maximum.reduceat(views, firsts).tolist()
-            ahead.busiest = dict(zip(starts, busiest, strict=True))
-        return ahead
+            self.busiest = dict(zip(starts, busiest, strict=True))
+
+    def next_news(self) -> int:
+        """The first minute in which a page is uploaded, or late events are due."""
+        upload = int(self.uploads[0][0] // WINDOW_S * WINDOW_S) if self.uploads else NEVER
+        return min(upload, self.amendments[0].due if self.amendments else NEVER)
+
+    def take_uploads(self, before: int) -> Iterator[str]:
+        while self.uploads and self.uploads[0][0] < before:
+            yield self.uploads.popleft()[1]
+
+    def take_amendments(self, due_by: int) -> Iterator[Amendment]:
+        while self.amendments and self.amendments[0].due <= due_by:
+            yield self.amendments.popleft()
 
     def next_counted(self, time: int) -> int:
         """The first minute from `time` on that has a count."""
-        return self.counted[bisect_left(self.counted, time)]
+        return self._counted[bisect_left(self._counted, time)]
 
     def next_viewed(self) -> int:
-        return self.viewed[bisect_left(self.viewed, self.time)]
+        return self._viewed[bisect_left(self._viewed, self.time)]
 
     def after_views(self, views: int) -> int:
         """The end of the minute by which so many more views will have come."""
         if views <= 0:
             return self.time + WINDOW_S
-        wanted = self.views_before[bisect_left(self.viewed, self.time)] + views
-        return self.viewed[bisect_left(self.views_before, wanted) - 1] + WINDOW_S
+        wanted = self._views_before[bisect_left(self._viewed, self.time)] + views
+        return self._viewed[bisect_left(self._views_before, wanted) - 1] + WINDOW_S

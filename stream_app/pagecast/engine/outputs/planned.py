@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from pagecast.engine.messages import NEVER
 from pagecast.settings import Settings
 from pagecast.settings.planned import MAINTENANCE
 from pagecast_models.core.calendar import Occasion
@@ -24,6 +25,10 @@ class Plan:
             self.occasions = tuple(one for one in own if one.kind != MAINTENANCE)
             self.maintenance = tuple(one for one in own if one.kind == MAINTENANCE)
         return self
+
+    def next_maintenance(self, time: int) -> int:
+        """When the first that begins from `time` on does so."""
+        return min((one.start for one in self.maintenance if one.start >= time), default=NEVER)
 
     def in_maintenance(self, minute: int) -> bool:
         return any(one.start <= minute < one.end for one in self.maintenance)

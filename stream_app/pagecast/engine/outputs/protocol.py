@@ -75,9 +75,12 @@ class Output(Protocol):
         """Learn from the span, and return the records that fall due in it."""
 
 
+def needed(outputs: Iterable[Output], settings: Settings) -> list[Output]:
+    return [output for output in outputs if output.is_needed(settings)]
+
+
 def write(outputs: Iterable[Output], span: Span, settings: Settings) -> list[Record]:
     """Pass a span through the outputs in order. Returns all their records."""
     for output in outputs:
-        if output.is_needed(settings):
-            span.records += output.advance(span, settings)
+        span.records += output.advance(span, settings)
     return span.records

@@ -20,6 +20,7 @@ from pagecast_models.core.calendar import Calendar
 from pagecast_models.core.units import DAY_S, HOUR_S, WINDOW_S
 from pagecast_models.series.forecast import STEPS, Forecast
 from pagecast_models.series.planned import Effects
+from pagecast_models.series.traffic.basis import READY_HOURS
 from pagecast_models.series.traffic.levels import STEP_S
 from pagecast_models.series.traffic.model import TrafficModel
 from pagecast_models.series.traffic.read_ahead import ReadAhead
@@ -50,6 +51,13 @@ class Series:
         self.site = ""  # its owner sets it, for the planned events of that site
         self._plan, self._effects = Plan(), Effects()
         self._usual: dict[int, tuple[int, float]] = {}  # by the hours ahead: as of when, and what
+
+    @property
+    def is_ready(self) -> bool:
+        """Whether enough has been seen to trust its forecast, which need not have been made."""
+        if SERIES[self.name].model is TrafficModel:
+            return bool((self.history.hours != GAP).sum() >= READY_HOURS)
+        return self.latest is not None and self.latest.state == "ready"
 
     def is_needed(self, settings: Settings) -> bool:
         return True

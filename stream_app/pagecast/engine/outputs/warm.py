@@ -37,8 +37,7 @@ class WarmRanker:
 
     def wakes_at(self, ahead: Ahead) -> int:
         """The first minute in which views may give it anything to list."""
-        is_idle = self.demand.idle or self.demand.stats.in_outage
-        return ahead.next_viewed() if is_idle else ahead.time
+        return ahead.next_viewed() if self.demand.idle else ahead.time
 
     def advance(self, span: Span, settings: Settings) -> list[Record]:
         tick, stats = span.tick.tally if span.tick else EMPTY_TICK, span.stats

@@ -143,7 +143,8 @@ class StreamTracker:
             return []
         self.views += len(views)
         changes = insert_late(self.sessions, views, start, settings.forecast.session_timeout_s)
-        return [Amendment(start, Counts(), *(past_windows(one, self.names) for one in changes))]
+        names = {page: self.names[page] for page in distinct(views.page)}
+        return [Amendment(start, Counts(), *(past_windows(one, names) for one in changes))]
 
     def _windows(self, rows: Rows, end: int, tally: Tally, settings: Settings) -> None:
         """Count the windows before `end`, in as few passes as late views and the caps allow."""

@@ -8,7 +8,7 @@ from pagecast.engine.alerts.uploads import next_due
 from pagecast.engine.messages import Counts, Tally
 from pagecast.engine.outputs.accuracy import Scorer
 from pagecast.engine.outputs.history import History
-from pagecast.engine.outputs.protocol import Output, Span, write
+from pagecast.engine.outputs.protocol import Output, Span, needed, write
 from pagecast.engine.outputs.series import Series, series_of
 from pagecast.records import Record
 from pagecast.settings import Settings
@@ -82,4 +82,4 @@ class UploadForecaster:
             self.scorer,
             self.history,
         )
-        return write(outputs, span, settings)
+        return write(needed(outputs, settings), span, settings)

@@ -1,7 +1,7 @@
 """From a request's target to a page, and from a host to a site."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from fnmatch import translate
 from urllib.parse import quote, unquote_plus
 
@@ -105,6 +105,11 @@ class PageClassifier:
         """Empty if it has no host."""
         host = split_url(link)[0]
         return host and self.site_of_host[host]
+
+    def named(self, url: str, known: Container[str]) -> str:
+        """The page that someone means by `url`. They may type /café for a log's /caf%C3%A9."""
+        typed, sent = self.page[url] or url, self.page[as_sent(url)]
+        return sent if sent in known and typed not in known else typed
 
     def reason(self, target: str) -> int:
         """Why a GET of `target` is no view, if it is none."""

@@ -75,7 +75,7 @@ class TableTail(PendingLines):
         while self.waiting < MAX_BATCH_LINES and (block := next(self._blocks, None)):
             self.add(block[0])
             self._rows = Counted.concat([self._rows, block[1]])
-        self.more = self.waiting >= MAX_BATCH_LINES
+        self.more, self._turns = self.waiting >= MAX_BATCH_LINES, None  # they depend on `more`
 
     def take(self, lines: int) -> Parsed:
         taken, mark = super().take(lines), self._mark

@@ -25,8 +25,9 @@ async def next_page(
 ) -> Reply:
     """Where a visitor on `page` goes next, and when."""
     context = Context.of(request)
-    path = [context.page(url) for url in (*previous, page)]
-    return Reply(await context.next_pages.ask(one_site(request, name), (path, waited_s, top)))
+    site = one_site(request, name)
+    path = [context.page(url, site) for url in (*previous, page)]
+    return Reply(await context.next_pages.ask(site, (path, waited_s, top)))
 
 
 @router.get("/visits", responses=gives(list[Visits]))

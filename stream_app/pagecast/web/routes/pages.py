@@ -76,7 +76,7 @@ async def _about_a_page(
 @router.get("/page", responses=gives(PageDetail))
 async def page(request: Request, page: Page, top: Top = 20, name: SiteName = None) -> Reply:
     """One page's forecast, where those views will come from, and its recent views."""
-    site, page = one_site(request, name), Context.of(request).page(page)
+    page = Context.of(request).page(page, site := one_site(request, name))
     return await _about_a_page(request, site, lambda stream: _detail(site, stream, page, top))
 
 
@@ -89,9 +89,9 @@ async def pages(
     name: SiteName = None,
 ) -> Reply:
     """The pages that are known, the most viewed first."""
-    context, stream = Context.of(request), one_site(request, name).requests
-    text = context.page(find) if "/" in find else find
-    return Reply(await context.slowly(lambda: search(stream, text, skip, top)))
+    context, site = Context.of(request), one_site(request, name)
+    text = context.page(find, site) if "/" in find else find
+    return Reply(await context.slowly(lambda: search(site.requests, text, skip, top)))
 
 
 @router.get("/whereabouts", responses=gives(Whereabouts))
@@ -103,7 +103,7 @@ async def whereabouts(
     name: SiteName = None,
 ) -> Reply:
     """Where a visitor is `after_s` after opening `page`: a row of the chain's P(t)."""
-    site, page = one_site(request, name), Context.of(request).page(page)
+    page = Context.of(request).page(page, site := one_site(request, name))
     return await _about_a_page(
         request, site, lambda stream: stream.visits.transition(page, after_s, top)
     )

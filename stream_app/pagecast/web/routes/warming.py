@@ -11,6 +11,7 @@ from pagecast.errors import PagecastError
 from pagecast.host import Host
 from pagecast.ingest.classify.pages import PageClassifier, split_url
 from pagecast.records import Warm
+from pagecast.records.base import header
 from pagecast.warming import hints
 from pagecast.warming.report import Report
 from pagecast.warming.service import REFILL
@@ -49,12 +50,15 @@ async def warm(
 
 
 def _with_every_page(site: Site) -> Warm | None:
-    if site.requests is None or (latest := site.requests.warm.latest) is None:
+    if (stream := site.requests) is None or not stream.warm.is_needed(site.host.settings):
         return None
-    more = site.requests.warm.every_page(site.host.settings)
+    more = stream.warm.every_page(site.host.settings)
+    latest = stream.warm.latest or Warm(
+        **header("warm", site.name, stream.time), state=stream.visits.state, pages=[]
+    )
     for entry in latest.pages:
         more.pop(entry.page, None)
-    return replace(latest, more=more, state="stale" if site.stale(site.requests) else latest.state)
+    return replace(latest, more=more, state="stale" if site.stale(stream) else latest.state)
 
 
 @router.get("/warm.txt", response_class=PlainTextResponse)
@@ -88,7 +92,7 @@ async def speculation_rules(
     site, candidates = one_site(request, name), []
     if (asked := page or shown) and site.requests is not None:
         is_public = site.requests.stats.pages.is_public
-        answer = await context.next_pages.ask(site, ([context.page(asked)], 0, CANDIDATES))
+        answer = await context.next_pages.ask(site, ([context.page(asked, site)], 0, CANDIDATES))
         candidates = [c for c in answer.candidates if c.page != answer.page and is_public(c.page)]
     pages = [candidate.page for candidate in candidates]
     if page is None and (record := site.warm()):
