@@ -36,6 +36,7 @@ YOUNG_WINDOWS = 720  # until then, examples come twice as often
 # times them, since examples that each followed a burst would teach that all forecasts are too high.
 EXAMPLE_VIEWS = 10  # at the last day's rate
 MOST_AWAITED = 30  # views: so many bring the next example forward
+PRACTISED_EXAMPLES, PRACTISED_SPACING = 300, 3  # by so many, both have grown this many times
 MOST_WAIT_S = 7 * DAY_S
 FIRST_AWAITED = 500  # until then, the priors would outweigh an example
 EXAMPLE_PAGES = 400
@@ -83,11 +84,13 @@ class VisitModel(StatsReader):
             horizon.learn(end, tally)
         is_due = self.awaited_views <= 0 or (self.example_at and end >= self.example_at)
         if is_due and end % self.examples_every_s == 0:
-            wait_s = MOST_WAIT_S
+            wait_s, practice = MOST_WAIT_S, min(self.examples / PRACTISED_EXAMPLES, 1)
+            spacing = 1 + practice * (PRACTISED_SPACING - 1)
             if len(stats.pages):
                 self._keep_examples()
-                wait_s = int(min(EXAMPLE_VIEWS / self.estimates.rates[DAY].sum(), wait_s))
-            self.awaited_views, self.example_at = MOST_AWAITED, end + wait_s - self.examples_every_s
+                wait_s = int(min(spacing * EXAMPLE_VIEWS / self.estimates.rates[DAY].sum(), wait_s))
+            self.awaited_views = int(spacing * MOST_AWAITED)
+            self.example_at = end + wait_s - self.examples_every_s
 
     def read_traffic(self) -> TrafficAhead:
         """This window's traffic forecast. It is made only if read, and then goes with a copy."""

@@ -84,8 +84,9 @@ def _candidates(stats: SiteStats, limits: PageLimits) -> Ints:
     at, known = stats.pages.find(last.pages[busy])
     views, usual = last.views[busy][known], stats.rises.usual(stats, at)
     nearness = views / _thresholds(stats, usual.page, usual.site, limits)
-    before = stats.recent.views(stats.pages.ids[at])[:, :-1].mean(axis=1)
-    nearness *= (nearness >= CLOSE) | (views > _unremarkable(before))
+    before, calm = stats.recent.views(stats.pages.ids[at])[:, :-1], _unremarkable(usual.page)
+    nearness *= (nearness >= CLOSE) | (views > _unremarkable(before.mean(axis=1)))
+    nearness *= (before[:, -1] > calm) | (views <= WILD * calm)  # one wild minute is no spike
     nearest = largest(nearness, CANDIDATES)
     return at[nearest[nearness[nearest] >= NEAR], None]
 
@@ -103,11 +104,8 @@ def _assess(
     assert count is not None
     current = MINUTES * float(minutes[-2:].mean())
     probability = visits.chance_above(at, HORIZON_S, threshold)
-    verdict = spike_verdict(threshold, current, count.mean, probability, settings.recover)
-    if not firing and minutes[-2] <= _unremarkable(usual).item() < minutes[-1] / WILD:
-        verdict = min(verdict, Verdict.NEAR)  # one wild minute is no spike
     return Assessment(
-        verdict=verdict,
+        verdict=spike_verdict(threshold, current, count.mean, probability, settings.recover),
         page=page,
         window_s=HORIZON_S,
         usual=MINUTES * usual.item(),
