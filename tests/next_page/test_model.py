@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from pagecast_models.next_page import NextPageModel
+from pagecast_models.next_page.model import BATCH_VIEWS, STEADY_BATCH_VIEWS
 from tests.next_page.helper import Site, funnel, minutes_of, visits, wander
 
 
@@ -129,12 +130,26 @@ def test_a_model_rebuilt_from_the_statistics_is_ready_and_answers_alike():
     assert site.chances("/home")["/quick"] == pytest.approx(before["/quick"], abs=0.06)
 
 
-@pytest.mark.parametrize(("a_minute", "steps"), [(20, 16), (200, 4)])
+@pytest.mark.parametrize(("a_minute", "steps"), [(20, 45), (200, 12)])
 def test_a_practised_ranker_learns_less_often_only_on_a_busy_site(monkeypatch, a_minute, steps):
     def walk(random):
         yield 0, "/home"
         yield random.uniform(1, 2), "/next"
 
     monkeypatch.setattr("pagecast_models.next_page.model.PRACTISED_STEPS", 0)
-    model = Site().learn(visits(walk, 8, a_minute)).model
+    model = Site().learn(visits(walk, 30, a_minute)).model
     assert model.ranker.steps == pytest.approx(steps, abs=2)
+
+
+@pytest.mark.parametrize(("a_minute", "views"), [(20, BATCH_VIEWS), (60, STEADY_BATCH_VIEWS)])
+def test_only_a_busy_site_comes_to_wait_for_larger_batches(monkeypatch, a_minute, views):
+    def walk(random):
+        yield 0, "/home"
+        yield random.uniform(1, 2), "/next"
+
+    monkeypatch.setattr("pagecast_models.next_page.model.STEADY_AFTER_CLICKS", 600)
+    site = Site().learn(visits(walk, 40, a_minute))
+    more, time = site.model.wanted(is_read=True)
+    assert site.model.backlog.views + more == views
+    assert time <= site.model.trained_at + 300
+    assert site.chances("/home")["/next"] > 0.9

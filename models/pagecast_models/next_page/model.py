@@ -31,12 +31,15 @@ from pagecast_models.stats.trails import Trails
 MAX_PAGES = 20_000  # the sampled clicks could say nothing of more
 ROWS_A_PAGE, SPARE_ROWS = 2, 1000  # the size of each table of counts
 RANKED_CLICKS = 32  # a window's clicks that the ranker learns from
-# On a site with more clicks, a ranker that has taken so many steps learns only this often.
-PRACTISED_STEPS, PRACTISED_EVERY_S = 2000, 240
+BUSY_VIEWS = 64  # a minute: with about half as many clicks, they make a site busy
+# On a busy site, a ranker that has taken so many steps learns so many clicks, and only this often.
+PRACTISED_STEPS, PRACTISED_CLICKS, PRACTISED_EVERY_S = 1000, 64, 900
 READY_AFTER_CLICKS = 500
 # A small training batch costs as much as a large one, so a ready model waits for either of these.
 BATCH_VIEWS, BATCH_EVERY_S = 48, 300
-UNREAD_BATCH_VIEWS = 384  # while nobody can ask: about as many as a batch has room for
+FULL_BATCH_VIEWS = 384  # about as many as a batch has room for
+# Once it has learned so many clicks, the model of a busy site waits for larger batches.
+STEADY_AFTER_CLICKS, STEADY_BATCH_VIEWS = 10_000, 576
 HALF_LIFE_S = WEEK_S
 DECAY_EVERY_S = HOUR_S
 
@@ -110,9 +113,11 @@ class NextPageModel(StatsReader):
 
     def wanted(self, is_read: bool) -> tuple[int, float]:
         """Training is due once so many more views have come, or at this time."""
+        is_steady = self.clicks >= STEADY_AFTER_CLICKS and self._is_busy
+        least = (BATCH_VIEWS if self.ready else 1) if is_read else FULL_BATCH_VIEWS
+        views = (STEADY_BATCH_VIEWS if is_steady else least) - self.backlog.views
         if not is_read:
-            return UNREAD_BATCH_VIEWS - self.backlog.views, inf
-        views = (BATCH_VIEWS if self.ready else 1) - self.backlog.views
+            return views, inf
         if not (self.backlog.views or self.timing.cohorts):
             return 1, inf
         return views, self.trained_at + min(
@@ -151,6 +156,10 @@ class NextPageModel(StatsReader):
         self.timing.cohorts.clear()
         self.backlog = Backlog()
 
+    @property
+    def _is_busy(self) -> bool:
+        return self.timing.pace >= BUSY_VIEWS
+
     def _train(self, end: int, backlog: Backlog) -> float:
         """Returns the rate at which clicks were sampled."""
         viewed = Trails.concat(backlog.trails)
@@ -160,10 +169,8 @@ class NextPageModel(StatsReader):
         facets = describe(views.pages[:, :2], self.stats.pages, names)
         target, source, before = facets[:, 0], facets[:clicks, 1], views[:clicks].rewound()
         if clicks:
-            chosen, ranked = views.pages[:clicks, 0], RANKED_CLICKS * windows
-            practised = self.ranker is not None and self.ranker.steps >= PRACTISED_STEPS
-            is_due = end // PRACTISED_EVERY_S > self.trained_at // PRACTISED_EVERY_S
-            if is_due or not (practised and clicks > ranked):
+            chosen = views.pages[:clicks, 0]
+            if ranked := self._clicks_to_rank(end, windows):
                 self._rank(before[:ranked], chosen[:ranked], names)
             wait_s = views.waits_s[:clicks, 0].astype(float)
             self.timing.learn_clicks(before, source, chosen, wait_s, batch.weight[:clicks])
@@ -171,6 +178,12 @@ class NextPageModel(StatsReader):
         self.contexts.learn(before.pages, source, target, batch.weight)
         self.clicks += clicks
         return batch.rate
+
+    def _clicks_to_rank(self, end: int, windows: int) -> int:
+        if not (self._is_busy and self.ranker and self.ranker.steps >= PRACTISED_STEPS):
+            return RANKED_CLICKS * windows
+        is_due = end // PRACTISED_EVERY_S > self.trained_at // PRACTISED_EVERY_S
+        return PRACTISED_CLICKS if is_due else 0
 
     def _rank(self, before: Trails, chosen: Ids, names: Mapping[int, str]) -> None:
         """The ranker learns from counts that do not hold these clicks yet."""

@@ -13,6 +13,7 @@ from functools import lru_cache
 import numpy as np
 
 from pagecast_models.core.arrays import Floats, Ids
+from pagecast_models.core.units import WINDOW_S
 from pagecast_models.next_page import waits
 from pagecast_models.next_page.facets import FOLDER, PAGE
 from pagecast_models.next_page.hashing import mix
@@ -124,6 +125,14 @@ class Timing:
             cohort.exposed, cohort.age_s = exposed, age_s
         self.rates.counts[0] = 0  # it took the views of rows that were pruned
         self.cohorts = [cohort for cohort in self.cohorts if cohort.age_s < self.timeout_s]
+
+    @property
+    def pace(self) -> float:
+        """The views a minute in the latest batch."""
+        if not self.cohorts:
+            return 0
+        latest = self.cohorts[-1]
+        return float(latest.views.sum()) / len(LEVELS) * WINDOW_S / latest.span_s
 
     @property
     def size(self) -> int:
