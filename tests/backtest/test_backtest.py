@@ -143,6 +143,18 @@ def test_a_busy_sites_clicks_are_sampled_by_the_minute(monkeypatch):
     assert prefetch.clicks_served == pytest.approx({"pagecast": 1, "markov": 1})
 
 
+def test_a_busy_sites_visits_are_sampled_by_the_hour(monkeypatch):
+    whole = results(rounds(7), ["visits"])["visits"][0]
+    monkeypatch.setattr("pagecast.backtest.sample.WHOLE_VIEWS", 9)
+    monkeypatch.setattr("pagecast.backtest.sample.VIEWS_A_MINUTE", 1)
+    monkeypatch.setattr("pagecast.backtest.visits.DENSITY", 3)
+    part = results(rounds(7), ["visits"])["visits"][0]
+    assert whole.scored_share == 1 > part.scored_share
+    assert part.origins == pytest.approx(part.scored_share * whole.origins, abs=1)
+    assert part.actual_over_forecast == pytest.approx(whole.actual_over_forecast, abs=0.02)
+    assert part.calibration[0].actual == 3
+
+
 def test_each_site_is_scored_alone(monkeypatch):
     monkeypatch.setattr("pagecast.backtest.calibration.LEAST_FORECASTS", 1)
     events = rounds(2)

@@ -91,6 +91,7 @@ def test_a_sample_of_the_hours_agrees_with_all_of_them(monkeypatch):
     batch = Batch(site.until(T0 + 16 * 3600), Lines())
     (whole,) = section_after(batch).result()
     monkeypatch.setattr("pagecast.backtest.sample.WHOLE_VIEWS", 1)
+    monkeypatch.setattr("pagecast.backtest.sample.VIEWS_A_MINUTE", 7)
     section = section_after(batch)
     (sampled,) = section.result()
     assert sampled.scored_share < 0.5 < whole.scored_share

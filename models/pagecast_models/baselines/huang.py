@@ -3,6 +3,7 @@ Models", as its text describes it. Numbers in brackets are the paper's sections.
 """
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import takewhile
 from math import ceil, log2
 from typing import Self
@@ -124,7 +125,7 @@ class Huang:
     max_pages: int = 300  # P(t) is dense
     recent: list[Views] = field(default_factory=list)
     held: int = 0  # views in `recent`
-    chain: Chain | None = None
+    training: list[Views] = field(default_factory=list)  # `recent`, at the latest refit
     fitted_at: float = -np.inf
     # By t: P(t), and the paper's forecast, which stays the same until the next fit.
     powers: dict[int, Floats] = field(default_factory=dict)
@@ -142,15 +143,19 @@ class Huang:
         ):
             self.held -= len(self.recent.pop(0))
         if now - self.fitted_at >= REFIT_S:
-            self.chain = Chain.fit(Clicks.of(Views.concat(self.recent)), self.max_pages)
-            self.fitted_at, self.powers = now, {}
+            self.training, self.fitted_at, self.powers = [*self.recent], now, {}
+            vars(self).pop("chain", None)
+
+    @cached_property
+    def chain(self) -> Chain:
+        return Chain.fit(Clicks.of(Views.concat(self.training)), self.max_pages)
 
     def forecast(self, pages: Ids, horizon_s: int, live: bool = False) -> Floats:
         """Views of `pages`. The paper's N counts every past click, which overshoots by far.
 
         With `live`, N counts the open sessions on each page instead, and nothing is rounded.
         """
-        if self.chain is None:
+        if not self.training:
             return np.zeros(len(pages))
         chain, powers = self.chain, self.powers
         if horizon_s not in powers:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from math import ceil, inf
 
-from pagecast.backtest.section import WARM_UP_S, Minute, Section
+from pagecast.backtest.section import DEMAND, WARM_UP_S, Minute, Section
 from pagecast.backtest.stretches import Stretches
 from pagecast.engine.messages import Counts, Tally
 from pagecast.engine.outputs.protocol import Span
@@ -22,6 +22,22 @@ from pagecast_models.core.units import WINDOW_S
 from pagecast_models.stats.tally import EMPTY_TICK
 
 
+class Rehearsing(WarmRanker):
+    """It can learn ahead of a sample's block, so that it is as good there as a live one."""
+
+    rehearses = False
+
+    def is_needed(self, settings: Settings) -> bool:
+        return self.rehearses or super().is_needed(settings)
+
+    def advance(self, span: Span, settings: Settings) -> list[Record]:
+        if super().is_needed(settings):
+            return super().advance(span, settings)
+        if not span.in_outage:
+            self.demand.learn(span.end, span.tick.tally if span.tick else EMPTY_TICK)
+        return []
+
+
 @dataclass
 class SiteRun:
     sections: list[Section]
@@ -32,6 +48,7 @@ class SiteRun:
     time: int = 0  # of requests: the minutes before it have been watched
     settled_at: int = 0
     stretches: Stretches = field(default_factory=Stretches)
+    warm: Rehearsing = field(default_factory=Rehearsing)
 
     def count(self, tally: Tally) -> None:
         counts = tally.counts.events
@@ -49,7 +66,9 @@ class SiteRun:
         if start > self.time:  # it is the first, or the engine has been dormant
             self.settled_at = start + WARM_UP_S
         settled = end >= self.settled_at
-        return frozenset().union(*(section.wants(settled) for section in self.sections))
+        wanted = frozenset().union(*(section.wants(settled) for section in self.sections))
+        self.warm.rehearses = DEMAND in wanted
+        return wanted - {DEMAND}
 
     def watch(
         self, since: int, stretch: Tally, records: list[Record], engine: RequestForecaster
@@ -91,20 +110,6 @@ class FarSighted(Series):
             super().expect(counts, until)
 
 
-class AlwaysLearning(WarmRanker):
-    """It learns between the blocks of a sample too, so that it is as good in them as a live one."""
-
-    def is_needed(self, settings: Settings) -> bool:
-        return True
-
-    def advance(self, span: Span, settings: Settings) -> list[Record]:
-        if super().is_needed(settings):
-            return super().advance(span, settings)
-        if not span.in_outage:
-            self.demand.learn(span.end, span.tick.tally if span.tick else EMPTY_TICK)
-        return []
-
-
 class Watched(Forecaster):
     """The engine's forecaster, fed requests a stretch at a time, which changes no result."""
 
@@ -122,9 +127,8 @@ class Watched(Forecaster):
                 section.on_uploads(tally.counts.events, end, records)
             return []
         if name not in self.requests:
-            warm = AlwaysLearning() if "warm" in settings.forecast.emit else WarmRanker()
             series: dict[str, Series] = {"traffic": FarSighted("traffic")}
-            self.requests[name] = RequestForecaster(name, all_series=series, warm=warm)
+            self.requests[name] = RequestForecaster(name, all_series=series, warm=site.warm)
         engine = self.requests[name]
         engine.traffic.expect(tally.counts, tally.through)
         for start, stretch in site.stretches.of(tally, engine):

@@ -1,16 +1,18 @@
 """The part of a busy site's history that a costly section scores."""
 
 from dataclasses import dataclass, field
+from math import sqrt
 
 import numpy as np
 
 from pagecast.report.blocks import Text
 from pagecast_models.core.arrays import Floats
 
-WHOLE_VIEWS = 20_000  # so many are always scored
+WHOLE_VIEWS = 10_000  # so many are always scored
 VIEWS_A_MINUTE = 10  # about so many are scored after that, or up to twice as many
+THINNER_AFTER_VIEWS = 100_000  # from here on, the sample grows with the square root of the views
 LEAST_TILT = 0.2  # of a block's weight
-LONGEST_STRIDE = 17  # a prime, so that the blocks fall at all times of the hour and of the day
+STRIDES = 1, 2, 3, 5, 7, 11, 17, 31, 43  # primes, so that blocks fall at all times of the day
 
 
 @dataclass
@@ -22,6 +24,9 @@ class Sample:
     """
 
     block: int = 1  # minutes
+    density: int = 1  # times the usual share
+    longest: int = STRIDES[-1]  # stride
+    stride: int = 1  # the blocks from the latest one to the next
     views: int = 0  # offered so far,
     minutes: int = 0  # in these minutes
     next_at: int = 0  # the start of the next block
@@ -36,7 +41,8 @@ class Sample:
         """Pass a minute that could be scored. Returns its number in the sample, if it is taken."""
         number = len(self.taken) if self.is_due() else None
         if self.minutes == self.next_at:
-            self.next_at += self._stride() * self.block
+            self.stride = self._stride()
+            self.next_at += self.stride * self.block
         if number is not None:
             self.taken.append(self.minutes)
             self.taken_views.append(views)
@@ -79,4 +85,6 @@ class Sample:
         if self.views < WHOLE_VIEWS:
             return 1
         by_traffic = self.views // (self.minutes * VIEWS_A_MINUTE)
-        return max(min(by_traffic, self.minutes // self.block, LONGEST_STRIDE), 1)
+        wanted = by_traffic * sqrt(max(self.views / THINNER_AFTER_VIEWS, 1)) / self.density
+        stride = max((one for one in STRIDES if one <= min(wanted, self.longest)), default=1)
+        return max(min(stride, self.minutes // self.block), 1)

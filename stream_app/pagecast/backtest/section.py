@@ -12,6 +12,7 @@ from pagecast.settings import Settings
 from pagecast_models.core.units import WINDOW_S
 
 LOOK_EVERY_S = 300
+DEMAND = "demand"  # a section wants this, though it is no record, ahead of `warm` records
 WARM_UP_S = 7200  # requests are not scored this soon after the start, or after an outage
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from pagecast.backtest import calibration
 from pagecast.backtest.baselines import PRODUCT, best_baseline, label, ratio
 from pagecast.backtest.calibration import COUNT_EDGES, Calibration, Group, points
+from pagecast.backtest.sample import Sample
 from pagecast.backtest.section import WARM_UP_S, Contest, Minute
 from pagecast.backtest.verdicts import Comparison
 from pagecast.engine.outputs.outcomes import VisitTrial, VisitTrials, views_by_page
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 EVERY_S = 600
 # By views over the last day or so, as known when the forecast is made.
 GROUPS = {"busy": slice(0, 50), "quiet": slice(50, 300)}
+BLOCK_MINUTES, DENSITY = 60, 5  # of the sample
 LEAST_ORIGINS = 6
 PLOTTED_ORIGINS = 2 * 144
 PLOTTED_PAGES = 3
@@ -35,6 +37,7 @@ PLOTTED_PAGES = 3
 class VisitScore:
     horizon_s: int
     pages: str  # busy or quiet
+    scored_share: float  # of the minutes
     origins: int
     deviance: dict[str, float]  # by model
     mae: dict[str, float]
@@ -50,33 +53,35 @@ class Sums:
     """Over the forecasts of one horizon and group of pages."""
 
     def __init__(self) -> None:
-        self.origins = self.forecasts = 0
+        self.origins = self.forecasts = 0  # the forecasts are weighted, as all sums are
         self.errors: Floats = np.zeros((2, 1))  # [deviance or absolute error, model]
         self.totals = np.zeros(4)  # covered, interval score, actual, forecast
         self.calibration = Calibration(COUNT_EDGES)
         self.deviances: list[Floats] = []  # of each origin, by model
         self.viewed = 0  # origins that a view followed
 
-    def add(self, trial: VisitTrial, rows: slice) -> None:
+    def add(self, trial: VisitTrial, rows: slice, weight: int) -> None:
         actual, low, high = trial.actual[rows], trial.low[rows], trial.high[rows]
         means = np.vstack([trial.mean, trial.rivals])[:, rows]
         self.origins += 1
-        self.forecasts += len(actual)
+        self.forecasts += weight * len(actual)
         errors = deviance(actual, means, trial.horizon_s), np.abs(actual - means)
-        self.errors = self.errors + np.sum(errors, axis=2)
-        self.deviances.append(errors[0].sum(axis=1))
+        self.errors = self.errors + weight * np.sum(errors, axis=2)
+        self.deviances.append(weight * errors[0].sum(axis=1))
         self.viewed += bool(actual.any())
         covered = (low <= actual) & (actual <= high)
-        self.totals += np.sum([covered, interval_score(actual, low, high), actual, means[0]], 1)
-        self.calibration.add(means[0], actual)
+        totals = covered, interval_score(actual, low, high), actual, means[0]
+        self.totals += weight * np.sum(totals, 1)
+        self.calibration.add(means[0], actual, weight)
 
-    def score(self, horizon_s: int, pages: str, models: list[str]) -> VisitScore:
+    def score(self, horizon_s: int, pages: str, share: float, models: list[str]) -> VisitScore:
         means = (self.errors / self.forecasts).tolist()
         deviances, mae = (dict(zip(models, row, strict=True)) for row in means)
         coverage, interval, actual, forecast = (self.totals / self.forecasts).tolist()
         return VisitScore(
             horizon_s,
             pages,
+            share,
             self.origins,
             deviances,
             mae,
@@ -100,7 +105,8 @@ class VisitsSection(Contest):
             LastWindow(),
             Huang(),
         )
-        self.trials = VisitTrials()
+        self.trials, self.sample = VisitTrials(), Sample(BLOCK_MINUTES, DENSITY)
+        self.weights: dict[int, int] = {}  # by origin: the origins that it stands for
         self.models = [PRODUCT]
         self.sums: dict[tuple[int, str], Sums] = defaultdict(Sums)
         self.plotted: deque[VisitTrial] = deque(maxlen=PLOTTED_ORIGINS)
@@ -112,17 +118,20 @@ class VisitsSection(Contest):
         ):
             for group, rows in GROUPS.items():
                 if len(trial.pages[rows]):
-                    self.sums[trial.horizon_s, group].add(trial, rows)
+                    self.sums[trial.horizon_s, group].add(trial, rows, self.weights[trial.time])
             if trial.horizon_s == max(self.settings.forecast.horizons_s):
                 self.plotted.append(trial)
+        pages, views = views_by_page(minute.window)
         if minute.in_outage or not (minute.window or self.popularity.minutes):
             return
         for model in self.popularity, self.averages, self.last:
-            model.learn(*views_by_page(minute.window))
+            model.learn(pages, views)
         if minute.window and "huang" in self.baselines:
             trails = minute.window.trails
             self.huang.learn(Views(trails.time, trails.visitor, trails.pages[:, 0].copy()))
-        if minute.settled and minute.end % EVERY_S == 0:
+        is_taken = minute.settled and self.sample.offer(int(views.sum())) is not None
+        if is_taken and minute.end % EVERY_S == 0:
+            self.weights[minute.end] = self.sample.stride
             self._try(minute)
 
     def _try(self, minute: Minute) -> None:
@@ -163,7 +172,7 @@ class VisitsSection(Contest):
     def result(self) -> list[VisitScore]:
         enough = [key for key, sums in self.sums.items() if sums.origins >= LEAST_ORIGINS]
         keys = sorted(enough, key=lambda key: key[::-1])
-        return [self.sums[key].score(*key, self.models) for key in keys]
+        return [self.sums[key].score(*key, self.sample.share, self.models) for key in keys]
 
     def why_unscored(self) -> str:
         origins = max((sums.origins for sums in self.sums.values()), default=0)
@@ -201,6 +210,7 @@ class VisitsSection(Contest):
                 "the most views lately, quiet pages the next 250. Intervals of small counts cover "
                 "more than 90%, because counts are whole."
             ),
+            *self.sample.note(),
             Grid("Poisson deviance by horizon (lower is better)", columns, rows),
             *_why_huang_is_twice_the_same(scores),
             self._pages_chart(),

@@ -18,7 +18,7 @@ from pagecast.backtest.caches import (
     Warmed,
 )
 from pagecast.backtest.sample import Sample
-from pagecast.backtest.section import WARM_UP_S, Minute, Section
+from pagecast.backtest.section import DEMAND, WARM_UP_S, Minute, Section
 from pagecast.backtest.verdicts import Comparison
 from pagecast.engine.messages import TickCounts
 from pagecast.engine.outputs.outcomes import views_by_page
@@ -37,8 +37,9 @@ LIVE_DELAY_S = 5  # by which live records trail the clock, if the input is in or
 TTLS_S = (60, 300)
 SCALES = (0.5, 1.0, 2.0)  # of both budgets in the settings
 STALE_S = 3600  # as with the `inactive` time that the manual advises
-BLOCK_MINUTES = 60  # of a sample
+BLOCK_MINUTES, LONGEST_STRIDE = 60, 17  # of a sample
 SETTLING_LIFETIMES = 12  # after which a new warmer does as well as an old one
+DEMAND_LEAD = 240  # minutes that the demand model learns before that: two of its half-lives
 # Warming is said not to pay if it spares a smaller share of the views a wait, or if it adds more
 # renders for each miss that it spares.
 LEAST_SPARED, MOST_RENDERS = 0.01, 10
@@ -134,12 +135,14 @@ class WarmingSection(Section):
         self._on_publish = {ttl_s: OnPublish(Cache(ttl_s)) for ttl_s in ttls_s}
         self._published: dict[int, list[CacheCounts]] = {ttl_s: [] for ttl_s in ttls_s}
         self._popularity, self._forecasts = Popularity(), PageRates()
-        self._sample = Sample(BLOCK_MINUTES)
+        self._sample = Sample(BLOCK_MINUTES, longest=LONGEST_STRIDE)
         self._lead = max(trial.lead for trial in self._trials.values())
         self._settled = False
 
     def wants(self, settled: bool) -> frozenset[str]:
-        return self.needs if self._sample.is_due(self._lead) else frozenset()
+        if self._sample.is_due(self._lead):
+            return self.needs
+        return frozenset({DEMAND} if self._sample.is_due(self._lead + DEMAND_LEAD) else ())
 
     def on_minute(self, minute: Minute) -> None:
         scored, self._settled = self._settled and not minute.in_outage, minute.settled
