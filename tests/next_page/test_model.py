@@ -130,7 +130,7 @@ def test_a_model_rebuilt_from_the_statistics_is_ready_and_answers_alike():
     assert site.chances("/home")["/quick"] == pytest.approx(before["/quick"], abs=0.06)
 
 
-@pytest.mark.parametrize(("a_minute", "steps"), [(20, 45), (200, 12)])
+@pytest.mark.parametrize(("a_minute", "steps"), [(20, 45), (200, 24)])
 def test_a_practised_ranker_learns_less_often_only_on_a_busy_site(monkeypatch, a_minute, steps):
     def walk(random):
         yield 0, "/home"

@@ -33,7 +33,7 @@ ROWS_A_PAGE, SPARE_ROWS = 2, 1000  # the size of each table of counts
 RANKED_CLICKS = 32  # a window's clicks that the ranker learns from
 BUSY_VIEWS = 64  # a minute: with about half as many clicks, they make a site busy
 # On a busy site, a ranker that has taken so many steps learns so many clicks, and only this often.
-PRACTISED_STEPS, PRACTISED_CLICKS, PRACTISED_EVERY_S = 1000, 64, 900
+PRACTISED_STEPS, PRACTISED_CLICKS, PRACTISED_EVERY_S = 1000, 128, 600
 READY_AFTER_CLICKS = 500
 # A small training batch costs as much as a large one, so a ready model waits for either of these.
 BATCH_VIEWS, BATCH_EVERY_S = 48, 300

@@ -9,7 +9,7 @@ from pagecast.state.format_1.raw import Raw, kept
 from pagecast.support.codec import array
 
 # Of the code that these weights suit. Under any other they are dropped, like all weights.
-FINGERPRINT = "3f2501874c50a32b"
+FINGERPRINT = "0420abf15f98f24c"
 POPULARITY = np.array([42, 43])  # two features that the ranker no longer has
 RIDGE = 0.01
 
