@@ -36,7 +36,7 @@ from pagecast.alerts.outbox import Outbox
 from pagecast.cluster.places import Cluster, Folder
 from pagecast.demo.simulate import NewsSite, rhythm, upload_history
 from pagecast.engine.pipeline import Pipeline
-from pagecast.events import Batch, Event, Events, Kind
+from pagecast.events import Event, Events, Kind
 from pagecast.ingest.feeds.poller import FeedState
 from pagecast.ingest.files.follow import Follower
 from pagecast.ingest.files.positions import Positions
@@ -44,8 +44,9 @@ from pagecast.ingest.formats.native import to_json
 from pagecast.settings import Settings
 from pagecast.state.archive import Archive
 from pagecast.state.inspection import Inspection
+from pagecast.state.journal import Closed
 from pagecast.state.sqlite import SqliteStore
-from pagecast.state.version import unseal
+from pagecast.state.version import holds, unseal
 from tests.cluster.rig import Rig, Worker
 from tests.services.kafka_server import Kafka
 from tests.services.redis_server import Redis
@@ -58,7 +59,7 @@ DAYS = 9
 START = NewsSite().start + 11 * 3600
 LIVE = START + 140 * 60  # `run` has caught up
 RESTARTED = START + 146 * 60  # it writes its last snapshot, with the first site's alert firing
-KILLED = START + 151 * 60 + 45  # the second site's alert has fired since, in the journal
+KILLED = START + 152 * 60 + 15  # the second site's alert has fired since, in the journal
 TALLIES, BATCHES, STOPPED = (KILLED + 120 * n for n in (1, 2, 3))  # see `cluster`
 END = START + 200 * 60
 SURGES = START + 135 * 60, START + 142 * 60
@@ -146,8 +147,6 @@ async def run(url, start, end, last_signal):
             clock[0] += 15
             await asyncio.sleep(0.6)
         await asyncio.sleep(3)
-        while len(store.load()["track"].entries) <= 20:
-            await host.accept(Batch.of(), {"positions": store.recall("positions")})
         os.kill(os.getpid(), last_signal)
         await asyncio.sleep(60)
 
@@ -289,6 +288,7 @@ def documents():
     with closing(SqliteStore(WORK / "state")) as store:
         saved, notes = store.load().values(), store.notes().values()
     entries = [entry for change in saved for entry in change.entries]
+    assert any(holds(entry, Closed) for entry in entries), "a snapshot came last: move KILLED"
     smallest = {}
     for document in chain(oddities.documents(), notes, entries):
         for name in filled(document):

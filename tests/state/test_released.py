@@ -65,7 +65,8 @@ def test_it_holds_what_it_held_and_goes_on(opened, number):
 def test_the_run_was_killed_with_both_journals_pending(tmp_path, number):
     with closing(SqliteStore(released_folder(tmp_path, number))) as store:
         saved = store.load()
-    assert len(saved["track"].entries) > 20 < len(saved["forecast"].entries)
+    batches = [entry for entry in saved["track"].entries if len(entry) > 1000]
+    assert len(batches) > 1 and len(saved["forecast"].entries) > 20
     assert len(saved["forecast"].snapshot) > 10**6
 
 

@@ -103,7 +103,7 @@ def _updated(alert: Alert, time: int, found: Assessment) -> Alert:
         forecast=float(found.forecast),
         low=float(found.low),
         high=float(found.high),
-        peak=max(alert.peak, float(found.seen)),
+        peak=float(max(alert.peak, found.seen)),
         probability=round(float(found.probability), 3),
         sources=found.sources or alert.sources,
         easing=found.verdict < Verdict.PREDICTED or bool(found.falling),
