@@ -27,6 +27,7 @@ class Estimates:
         self.stats, self.pages, self.time = stats, stats.pages, stats.time
         self.faded: Floats = KEEP**stats.silent
         self.exposure_s = exposure_s(stats.windows + stats.silent)
+        self._clicks: dict[float, Floats] = {}  # by horizon: queries about pages read them again
 
     @cached_property
     def rates(self) -> Floats:
@@ -56,7 +57,10 @@ class Estimates:
 
     def clicks(self, horizons_s: Sequence[float]) -> Floats:
         """The clicks that will be made, as [horizon, page]."""
-        return self.chain.clicks(self.readers, self._arriving(), horizons_s)
+        if missing := [one for one in horizons_s if one not in self._clicks]:
+            found = self.chain.clicks(self.readers, self._arriving(), missing)
+            self._clicks.update(zip(missing, found, strict=True))
+        return np.array([self._clicks[one] for one in horizons_s])
 
     def entries(self, horizons_s: Sequence[float]) -> Floats:
         """The sessions that will begin, as [horizon, page]."""
