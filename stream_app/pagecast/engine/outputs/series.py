@@ -5,7 +5,7 @@ from datetime import date, tzinfo
 from functools import lru_cache
 
 from pagecast.engine.messages import NEVER, Counts
-from pagecast.engine.outputs.ahead import Ahead
+from pagecast.engine.outputs.ahead import Ahead, next_multiple
 from pagecast.engine.outputs.planned import Plan
 from pagecast.engine.outputs.protocol import Span
 from pagecast.engine.outputs.series_table import SERIES, SeriesModel, Writer
@@ -117,12 +117,12 @@ class Series:
         """The one forecast of the series, as of its last closed minute. None before any."""
         self._follow_plan(settings)
         if self._forecast_at != self.history.end and (model := self._model()):
+            inputs = *self._inputs(settings), self.threshold(settings)
             if isinstance(model, TrafficModel):
                 ahead = None if self._effects.occasions else self._read_ahead
-                made = model.forecast(*self._inputs(settings), self.threshold(settings), ahead)
-                self._forecast = self._effects.applied(made, self.history)
+                self._forecast = self._effects.applied(model.forecast(*inputs, ahead), self.history)
             else:
-                self._forecast = model.forecast(*self._inputs(settings), self.threshold(settings))
+                self._forecast = model.forecast(*inputs)
             self._forecast_at = self.history.end
         return self._forecast
 
@@ -167,10 +167,8 @@ class Series:
     def threshold(self, settings: Settings, steps: int = STEPS) -> float:
         """The count above which one of the coming steps is a spike."""
         if (key := (self.history.end, steps, settings)) != self._threshold[0]:
-            self._threshold = (
-                key,
-                float(SERIES[self.name].threshold(self.usual_peak(steps), settings)),
-            )
+            count = SERIES[self.name].threshold(self.usual_peak(steps), settings)
+            self._threshold = key, float(count)
         return self._threshold[1]
 
     def _model(self) -> SeriesModel | None:
@@ -203,7 +201,7 @@ class Series:
         """Move time on over empty minutes, stopping wherever a record falls due."""
         history, until = self.history, min(until, self.dormant_at)
         while history.end < until:
-            dues = ((history.end // w.every_s + 1) * w.every_s for w in writers if w.every_s)
+            dues = (next_multiple(history.end, w.every_s) for w in writers if w.every_s)
             history.fill(min([until, *dues]), GAP if span.in_outage else 0)
             self._write(writers, span, settings, out)
 
